@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.22)
+project(pixfuse VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Image primitives at the speed of memory, on NVIDIA GPUs and CPUs")
+
+option(PIXFUSE_IO "Build pixfuse::io and the command line (needs libvips)" ON)
+option(PIXFUSE_TESTS "Build the tests" OFF)
+option(PIXFUSE_BENCH "Build the benchmark" OFF)
+option(PIXFUSE_EXAMPLES "Build the examples" OFF)
+option(PIXFUSE_PYTHON "Build the Python extension" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Contraction would make the CPU's float results differ from the GPU's.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off;-fno-semantic-interposition>")
+
+include(GNUInstallDirs)
+add_subdirectory(src)

@@ -1,0 +1,248 @@
+#pragma once
+
+// Operations on each sample. Operands have one height and width; a batch or channel count of 1, a statistic and a
+// number all repeat. Integer results never wrap: each takes the narrowest dtype that holds every value it can have,
+// and f64 past s64. Float results are f32, or f64 if an image operand is f64 or can pass 24 bits.
+
+#include "pixfuse/expr.hpp"
+
+namespace pixfuse {
+
+namespace detail {
+Expr add(const Expr& a, const Expr& b);
+Expr subtract(const Expr& a, const Expr& b);
+Expr multiply(const Expr& a, const Expr& b);
+Expr divide(const Expr& a, const Expr& b);
+Expr negate(const Expr& x);
+Expr equal(const Expr& a, const Expr& b);
+Expr not_equal(const Expr& a, const Expr& b);
+Expr less(const Expr& a, const Expr& b);
+Expr less_equal(const Expr& a, const Expr& b);
+Expr greater(const Expr& a, const Expr& b);
+Expr greater_equal(const Expr& a, const Expr& b);
+Expr bit_and(const Expr& a, const Expr& b);
+Expr bit_or(const Expr& a, const Expr& b);
+Expr bit_xor(const Expr& a, const Expr& b);
+Expr bit_not(const Expr& x);
+Expr shift_left(const Expr& a, const Expr& b);
+Expr shift_right(const Expr& a, const Expr& b);
+Expr abs(const Expr& x);
+Expr sqr(const Expr& x);
+Expr sqrt(const Expr& x);
+Expr exp(const Expr& x);
+Expr log(const Expr& x);
+Expr pow(const Expr& a, const Expr& b);
+Expr absdiff(const Expr& a, const Expr& b);
+Expr minimum(const Expr& a, const Expr& b);
+Expr maximum(const Expr& a, const Expr& b);
+Expr isfinite(const Expr& x);
+Expr fma(const Expr& a, const Expr& b, const Expr& c);
+Expr clamp(const Expr& x, const Expr& low, const Expr& high);
+Expr where(const Expr& condition, const Expr& a, const Expr& b);
+Expr cast(const Expr& x, DType dtype);
+}  // namespace detail
+
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> operator+(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::add(a, b));
+}
+
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> operator-(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::subtract(a, b));
+}
+
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> operator*(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::multiply(a, b));
+}
+
+/// True division: the result is a float.
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> operator/(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::divide(a, b));
+}
+
+template <class A>
+    requires Operands<A>
+ExprFor<A> operator-(const A& x) {
+    return ExprFor<A>(detail::negate(x));
+}
+
+/// Comparisons give bool. With a NaN, only `!=` is true.
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> operator==(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::equal(a, b));
+}
+
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> operator!=(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::not_equal(a, b));
+}
+
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> operator<(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::less(a, b));
+}
+
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> operator<=(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::less_equal(a, b));
+}
+
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> operator>(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::greater(a, b));
+}
+
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> operator>=(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::greater_equal(a, b));
+}
+
+/// Bit operations refuse floats. On two bools they give bool.
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> operator&(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::bit_and(a, b));
+}
+
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> operator|(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::bit_or(a, b));
+}
+
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> operator^(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::bit_xor(a, b));
+}
+
+/// Needs a width that the caller chose: a bool, an image or a cast.
+template <class A>
+    requires Operands<A>
+ExprFor<A> operator~(const A& x) {
+    return ExprFor<A>(detail::bit_not(x));
+}
+
+/// The count is a number from 0 to 62. Shifting right rounds down.
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> operator<<(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::shift_left(a, b));
+}
+
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> operator>>(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::shift_right(a, b));
+}
+
+/// Exact: the magnitude of an s16 is a u16.
+template <class A>
+    requires Operands<A>
+ExprFor<A> abs(const A& x) {
+    return ExprFor<A>(detail::abs(x));
+}
+
+template <class A>
+    requires Operands<A>
+ExprFor<A> sqr(const A& x) {
+    return ExprFor<A>(detail::sqr(x));
+}
+
+/// Correctly rounded; NaN below 0.
+template <class A>
+    requires Operands<A>
+ExprFor<A> sqrt(const A& x) {
+    return ExprFor<A>(detail::sqrt(x));
+}
+
+template <class A>
+    requires Operands<A>
+ExprFor<A> exp(const A& x) {
+    return ExprFor<A>(detail::exp(x));
+}
+
+/// The natural logarithm: -Inf at 0 and NaN below it.
+template <class A>
+    requires Operands<A>
+ExprFor<A> log(const A& x) {
+    return ExprFor<A>(detail::log(x));
+}
+
+/// C's `pow`. A small whole number as the exponent multiplies, so an integer to such a power is exact.
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> pow(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::pow(a, b));
+}
+
+/// `abs(a - b)`.
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> absdiff(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::absdiff(a, b));
+}
+
+/// NaN if either operand is.
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> minimum(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::minimum(a, b));
+}
+
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> maximum(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::maximum(a, b));
+}
+
+/// False for NaN and the infinities.
+template <class A>
+    requires Operands<A>
+ExprFor<A> isfinite(const A& x) {
+    return ExprFor<A>(detail::isfinite(x));
+}
+
+/// `a * b + c`, rounded once.
+template <class A, class B, class C>
+    requires Operands<A, B, C>
+ExprFor<A, B, C> fma(const A& a, const B& b, const C& c) {
+    return ExprFor<A, B, C>(detail::fma(a, b, c));
+}
+
+/// `minimum(maximum(x, low), high)`.
+template <class A, class B, class C>
+    requires Operands<A, B, C>
+ExprFor<A, B, C> clamp(const A& x, const B& low, const C& high) {
+    return ExprFor<A, B, C>(detail::clamp(x, low, high));
+}
+
+/// `a` where the condition is not zero, and `b` elsewhere. The other operand has no effect, even as NaN.
+template <class A, class B, class C>
+    requires Operands<A, B, C>
+ExprFor<A, B, C> where(const A& condition, const B& a, const C& b) {
+    return ExprFor<A, B, C>(detail::where(condition, a, b));
+}
+
+/// To an integer it rounds half to even and saturates, and NaN gives 0. To bool it is `x != 0`.
+/// A store into an image of another dtype does the same.
+template <class A>
+    requires Operands<A>
+ExprFor<A> cast(const A& x, DType dtype) {
+    return ExprFor<A>(detail::cast(x, dtype));
+}
+
+}  // namespace pixfuse

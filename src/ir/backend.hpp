@@ -1,0 +1,86 @@
+#pragma once
+
+// What the runtime needs from a device.
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "ir/stage.hpp"
+#include "pixfuse/stream.hpp"
+
+namespace pixfuse::ir {
+
+class Backend;
+
+/// A stage, ready to run on one device. Any number of threads may run it at once.
+class Kernel {
+public:
+    Kernel() = default;
+    Kernel(const Kernel&) = delete;
+    Kernel& operator=(const Kernel&) = delete;
+    virtual ~Kernel() = default;
+
+    /// Depends only on the sizes in `arguments`, the sweep, the sinks and the tables: not on layouts or thread counts.
+    [[nodiscard]] virtual std::size_t scratch_bytes(const Arguments& arguments) const = 0;
+
+    virtual void run(Backend& backend, const Arguments& arguments) const = 0;
+
+    /// Does now any compiling that `run` would do, for data of any size.
+    virtual void compile() const {}
+
+    /// The generated source, if there is any.
+    [[nodiscard]] virtual std::string source() const { return {}; }
+};
+
+/// Measures the work on one stream.
+class Clock {
+public:
+    Clock() = default;
+    Clock(const Clock&) = delete;
+    Clock& operator=(const Clock&) = delete;
+    virtual ~Clock() = default;
+
+    virtual void start() = 0;
+    virtual double elapsed_seconds() = 0;
+};
+
+/// Rows of bytes to copy between the CPU and a GPU.
+struct Transfer {
+    void* destination = nullptr;
+    const void* source = nullptr;
+    std::size_t destination_pitch = 0;
+    std::size_t source_pitch = 0;
+    std::size_t row_bytes = 0;
+    std::size_t rows = 0;
+    bool upload = false;
+};
+
+/// One stream of one device. The defaults are those of a device whose work is done when the call returns.
+class Backend {
+public:
+    Backend() = default;
+    Backend(const Backend&) = delete;
+    Backend& operator=(const Backend&) = delete;
+    virtual ~Backend() = default;
+
+    [[nodiscard]] virtual Device device() const = 0;
+    [[nodiscard]] virtual NativeStream native() const { return nullptr; }
+
+    /// The kernel serves every stream of the device.
+    [[nodiscard]] virtual std::unique_ptr<Kernel> make_kernel(const Stage& stage) const = 0;
+    [[nodiscard]] virtual std::unique_ptr<Clock> make_clock() = 0;
+
+    /// In stream order. Null if memory has run out.
+    [[nodiscard]] virtual void* allocate(std::size_t bytes) = 0;
+    virtual void release(void* data) noexcept = 0;
+
+    virtual void synchronize() {}
+
+    /// Orders this stream's later work after what `other` has been given.
+    virtual void wait_for(Backend& other) { other.synchronize(); }
+
+    [[nodiscard]] virtual bool capturing() const { return false; }
+};
+
+}  // namespace pixfuse::ir
