@@ -1,0 +1,56 @@
+#pragma once
+
+// Image files. Link `pixfuse::io`, which needs libvips; the rest of pixfuse does not.
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+#include "pixfuse/error.hpp"
+#include "pixfuse/image.hpp"
+
+namespace pixfuse {
+
+/// A file is missing, damaged, not an image or past a limit, or cannot be written. The message names it.
+class FileError : public Error {
+public:
+    using Error::Error;
+};
+
+inline constexpr std::int64_t default_max_pixels = std::int64_t{1} << 30;
+
+struct ReadOptions {
+    /// A file with more pixels, over all the pages that are read, is refused from its header.
+    std::int64_t max_pixels = default_max_pixels;
+    /// One page or frame, counted from 0. By default all of them, as a batch; pages that differ in size are refused.
+    std::optional<int> page{};
+};
+
+/// Reads a PNG, JPEG, TIFF, WebP, GIF, PNM, PFM or BMP file, whatever its name, into CPU memory.
+///
+/// The samples are the stored ones, in their own dtype, turned upright (EXIF) and with no colour management. The
+/// channels are grey or RGB, then alpha if there is any; a TIFF may have up to 16. Palettes and CMYK become RGB, and
+/// samples of fewer than 8 bits are scaled to u8. A truncated or damaged file is refused.
+Image read(const std::filesystem::path& path, const ReadOptions& options = {});
+
+/// Reads a file as one bool channel, which is true where the picture is visible and not black.
+Image read_mask(const std::filesystem::path& path, const ReadOptions& options = {});
+
+struct WriteOptions {
+    int quality = 95;  ///< Of a JPEG, from 1 to 100. The other formats are written without loss.
+};
+
+/// Writes pixels from any device, in the format that the extension names: .png, .jpg, .tif, .webp, .pgm, .ppm or .pfm.
+///
+/// A format that cannot hold their dtype, channels or batch is refused; TIFF holds the most. Bool is written as u8 0
+/// and 255, and f16 and bf16 as f32. The file appears whole or not at all, and a failure leaves an earlier one as it
+/// was. An image waits for the work that writes it; a view of GPU memory must be ready.
+void write(const std::filesystem::path& path, const Image& image, const WriteOptions& options = {});
+void write(const std::filesystem::path& path, const AnyView& view, const WriteOptions& options = {});
+
+template <class T, int C>
+void write(const std::filesystem::path& path, const View<T, C>& view, const WriteOptions& options = {}) {
+    write(path, view.any(), options);
+}
+
+}  // namespace pixfuse
