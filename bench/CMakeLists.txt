@@ -1,0 +1,44 @@
+set(PIXFUSE_NPP_ROOT "" CACHE PATH "A folder with NPP's include/ and lib/, if the CUDA toolkit has none")
+
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(TBB REQUIRED)
+
+add_executable(pixfuse_bench
+  native/agreement.cpp native/cases.cpp native/first_use.cpp native/floor.cpp native/main.cpp native/method.cpp
+  native/pool.cpp native/serve.cpp native/tables.cpp native/worker.cpp native/workload.cpp)
+target_link_libraries(pixfuse_bench PRIVATE pixfuse::pixfuse CLI11::CLI11 fmt::fmt TBB::tbb)
+
+include(CheckLanguage)
+check_language(CUDA)
+if(NOT CMAKE_CUDA_COMPILER)
+  message(STATUS "No CUDA toolkit: the benchmark leaves out the GPU's floor and NPP")
+  return()
+endif()
+
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90-real)
+endif()
+enable_language(CUDA)
+add_library(pixfuse_bench_kernels STATIC native/floor_kernels.cu)
+set_target_properties(pixfuse_bench_kernels PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static)
+target_link_libraries(pixfuse_bench PRIVATE pixfuse_bench_kernels)
+target_compile_definitions(pixfuse_bench PRIVATE PIXFUSE_BENCH_CUDA)
+
+get_filename_component(toolkit "${CMAKE_CUDA_COMPILER}/../.." ABSOLUTE)
+find_path(PIXFUSE_NPP_INCLUDE nppi_statistics_functions.h HINTS ${PIXFUSE_NPP_ROOT} ${toolkit} PATH_SUFFIXES include)
+if(NOT PIXFUSE_NPP_INCLUDE)
+  message(STATUS "No NPP: the benchmark leaves it out (PIXFUSE_NPP_ROOT says where it is)")
+  return()
+endif()
+
+foreach(part c ial idei ist)
+  # NVIDIA's PyPI package has only the versioned names.
+  find_library(PIXFUSE_NPP_${part} NAMES npp${part} libnpp${part}.so.13 REQUIRED
+               HINTS ${PIXFUSE_NPP_INCLUDE}/.. PATH_SUFFIXES lib64 lib)
+  target_link_libraries(pixfuse_bench PRIVATE ${PIXFUSE_NPP_${part}})
+endforeach()
+target_sources(pixfuse_bench PRIVATE native/npp.cpp)
+target_include_directories(pixfuse_bench SYSTEM PRIVATE ${PIXFUSE_NPP_INCLUDE} ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+target_compile_definitions(pixfuse_bench PRIVATE PIXFUSE_BENCH_NPP)
+set_target_properties(pixfuse_bench PROPERTIES BUILD_RPATH ${toolkit}/lib64)

@@ -1,0 +1,94 @@
+#include "agreement.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <stdexcept>
+
+#include "pixfuse/eval.hpp"
+
+namespace bench {
+namespace {
+
+constexpr std::int64_t most_samples = 9'000'000;
+
+/// Every `step`-th row, ending with the last.
+px::AnyView thin_out(px::AnyView view, std::int64_t step) {
+    const std::int64_t last = view.shape.height - 1;
+    view.data = static_cast<std::byte*>(view.data) + last % step * view.strides.row;
+    view.shape.height = last / step + 1;
+    view.strides.row *= step;
+    return view;
+}
+
+double sample(const px::AnyView& dense, std::int64_t index) {
+    switch (dense.dtype) {
+        case px::DType::u8:
+            return static_cast<const std::uint8_t*>(dense.data)[index];
+        case px::DType::s32:
+            return static_cast<const std::int32_t*>(dense.data)[index];
+        case px::DType::s64:
+            return static_cast<double>(static_cast<const std::int64_t*>(dense.data)[index]);
+        case px::DType::f32:
+            return static_cast<const float*>(dense.data)[index];
+        case px::DType::f64:
+            return static_cast<const double*>(dense.data)[index];
+        default:
+            throw std::logic_error(fmt::format("cannot compare results of {}", px::name_of(dense.dtype)));
+    }
+}
+
+void compare(const px::Stream& stream, const px::AnyView& ours, const px::AnyView& theirs, double tolerance,
+             std::size_t result) {
+    if (ours.shape != theirs.shape) {
+        throw std::runtime_error(fmt::format("result {} has another shape", result));
+    }
+    const std::int64_t step = ours.shape.samples() / most_samples + 1;
+    const px::Image our_rows = download(stream, thin_out(ours, step));
+    const px::Image their_rows = download(stream, thin_out(theirs, step));
+    const px::AnyView& a = our_rows.view();
+    const px::AnyView& b = their_rows.view();
+    const std::int64_t samples = a.shape.samples();
+    if (a.dtype == b.dtype && std::memcmp(a.data, b.data, samples * px::size_of(a.dtype)) == 0) {
+        return;
+    }
+    const double allowed = px::is_float(a.dtype) ? tolerance : 0;
+    for (std::int64_t i = 0; i < samples; ++i) {
+        const double mine = sample(a, i);
+        const double other = sample(b, i);
+        if (!(std::abs(mine - other) <= allowed * std::max(std::abs(other), 1.0))) {
+            const std::int64_t pixel = i / a.shape.channels;
+            const std::int64_t y = pixel / a.shape.width % a.shape.height * step + (ours.shape.height - 1) % step;
+            throw std::runtime_error(fmt::format("result {} at ({}, {}) is {}, where pixfuse gives {}", result,
+                                                 pixel % a.shape.width, y, other, mine));
+        }
+    }
+}
+
+}  // namespace
+
+px::Image download(const px::Stream& stream, const px::AnyView& view) {
+    const px::Stream cpu = px::Stream::cpu();
+    px::Image image(cpu, view.shape, view.dtype);
+    px::copy(view.device.is_cuda() ? stream : cpu, image.view(), view);
+    return image;
+}
+
+void require_agreement(const px::Stream& stream, Views ours, Views theirs, double tolerance) {
+    for (std::size_t i = 0; i < theirs.size(); ++i) {
+        compare(stream, ours[i], theirs[i], tolerance, i);
+    }
+}
+
+void require_agreement_with_cpu(const px::Stream& stream, const Case& test, Views inputs, Views ours) {
+    std::vector<px::Image> copies;
+    for (const px::AnyView& input : inputs) {
+        copies.push_back(download(stream, input));
+    }
+    const std::vector<px::Image> expected = px::eval_all(px::Stream::cpu(), test.build(results_of(copies, {})));
+    require_agreement(stream, ours, results_of(expected, {}), ours[0].dtype == px::DType::f32 ? 2e-6 : 1e-10);
+}
+
+}  // namespace bench

@@ -1,0 +1,121 @@
+#include "cases.hpp"
+
+#include <algorithm>
+
+#include "pixfuse/pixfuse.hpp"
+
+namespace bench {
+namespace {
+
+using px::DType;
+
+constexpr Input u8{DType::u8, Fill::noise};
+constexpr Input rgb{DType::u8, Fill::noise, 3};
+constexpr Input u16{DType::u16, Fill::noise};
+constexpr Input f32{DType::f32, Fill::real};
+constexpr Input mask{DType::u8, Fill::mask};
+constexpr Input flat{DType::u8, Fill::flat};
+
+Exprs masked_norms(Views x) {
+    const px::Expr a = x[0];
+    const px::Expr b = x[1];
+    const px::NormDiffOptions selected{.mask = x[2]};
+    return {px::norm_diff(a, b, px::Norm::inf, selected), px::norm_diff(a, b, px::Norm::l1, selected),
+            px::norm_diff(a, b, px::Norm::l2, selected)};
+}
+
+template <bool per_channel>
+Exprs masked_l2(Views x) {
+    return {px::norm_diff(x[0], x[1], px::Norm::l2, {.mask = x[2], .per_channel = per_channel})};
+}
+
+Exprs sum(Views x) { return {px::sum(x[0])}; }
+Exprs count_nonzero(Views x) { return {px::count_nonzero(x[0])}; }
+
+Exprs mean_std(Views x) {
+    const auto [mean, deviation] = px::mean_std(x[0]);
+    return {mean, deviation};
+}
+
+Exprs min_max_loc(Views x) {
+    const auto [min, max, min_at, max_at] = px::min_max_loc(x[0]);
+    return {min, max, min_at.x, min_at.y, max_at.x, max_at.y};
+}
+
+Exprs three_statistics(Views x) {
+    const px::Expr image = x[0];
+    const auto [mean, deviation] = px::mean_std(image);
+    const auto [min, max, min_at, max_at] = px::min_max_loc(image);
+    return {mean, deviation, px::count_nonzero(image), min, max, min_at.x, min_at.y, max_at.x, max_at.y};
+}
+
+Exprs square_root(Views x) { return {px::cast(px::sqrt(x[0]), DType::u8)}; }
+Exprs exponential(Views x) { return {px::exp(x[0])}; }
+Exprs chain(Views x) { return {px::sqrt(px::log(px::abs(px::Expr(x[0]) - x[1]) + 1))}; }
+
+template <px::Over over>
+Exprs reduce(Views x) {
+    return {px::reduce(x[0], px::Reduction::sum, over, {.dtype = DType::s32})};
+}
+
+Exprs histogram(Views x) { return {px::histogram(x[0], 256, {0, 256})}; }
+Exprs transpose(Views x) { return {px::transpose(x[0])}; }
+Exprs integral(Views x) { return {px::integral(x[0], {.dtype = DType::s32, .wrap = true})}; }
+
+Exprs both_integrals(Views x) {
+    const px::Expr image = x[0];
+    return {px::integral(image, {.dtype = DType::s32, .wrap = true}), px::sqr_integral(image, {.dtype = DType::f64})};
+}
+
+Exprs rect_std(Views x) { return {px::rect_std(x[0], x[1], deviation_window)}; }
+
+Exprs normalize_u8(Views x) { return {px::normalize(x[0], px::Interval{16, 235}, {.dtype = DType::u8})}; }
+Exprs normalize_f32(Views x) { return {px::normalize(x[0], px::Interval{0, 1})}; }
+Exprs normalize_l2(Views x) { return {px::normalize(x[0], px::Norm::l2, normalized_l2)}; }
+
+px::Shape wide(px::Shape size) { return {16, std::max<std::int64_t>(size.samples() / 16, 1)}; }
+px::Shape tall(px::Shape size) { return {wide(size).width, 16}; }
+px::Shape table(px::Shape size) { return {size.height + 1, size.width + 1}; }
+
+}  // namespace
+
+const std::vector<Case>& all_cases() {
+    static const std::vector<Case> cases{
+        {"masked Inf, L1, L2 of a - b, u8", {u8, u8, mask}, masked_norms},
+        {"masked L2 of a - b, u8", {u8, u8, mask}, masked_l2<false>},
+        {"masked L2 of a - b, u16", {u16, u16, mask}, masked_l2<false>},
+        {"masked L2 of a - b, f32", {f32, f32, mask}, masked_l2<false>},
+        {"masked L2 per channel, u8 x 3", {rgb, rgb, mask}, masked_l2<true>},
+        {"sum, u8", {u8}, sum},
+        {"sum, f32", {f32}, sum},
+        {"count_nonzero, u8", {u8}, count_nonzero},
+        {"mean_std, u8", {u8}, mean_std},
+        {"mean_std, f32", {f32}, mean_std},
+        {"min_max_loc, u8", {u8}, min_max_loc},
+        {"min_max_loc, f32", {f32}, min_max_loc},
+        {"mean_std + min_max_loc + count, u8", {u8}, three_statistics},
+        {"sqrt, u8", {u8}, square_root},
+        {"exp, f32", {f32}, exponential},
+        {"sqrt(log(abs(a - b) + 1)), f32", {f32, f32}, chain},
+        {"reduce to a row, u8", {u8}, reduce<px::Over::height>},
+        {"reduce to a column, u8", {u8}, reduce<px::Over::width>},
+        {"reduce to a row, u8, 16 high", {u8}, reduce<px::Over::height>, wide},
+        {"reduce to a column, u8, 16 high", {u8}, reduce<px::Over::width>, wide},
+        {"reduce to a row, u8, 16 wide", {u8}, reduce<px::Over::height>, tall},
+        {"reduce to a column, u8, 16 wide", {u8}, reduce<px::Over::width>, tall},
+        {"histogram, u8", {u8}, histogram},
+        {"histogram, flat u8", {flat}, histogram},
+        {"transpose, u8", {u8}, transpose},
+        {"transpose, u8 x 3", {rgb}, transpose},
+        {"transpose, f32", {f32}, transpose},
+        {"integral, u8 to s32", {u8}, integral},
+        {"integral + sqr_integral (f64), u8", {u8}, both_integrals},
+        {"rect_std 15 x 15", {{DType::s32, Fill::work}, {DType::f64, Fill::work}}, rect_std, table, both_integrals},
+        {"normalize min-max, u8", {u8}, normalize_u8},
+        {"normalize min-max, f32", {f32}, normalize_f32},
+        {"normalize L2, f32", {f32}, normalize_l2},
+    };
+    return cases;
+}
+
+}  // namespace bench

@@ -1,0 +1,52 @@
+#pragma once
+
+// What is measured. Peers, in C++ and in Python, find a case by its name.
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "pixfuse/expr.hpp"
+
+namespace bench {
+
+namespace px = pixfuse;
+
+/// What an input holds.
+enum class Fill : std::uint8_t {
+    noise,  ///< Random bits.
+    real,   ///< f32, uniform in [0, 1).
+    mask,   ///< 0 or 1, at random.
+    flat,   ///< One value.
+    work,   ///< What a call, or `Case::derive`, writes there.
+};
+
+struct Input {
+    px::DType dtype;
+    Fill fill;
+    int channels = 1;
+};
+
+using Views = std::span<const px::AnyView>;
+using Exprs = std::vector<px::Expr>;
+
+struct Case {
+    std::string_view name;
+    std::vector<Input> inputs;
+
+    /// Either statistics or images. Places come last, since peers break ties in ways of their own.
+    Exprs (*build)(Views inputs);
+
+    /// The inputs' shape, for a size that the user names.
+    px::Shape (*reshape)(px::Shape size) = [](px::Shape size) { return size; };
+
+    /// The inputs, as functions of a random image of 0 and 1 of that size.
+    Exprs (*derive)(Views source) = nullptr;
+};
+
+inline constexpr px::Box deviation_window{0, 0, 15, 15};
+inline constexpr double normalized_l2 = 1000;
+
+const std::vector<Case>& all_cases();
+
+}  // namespace bench
