@@ -1,0 +1,166 @@
+// Stores, and totals of whole images. An image is cut into parts, whose totals combine in order.
+
+#include "cpu/reducers.hpp"
+#include "cpu/sweeps.hpp"
+
+namespace pixfuse::cpu {
+namespace {
+
+/// The most parts that an image can have, whatever the program.
+std::int64_t part_limit(const ir::Arguments& arguments) {
+    constexpr std::int64_t least_pixels = 8192;
+    constexpr std::int64_t parts_in_all = 256;
+    const std::int64_t by_size = arguments.height * arguments.width / least_pixels;
+    return by_size < 2 || arguments.batch == 0 ? 1 : std::min(by_size, ceil_div(parts_in_all, arguments.batch));
+}
+
+/// Elements that go from a load to an output unchanged, and so need no register.
+struct Move {
+    int load;
+    int load_channel;
+    int output;
+    int output_channel;
+    Movers movers;
+};
+
+bool holds_whole_pixels(const ir::Access& access) {
+    return (access.pattern == ir::Pattern::row || access.pattern == ir::Pattern::column) && access.channel_step == 1;
+}
+
+/// What a stage does, if that is only to move samples and it gains nothing from splitting pixels into registers.
+std::vector<Move> moves_of(const ir::Stage& stage, const Code& code) {
+    if (!stage.sinks.empty() || !code.steps.empty() || code.loads.size() != 1 || code.stores.size() != 1) {
+        return {};
+    }
+    const Operand& from = code.loads[0];
+    const Operand& to = code.stores[0];
+    std::vector<Move> moves;
+    bool in_order = holds_whole_pixels(from.access) && holds_whole_pixels(to.access);
+    for (const Operand::Channel& channel : to.channels) {
+        const int source = stage.prologue[channel.value].part;
+        moves.push_back({from.index, source, to.index, channel.index, to.movers});
+        in_order &= source == channel.index;
+    }
+    if (const Movers whole = movers(to.size * to.access.channels); in_order && whole.copy != nullptr) {
+        if (std::abs(from.access.step) == to.access.channels || to.size * to.access.channels > 8) {
+            return {{from.index, 0, to.index, 0, whole}};
+        }
+    }
+    return std::abs(from.access.step) == 1 && std::abs(to.access.step) == 1 ? moves : std::vector<Move>();
+}
+
+class ImageSweep final : public ir::Kernel {
+public:
+    explicit ImageSweep(const ir::Stage& stage)
+        : finisher_(CodeBuilder(stage, stage.finisher).finish(stage.results, vector_bytes)) {
+        CodeBuilder prologue(stage, stage.prologue);
+        for (const ir::Sink& sink : stage.sinks) {
+            reducers_.push_back(make_reducer(sink, prologue));
+        }
+        code_ = prologue.finish(stage.stores);
+        moves_ = moves_of(stage, code_);
+    }
+
+    [[nodiscard]] std::size_t scratch_bytes(const ir::Arguments& arguments) const override {
+        const std::int64_t parts = part_limit(arguments);
+        return parts == 1 ? 0 : arguments.batch * parts * reducers_.size() * sizeof(Total);
+    }
+
+    void run(ir::Backend& /*backend*/, const ir::Arguments& arguments) const override {
+        const Tiling tiling(code_, {.rows = arguments.height, .columns = arguments.width});
+        const double image_time = code_.pixel_time * static_cast<double>(arguments.height * arguments.width) + 50;
+        const double time = image_time * static_cast<double>(arguments.batch);
+        const std::int64_t parts =
+            std::clamp<std::int64_t>(static_cast<std::int64_t>(image_time / task_time), 1, part_limit(arguments));
+        const bool overlap = outputs_overlap_loads(code_, arguments);
+        parallel(arguments.batch * parts, time, [&](Worker& worker) {
+            if (moves_.empty() || overlap) {
+                interpret(arguments, tiling, parts, overlap, worker);
+            } else {
+                move(arguments, tiling, parts, worker);
+            }
+        });
+        if (parts > 1 && !finisher_.stores.empty()) {
+            parallel(arguments.batch, 0, [&](Worker& worker) { combine(arguments, parts, worker); });
+        }
+    }
+
+private:
+    void move(const ir::Arguments& arguments, const Tiling& tiling, std::int64_t parts, Worker& worker) const {
+        for (std::int64_t task = worker.next(); task >= 0; task = worker.next()) {
+            tiling.each(task / parts, task % parts, parts, [&](const Tile& tile) {
+                for (const Move& move : moves_) {
+                    move.movers.copy(grid_of(arguments.outputs[move.output], tile, move.output_channel),
+                                     grid_of(arguments.loads[move.load], tile, move.load_channel), tile.rows,
+                                     tile.columns);
+                }
+            });
+        }
+    }
+
+    void interpret(const ir::Arguments& arguments, const Tiling& tiling, std::int64_t parts, bool overlap,
+                   Worker& worker) const {
+        Interpreter pixels(code_, arguments, worker, overlap);
+        std::optional<Interpreter> finisher;
+        if (parts == 1 && !finisher_.stores.empty()) {
+            finisher.emplace(finisher_, arguments, worker);
+        }
+        const std::size_t sinks = reducers_.size();
+        auto* totals = worker.take<Total>(sinks);
+        for (std::int64_t task = worker.next(); task >= 0; task = worker.next()) {
+            for (std::size_t i = 0; i < sinks; ++i) {
+                reducers_[i]->reset(totals[i]);
+            }
+            tiling.each(task / parts, task % parts, parts, [&](const Tile& tile) {
+                pixels.run(tile);
+                // The sinks come first, because they may be reading what a store overwrites.
+                for (std::size_t i = 0; i < sinks; ++i) {
+                    reducers_[i]->add(totals[i], pixels, tile, arguments.width);
+                }
+                pixels.store(tile);
+            });
+            if (finisher) {
+                finish(*finisher, totals, task, arguments);
+            } else if (parts > 1) {
+                std::copy_n(totals, sinks, reinterpret_cast<Total*>(arguments.scratch) + task * sinks);
+            }
+        }
+    }
+
+    void combine(const ir::Arguments& arguments, std::int64_t parts, Worker& worker) const {
+        Interpreter finisher(finisher_, arguments, worker);
+        const std::size_t sinks = reducers_.size();
+        for (std::int64_t image = worker.next(); image >= 0; image = worker.next()) {
+            Total* totals = reinterpret_cast<Total*>(arguments.scratch) + image * parts * sinks;
+            for (std::int64_t part = 1; part < parts; ++part) {
+                for (std::size_t i = 0; i < sinks; ++i) {
+                    reducers_[i]->merge(totals[i], totals[part * sinks + i]);
+                }
+            }
+            finish(finisher, totals, image, arguments);
+        }
+    }
+
+    void finish(Interpreter& finisher, const Total* totals, std::int64_t image, const ir::Arguments& arguments) const {
+        const Tile pixel{.image = image, .rows = 1, .columns = 1};
+        finisher.begin(pixel);
+        for (const auto& [value, total] : finisher_.inputs) {
+            const std::uint64_t bits = reducers_[total.index]->read(
+                totals[total.index], static_cast<ir::Field>(total.part), arguments.place_width);
+            std::memcpy(finisher.at(value), &bits, sizeof bits);
+        }
+        finisher.compute(1);
+        finisher.store(pixel);
+    }
+
+    Code code_;
+    Code finisher_;
+    std::vector<std::unique_ptr<Reducer>> reducers_;
+    std::vector<Move> moves_;
+};
+
+}  // namespace
+
+std::unique_ptr<ir::Kernel> make_image_sweep(const ir::Stage& stage) { return std::make_unique<ImageSweep>(stage); }
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,213 @@
+// Summed-area tables. An image is cut into bands of rows. A first pass sums the columns of each band, which tells every
+// band what lies above it; the second scans the bands independently, and writes each cell once.
+
+#include "cpu/interpreter.hpp"
+#include "cpu/sweeps.hpp"
+
+namespace pixfuse::cpu {
+namespace {
+
+/// The columns that a thread keeps the table's previous row for. Wider images are scanned a strip at a time.
+constexpr std::int64_t strip_columns = 8192;
+
+class IntegralSweep final : public ir::Kernel {
+public:
+    explicit IntegralSweep(const ir::Stage& stage) {
+        CodeBuilder prologue(stage, stage.prologue);
+        CodeBuilder epilogue(stage, {});
+        std::vector<ir::Store> stores;
+        for (const ir::Sink& sink : stage.sinks) {
+            const DType table = stage.outputs[sink.output].dtype;
+            const DType total = is_float(table) ? DType::f64 : table;
+            ir::Value value = sink.values[0];
+            exact_ &= !is_float(table) || size_of(prologue.dtype(value)) <= 2;
+            if (scan_loop(prologue.dtype(value), total) == nullptr) {
+                value = prologue.convert(value, total);
+            }
+            const ir::Value cell =
+                epilogue.add({.opcode = ir::Opcode::total, .dtype = total, .index = static_cast<int>(sinks_.size())});
+            stores.push_back({sink.output, sink.channel, epilogue.convert(cell, table)});
+            const DType dtype = prologue.dtype(value);
+            sinks_.push_back({prologue.keep(value), cell, size_of(total), column_sum(dtype, total),
+                              column_sum(total, total), scan_loop(dtype, total), scan_loop(total, total)});
+            column_bytes_ += size_of(total);
+        }
+        code_ = prologue.finish();
+        epilogue_ = epilogue.finish(stores, code_.tile);
+    }
+
+    [[nodiscard]] std::size_t scratch_bytes(const ir::Arguments& arguments) const override {
+        return arguments.batch * (band_limit(arguments) - 1) * band_bytes(arguments);
+    }
+
+    void run(ir::Backend& /*backend*/, const ir::Arguments& arguments) const override {
+        const auto cells = static_cast<double>(arguments.batch * (arguments.height + 1) * (arguments.width + 1));
+        const double time = (code_.pixel_time + epilogue_.pixel_time) * cells;
+        std::int64_t bands = band_limit(arguments);
+        // Exact totals do not depend on the bands, and the last band needs no first pass.
+        if (exact_ && bands > 1) {
+            bands = std::min(bands, ceil_div<std::int64_t>(workers_for(time), arguments.batch));
+        }
+        if (bands > 1) {
+            parallel(arguments.batch * (bands - 1), code_.pixel_time * cells,
+                     [&](Worker& worker) { sum_columns(arguments, bands, worker); });
+            for (std::int64_t task = 1; task < arguments.batch * (bands - 1); ++task) {
+                if (task % (bands - 1) != 0) {
+                    each_sink(arguments, task, [&](const Sink& sink, std::byte* sums) {
+                        sink.merge(sums - band_bytes(arguments), 1, arguments.width, sums);
+                    });
+                }
+            }
+        }
+        parallel(arguments.batch * bands, time, [&](Worker& worker) { scan(arguments, bands, worker); });
+    }
+
+private:
+    struct Sink {
+        Register value;
+        /// In the epilogue.
+        Register cell;
+        /// Of a total.
+        std::int64_t size;
+        FoldLoop add;
+        FoldLoop merge;
+        ScanLoop scan;
+        ScanLoop scan_totals;
+    };
+
+    /// A band's row of scratch is at most an eighth of its rows of the table.
+    static std::int64_t band_limit(const ir::Arguments& arguments) {
+        const std::int64_t worthwhile = std::min(arguments.height / 16, arguments.height * arguments.width / 32768);
+        return worthwhile < 2 || arguments.batch == 0
+                   ? 1
+                   : std::min(worthwhile, ceil_div(std::int64_t{32}, arguments.batch));
+    }
+
+    static Tile band_of(const ir::Arguments& arguments, std::int64_t image, std::int64_t band, std::int64_t bands) {
+        const std::int64_t top = part_start(arguments.height, bands, band);
+        return {image, top, 0, part_start(arguments.height, bands, band + 1) - top, arguments.width};
+    }
+
+    [[nodiscard]] std::int64_t band_bytes(const ir::Arguments& arguments) const {
+        return round_up(arguments.width, 2) * column_bytes_;
+    }
+
+    /// Calls `f` with each sink and its column sums in one row of the scratch.
+    template <class F>
+    void each_sink(const ir::Arguments& arguments, std::int64_t row, F f) const {
+        std::byte* sums = arguments.scratch + row * band_bytes(arguments);
+        for (const Sink& sink : sinks_) {
+            f(sink, sums);
+            sums += round_up(arguments.width, 2) * sink.size;
+        }
+    }
+
+    void sum_columns(const ir::Arguments& arguments, std::int64_t bands, Worker& worker) const {
+        Interpreter pixels(code_, arguments, worker);
+        for (std::int64_t task = worker.next(); task >= 0; task = worker.next()) {
+            std::memset(arguments.scratch + task * band_bytes(arguments), 0, band_bytes(arguments));
+            Tiling(code_, band_of(arguments, task / (bands - 1), task % (bands - 1), bands))
+                .each([&](const Tile& tile) {
+                    pixels.run(tile);
+                    each_sink(arguments, task, [&](const Sink& sink, std::byte* sums) {
+                        sink.add(pixels.at(sink.value), tile.rows, tile.columns, sums + tile.x * sink.size);
+                    });
+                });
+        }
+    }
+
+    /// What one sink's scan carries from tile to tile.
+    struct Edges {
+        std::byte* above;
+        std::byte* left;
+        /// As `left`, for the row above the band.
+        std::uint64_t corner;
+    };
+
+    void scan(const ir::Arguments& arguments, std::int64_t bands, Worker& worker) const {
+        Interpreter pixels(code_, arguments, worker);
+        Interpreter cells(epilogue_, arguments, worker);
+        const bool one_strip = arguments.width <= strip_columns;
+        auto* edges = worker.take<Edges>(sinks_.size());
+        for (std::size_t i = 0; i < sinks_.size(); ++i) {
+            edges[i].above = worker.take(std::min(arguments.width, strip_columns) * sinks_[i].size);
+            edges[i].left = worker.take((one_strip ? code_.tile : ceil_div(arguments.height, bands)) * sinks_[i].size);
+        }
+        for (std::int64_t task = worker.next(); task >= 0; task = worker.next()) {
+            const Tile band = band_of(arguments, task / bands, task % bands, bands);
+            if (band.y == 0) {
+                write_zeros(arguments, {band.image, 0, 0, 1, arguments.width + 1});
+            }
+            if (arguments.width == 0) {
+                write_zeros(arguments, {band.image, band.y + 1, 0, band.rows, 1});
+            }
+            for (Tile strip = band; strip.x < arguments.width; strip.x += strip_columns) {
+                strip.columns = std::min(strip_columns, arguments.width - strip.x);
+                begin_strip(arguments, strip, task - band.image - 1, edges);
+                Tiling(code_, strip).each([&](const Tile& tile) {
+                    scan_tile(arguments, tile, tile.x - strip.x, one_strip ? 0 : tile.y - band.y, edges, pixels, cells);
+                });
+            }
+        }
+    }
+
+    /// Finds the table's row above a strip, from the column sums in `scratch_row`.
+    void begin_strip(const ir::Arguments& arguments, const Tile& strip, std::int64_t scratch_row, Edges* edges) const {
+        for (std::size_t i = 0; i < sinks_.size(); ++i) {
+            std::memset(edges[i].above, 0, strip.columns * sinks_[i].size);
+            edges[i].corner = strip.x == 0 ? 0 : edges[i].corner;
+        }
+        if (strip.y > 0) {
+            each_sink(arguments, scratch_row, [&](const Sink& sink, std::byte* sums) {
+                Edges& edge = edges[&sink - sinks_.data()];
+                sink.scan_totals(sums + strip.x * sink.size, 1, strip.columns, edge.above, &edge.corner, edge.above);
+            });
+        }
+    }
+
+    /// The tile starts at `column` of `Edges::above`, and at `row` of `Edges::left`.
+    void scan_tile(const ir::Arguments& arguments, const Tile& tile, std::int64_t column, std::int64_t row,
+                   const Edges* edges, Interpreter& pixels, Interpreter& cells) const {
+        const Tile table{tile.image, tile.y + 1, tile.x + 1, tile.rows, tile.columns};
+        if (tile.x == 0) {
+            write_zeros(arguments, {tile.image, table.y, 0, tile.rows, 1});
+        }
+        pixels.run(tile);
+        cells.begin(table);
+        for (std::size_t i = 0; i < sinks_.size(); ++i) {
+            const Sink& sink = sinks_[i];
+            std::byte* left = edges[i].left + row * sink.size;
+            if (tile.x == 0) {
+                std::memset(left, 0, tile.rows * sink.size);
+            }
+            sink.scan(pixels.at(sink.value), tile.rows, tile.columns, edges[i].above + column * sink.size, left,
+                      cells.at(sink.cell));
+        }
+        cells.compute(tile.size());
+        cells.store(table);
+    }
+
+    void write_zeros(const ir::Arguments& arguments, const Tile& area) const {
+        std::uint64_t zero = 0;
+        for (const Operand& table : epilogue_.stores) {
+            for (const Operand::Channel& channel : table.channels) {
+                table.movers.copy(grid_of(arguments.outputs[table.index], area, channel.index),
+                                  {reinterpret_cast<std::byte*>(&zero), 0, 0}, area.rows, area.columns);
+            }
+        }
+    }
+
+    Code code_;
+    Code epilogue_;
+    std::vector<Sink> sinks_;
+    std::int64_t column_bytes_ = 0;
+    bool exact_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<ir::Kernel> make_integral_sweep(const ir::Stage& stage) {
+    return std::make_unique<IntegralSweep>(stage);
+}
+
+}  // namespace pixfuse::cpu

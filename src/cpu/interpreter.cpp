@@ -1,0 +1,226 @@
+#include "cpu/interpreter.hpp"
+
+#include <bit>
+#include <cstdlib>
+#include <numeric>
+#include <utility>
+
+namespace pixfuse::cpu {
+namespace {
+
+void fill_vector(std::byte* vector, const void* sample, int size) {
+    const std::uint64_t word = visit_size(size, [&]<class T>(T value) -> std::uint64_t {
+        std::memcpy(&value, sample, sizeof value);
+        return value * (~std::uint64_t{0} / std::numeric_limits<T>::max());
+    });
+    for (int i = 0; i < vector_bytes; i += sizeof word) {
+        std::memcpy(vector + i, &word, sizeof word);
+    }
+}
+
+/// Whether a register can be this memory.
+bool fits_register(const Grid& grid, const Tile& tile, int size) {
+    const bool dense = tile.columns == 1 ? grid.row == size
+                                         : grid.column == size && (tile.rows == 1 || grid.row == tile.columns * size);
+    return dense && tile.size() >= vector_bytes;
+}
+
+Grid dense_grid(std::byte* data, const Tile& tile, int size) { return {data, tile.columns * size, size}; }
+
+struct Extent {
+    std::intptr_t begin;
+    std::intptr_t end;
+};
+
+Extent extent_of(const Operand& operand, const ir::Plane& plane, const ir::Arguments& arguments) {
+    const auto first = std::bit_cast<std::intptr_t>(plane.data);
+    Extent extent{first, first + operand.size};
+    const Strides& by = plane.strides;
+    for (const std::int64_t reach : {by.batch * (arguments.batch - 1), by.row * (arguments.height - 1),
+                                     by.pixel * (arguments.width - 1), by.channel * (operand.access.channels - 1)}) {
+        (reach < 0 ? extent.begin : extent.end) += reach;
+    }
+    return extent;
+}
+
+}  // namespace
+
+bool outputs_overlap_loads(const Code& code, const ir::Arguments& arguments) {
+    for (const Operand& output : code.stores) {
+        const Extent written = extent_of(output, arguments.outputs[output.index], arguments);
+        for (const Operand& load : code.loads) {
+            const Extent read = extent_of(load, arguments.loads[load.index], arguments);
+            if (written.begin < read.end && read.begin < written.end) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+Interpreter::Interpreter(const Code& code, const ir::Arguments& arguments, Worker& worker, bool overlap)
+    : code_(code),
+      arguments_(arguments),
+      worker_(worker),
+      overlap_(overlap),
+      frame_(worker.take(code.frame_bytes)),
+      registers_(worker.take<std::byte*>(code.offsets.size() + code.tables.size())) {
+    std::byte** next = registers_;
+    for (const std::size_t offset : code.offsets) {
+        *next++ = frame_ + offset;
+    }
+    for (const Code& table : code.tables) {
+        const Interpreter entries(table, arguments, worker);
+        for (const Code::Source& entry : table.inputs) {
+            auto* indices = entries.at<std::uint8_t>(entry.value);
+            std::iota(indices, indices + table_entries, std::uint8_t{0});
+        }
+        entries.compute(table_entries);
+        *next++ = entries.at(table.result);
+    }
+    if (!code.varies_by_image) {
+        compute_uniforms(0);
+    }
+}
+
+void Interpreter::compute_uniforms(std::int64_t image) {
+    for (const auto& [value, instruction] : code_.uniforms) {
+        const void* sample = &instruction.bits;
+        if (instruction.opcode == ir::Opcode::scalar) {
+            sample = &arguments_.scalars[instruction.index];
+        } else if (instruction.opcode == ir::Opcode::load) {
+            sample = grid_of(arguments_.loads[instruction.index], {.image = image}, instruction.part).data;
+        }
+        fill_vector(registers_[value], sample, size_of(instruction.dtype));
+    }
+    for (const auto& [step, size] : code_.uniform_steps) {
+        step.loop(step, registers_, 1);
+        fill_vector(registers_[step.result], registers_[step.result], size);
+    }
+    image_ = image;
+}
+
+/// Moves all of an operand's channels at once, if its pixels are 2 to 4 samples apart and hold them all.
+bool Interpreter::weave(const Operand& operand, const ir::Plane& plane, const Tile& tile, bool storing) {
+    const ir::Access& access = operand.access;
+    const int lanes = std::abs(access.step);
+    const bool turned = access.pattern == ir::Pattern::column;
+    if (lanes < 2 || lanes > 4 || access.channel_step == 0 || (!turned && access.pattern != ir::Pattern::row) ||
+        (storing && access.channels != lanes) || tile.size() < 16) {
+        return false;
+    }
+    const std::int64_t size = operand.size;
+    const Grid corner = grid_of(plane, tile, access.channel_step < 0 ? access.channels - 1 : 0);
+    const auto [first, pitch, along] = turned ? corner.transposed() : corner;
+    const std::int64_t lines = turned ? tile.columns : tile.rows;
+    const std::int64_t length = turned ? tile.rows : tile.columns;
+    if (along != access.step * size) {
+        return false;
+    }
+    const int lane_step = std::abs(access.channel_step);
+    const auto lane_of = [&](int channel) {
+        return (access.channel_step < 0 ? access.channels - 1 - channel : channel) * lane_step;
+    };
+    Weave weave{first + std::min<std::int64_t>(along, 0) * (length - 1),
+                pitch,
+                lines,
+                length,
+                lanes,
+                (access.channels - 1) * lane_step + 1};
+    if (weave.last_lanes == lanes && pitch == length * lanes * size) {
+        weave.length *= std::exchange(weave.lines, 1);
+    }
+
+    const std::size_t plane_bytes = code_.tile * sizeof(double);
+    if (planes_ == nullptr) {
+        planes_ = worker_.take(4 * plane_bytes);
+    }
+    for (int lane = 0; lane < lanes; ++lane) {
+        weave.planes[lane] = planes_ + lane * size * code_.tile;
+    }
+    // The planes lie in the operand's own direction, which is the registers' only if that is forwards along a row.
+    const bool forwards = !turned && along > 0;
+    const auto rearrange = [&] {
+        for (const Operand::Channel& channel : operand.channels) {
+            Grid staged{weave.planes[lane_of(channel.index)], length * size, size};
+            if (along < 0) {
+                staged = {staged.data + (length - 1) * size, staged.row, -size};
+            }
+            staged = turned ? staged.transposed() : staged;
+            const Grid held = dense_grid(registers_[channel.value], tile, operand.size);
+            operand.movers.copy(storing ? staged : held, storing ? held : staged, tile.rows, tile.columns);
+        }
+    };
+    for (const Operand::Channel& channel : operand.channels) {
+        if (!storing) {
+            registers_[channel.value] = home(channel.value);
+        }
+        if (forwards) {
+            weave.planes[lane_of(channel.index)] = registers_[channel.value];
+        }
+    }
+    if (storing && !forwards) {
+        rearrange();
+    }
+    (storing ? operand.movers.join : operand.movers.split)(weave);
+    if (!storing && !forwards) {
+        rearrange();
+    }
+    return true;
+}
+
+void Interpreter::load(const Operand& operand, const Tile& tile) {
+    const ir::Plane& plane = arguments_.loads[operand.index];
+    if (plane.strides.pixel != operand.size && weave(operand, plane, tile, false)) {
+        return;
+    }
+    for (const Operand::Channel& channel : operand.channels) {
+        const Grid source = grid_of(plane, tile, channel.index);
+        std::byte*& held = registers_[channel.value];
+        // A value that is stored as it is could be overwritten by an earlier store.
+        if (fits_register(source, tile, operand.size) && !(overlap_ && channel.direct)) {
+            held = source.data;
+        } else {
+            held = home(channel.value);
+            operand.movers.copy(dense_grid(held, tile, operand.size), source, tile.rows, tile.columns);
+        }
+    }
+}
+
+void Interpreter::begin(const Tile& tile) {
+    if (code_.varies_by_image && tile.image != image_) {
+        compute_uniforms(tile.image);
+    }
+    for (const Operand& operand : code_.loads) {
+        load(operand, tile);
+    }
+    if (overlap_) {
+        return;
+    }
+    for (const Operand& operand : code_.stores) {
+        for (const Operand::Channel& channel : operand.channels) {
+            if (channel.direct) {
+                const Grid target = grid_of(arguments_.outputs[operand.index], tile, channel.index);
+                registers_[channel.value] =
+                    fits_register(target, tile, operand.size) ? target.data : home(channel.value);
+            }
+        }
+    }
+}
+
+void Interpreter::store(const Tile& tile) {
+    for (const Operand& operand : code_.stores) {
+        const ir::Plane& plane = arguments_.outputs[operand.index];
+        if (plane.strides.pixel != operand.size && weave(operand, plane, tile, true)) {
+            continue;
+        }
+        for (const Operand::Channel& channel : operand.channels) {
+            const Grid target = grid_of(plane, tile, channel.index);
+            if (std::byte* held = registers_[channel.value]; held != target.data) {
+                operand.movers.copy(target, dense_grid(held, tile, operand.size), tile.rows, tile.columns);
+            }
+        }
+    }
+}
+
+}  // namespace pixfuse::cpu

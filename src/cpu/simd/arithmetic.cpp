@@ -1,0 +1,200 @@
+// The loops of arithmetic, comparisons and selection.
+
+#include "cpu/simd/config.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/arithmetic.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/simd/common-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixfuse::cpu::HWY_NAMESPACE {
+namespace {
+
+using ir::Opcode;
+
+template <Opcode Code>
+struct Apply {
+    template <class V>
+    static HWY_INLINE auto apply(V a) {
+        if constexpr (Code == Opcode::sqrt) {
+            return hn::Sqrt(a);
+        } else if constexpr (Code == Opcode::floor) {
+            // The one-lane `Floor` loses the sign of zero.
+            return hn::CopySign(hn::Floor(a), a);
+        } else if constexpr (is_real<hn::TFromV<V>>) {
+            return hn::Abs(a);
+        } else {
+            return Apply<Opcode::absdiff>::apply(a, hn::Zero(hn::DFromV<V>()));
+        }
+    }
+
+    template <class V>
+    static HWY_INLINE auto apply(V a, V b) {
+        if constexpr (Code == Opcode::add) {
+            return hn::Add(a, b);
+        } else if constexpr (Code == Opcode::sub) {
+            return hn::Sub(a, b);
+        } else if constexpr (Code == Opcode::mul) {
+            return product(a, b);
+        } else if constexpr (Code == Opcode::div) {
+            return hn::Div(a, b);
+        } else if constexpr (Code == Opcode::absdiff) {
+            const hn::RebindToUnsigned<hn::DFromV<V>> du;
+            return hn::Sub(hn::BitCast(du, hn::Max(a, b)), hn::BitCast(du, hn::Min(a, b)));
+        } else if constexpr (Code == Opcode::min || Code == Opcode::max) {
+            return extreme < Code == Opcode::max > (a, b);
+        } else if constexpr (Code == Opcode::bit_and) {
+            return hn::And(a, b);
+        } else if constexpr (Code == Opcode::bit_or) {
+            return hn::Or(a, b);
+        } else if constexpr (Code == Opcode::bit_xor) {
+            return hn::Xor(a, b);
+        } else {
+            return compare(a, b);
+        }
+    }
+
+    template <class M, class V>
+    static HWY_INLINE V apply(M a, V b, V c) {
+        const hn::DFromV<V> d;
+        if constexpr (Code == Opcode::select) {
+            return hn::IfThenElse(hn::Eq(widen(d, a), hn::Zero(d)), c, b);
+        } else if constexpr (PIXFUSE_SIMD) {
+            return hn::MulAdd(a, b, c);
+        } else {
+            return hn::Set(d, std::fma(hn::GetLane(a), hn::GetLane(b), hn::GetLane(c)));
+        }
+    }
+
+    template <class V>
+    static HWY_INLINE V product(V a, V b) {
+#if PIXFUSE_SIMD
+        if constexpr (sizeof(hn::TFromV<V>) == 1) {
+            const hn::DFromV<V> d;
+            const hn::RepartitionToWide<decltype(d)> pairs;
+            const auto x = hn::BitCast(pairs, a);
+            const auto y = hn::BitCast(pairs, b);
+            const auto odd = hn::Mul(hn::ShiftRight<8>(x), hn::And(y, splat(pairs, 0xff00)));
+            return hn::BitCast(d, hn::OrAnd(odd, hn::Mul(x, y), splat(pairs, 0xff)));
+        } else
+#endif
+        {
+            return hn::Mul(a, b);
+        }
+    }
+
+    template <class V>
+    static HWY_INLINE auto compare(V a, V b) {
+        const hn::RebindToUnsigned<hn::DFromV<V>> du;
+        const auto one = splat(du, 1);
+        if constexpr (Code == Opcode::eq) {
+            return narrow<std::uint8_t>(hn::IfThenElseZero(hn::RebindMask(du, hn::Eq(a, b)), one));
+        } else if constexpr (Code == Opcode::ne) {
+            // Whether `Ne` holds for NaN depends on the target.
+            return narrow<std::uint8_t>(hn::IfThenZeroElse(hn::RebindMask(du, hn::Eq(a, b)), one));
+        } else if constexpr (Code == Opcode::lt) {
+            return narrow<std::uint8_t>(hn::IfThenElseZero(hn::RebindMask(du, hn::Lt(a, b)), one));
+        } else if constexpr (is_real<hn::TFromV<V>>) {
+            return narrow<std::uint8_t>(hn::IfThenElseZero(hn::RebindMask(du, hn::Le(a, b)), one));
+        } else {
+            return narrow<std::uint8_t>(hn::IfThenZeroElse(hn::RebindMask(du, hn::Lt(b, a)), one));
+        }
+    }
+};
+
+template <class T>
+void shift_right(const Step& step, std::byte* const* registers, std::size_t count) {
+    const Tag<T> d;
+    const auto* in = reinterpret_cast<const T*>(registers[step.operands[0]]);
+    auto* out = reinterpret_cast<T*>(registers[step.result]);
+    const int bits = step.shift;
+    each_vector(d, count, [&](std::size_t i) PIXFUSE_LAMBDA {
+        hn::StoreU(hn::ShiftRightSame(hn::LoadU(d, in + i), bits), d, out + i);
+    });
+}
+
+template <Opcode Code, class Out, class... In>
+constexpr Loop map = &Map<Apply<Code>, Out, In...>::loop;
+
+template <class T>
+Loop typed_loop(Opcode opcode) {
+    // Where the sign plays no part, signed and unsigned types share a loop.
+    using Bits = hwy::MakeUnsigned<T>;
+    using Ring = std::conditional_t<is_real<T>, T, Bits>;
+    using Bool = std::uint8_t;
+    switch (opcode) {
+        case Opcode::add:
+            return map<Opcode::add, Ring, Ring, Ring>;
+        case Opcode::sub:
+            return map<Opcode::sub, Ring, Ring, Ring>;
+        case Opcode::mul:
+            return map<Opcode::mul, Ring, Ring, Ring>;
+        case Opcode::abs:
+            return map<Opcode::abs, Ring, T>;
+        case Opcode::min:
+            return map<Opcode::min, T, T, T>;
+        case Opcode::max:
+            return map<Opcode::max, T, T, T>;
+        case Opcode::eq:
+            return map<Opcode::eq, Bool, Ring, Ring>;
+        case Opcode::ne:
+            return map<Opcode::ne, Bool, Ring, Ring>;
+        case Opcode::lt:
+            return map<Opcode::lt, Bool, T, T>;
+        case Opcode::le:
+            return map<Opcode::le, Bool, T, T>;
+        case Opcode::bit_and:
+            return map<Opcode::bit_and, Bits, Bits, Bits>;
+        case Opcode::bit_or:
+            return map<Opcode::bit_or, Bits, Bits, Bits>;
+        case Opcode::bit_xor:
+            return map<Opcode::bit_xor, Bits, Bits, Bits>;
+        case Opcode::select:
+            return map<Opcode::select, Bits, Bool, Bits, Bits>;
+        default:
+            break;
+    }
+    if constexpr (is_real<T>) {
+        switch (opcode) {
+            case Opcode::div:
+                return map<Opcode::div, T, T, T>;
+            case Opcode::fma:
+                return map<Opcode::fma, T, T, T, T>;
+            case Opcode::sqrt:
+                return map<Opcode::sqrt, T, T>;
+            case Opcode::floor:
+                return map<Opcode::floor, T, T>;
+            default:
+                return nullptr;
+        }
+    } else if (opcode == Opcode::absdiff) {
+        return map<Opcode::absdiff, Bits, T, T>;
+    } else {
+        return opcode == Opcode::shr ? &shift_right<T> : nullptr;
+    }
+}
+
+Loop choose_arithmetic(Opcode opcode, DType dtype) {
+    return visit(dtype, [&]<class T>(T) { return typed_loop<T>(opcode); });
+}
+
+std::int64_t this_target() { return HWY_TARGET; }
+
+}  // namespace
+}  // namespace pixfuse::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixfuse::cpu {
+
+HWY_EXPORT(choose_arithmetic);
+HWY_EXPORT(this_target);
+
+Loop arithmetic_loop(ir::Opcode opcode, DType dtype) { return HWY_DYNAMIC_DISPATCH(choose_arithmetic)(opcode, dtype); }
+
+std::int64_t current_target() { return HWY_DYNAMIC_DISPATCH(this_target)(); }
+
+}  // namespace pixfuse::cpu
+#endif

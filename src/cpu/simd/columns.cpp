@@ -1,0 +1,198 @@
+// The loops that keep a total for each column: folds and summed-area tables.
+
+#include "cpu/simd/config.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/columns.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/simd/common-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixfuse::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class T>
+struct Sum {
+    using Total = T;
+    static constexpr T neutral = 0;
+    static HWY_INLINE T add(T a, T b) { return static_cast<T>(a + b); }
+    static HWY_INLINE hn::Vec<Tag<T>> add_vectors(hn::Vec<Tag<T>> a, hn::Vec<Tag<T>> b) { return hn::Add(a, b); }
+};
+
+template <class T, bool Largest>
+struct Extreme {
+    using Total = T;
+    static constexpr T neutral = weakest<T, Largest>();
+    static HWY_INLINE T add(T a, T b) { return ir::beats<Largest>(b, a) ? b : a; }
+    static HWY_INLINE hn::Vec<Tag<T>> add_vectors(hn::Vec<Tag<T>> a, hn::Vec<Tag<T>> b) {
+        return extreme<Largest>(a, b);
+    }
+};
+
+template <class Op, class T, class Total = typename Op::Total>
+HWY_NOINLINE void add_row(const T* samples, std::size_t count, Total* totals) {
+    const Tag<Total> d;
+    const std::size_t lanes = hn::Lanes(d);
+    if (count < lanes) {
+        for (std::size_t i = 0; i < count; ++i) {
+            totals[i] = Op::add(totals[i], static_cast<Total>(samples[i]));
+        }
+        return;
+    }
+    // The last vector is taken before the others change what it shares with them.
+    const std::size_t last = count - lanes;
+    const auto tail = Op::add_vectors(hn::LoadU(d, totals + last), load_as(d, samples + last));
+    HWY_UNROLL(2)
+    for (std::size_t i = 0; i < last; i += lanes) {
+        hn::StoreU(Op::add_vectors(hn::LoadU(d, totals + i), load_as(d, samples + i)), d, totals + i);
+    }
+    hn::StoreU(tail, d, totals + last);
+}
+
+template <class Op, class T>
+void fold_columns(const void* tile, std::size_t rows, std::size_t columns, void* column_totals) {
+    using Total = typename Op::Total;
+    const auto* samples = static_cast<const T*>(tile);
+    auto* totals = static_cast<Total*>(column_totals);
+    constexpr std::size_t room = 2 * vector_bytes;
+    if (columns > room / 4 || rows * columns < 4 * room) {
+        for (std::size_t y = 0; y < rows; ++y) {
+            add_row<Op>(samples + y * columns, columns, totals);
+        }
+        return;
+    }
+    // Several short rows side by side fill the vectors.
+    HWY_ALIGN Total side_by_side[room];
+    std::fill_n(side_by_side, room, Op::neutral);
+    const std::size_t width = room / columns * columns;
+    for (std::size_t i = 0; i < rows * columns; i += width) {
+        add_row<Op>(samples + i, std::min(width, rows * columns - i), side_by_side);
+    }
+    for (std::size_t i = 0; i < width; i += columns) {
+        add_row<Op>(side_by_side + i, columns, totals);
+    }
+}
+
+void sum_long_columns(const void* tile, std::size_t rows, std::size_t columns, void* totals) {
+    for (std::size_t y = 0; y < rows; ++y) {
+        for (std::size_t x = 0; x < columns; ++x) {
+            static_cast<ir::Int128*>(totals)[x] += static_cast<const std::int64_t*>(tile)[y * columns + x];
+        }
+    }
+}
+
+/// Each lane plus all those before it.
+template <std::size_t Distance = 1, class D>
+HWY_INLINE hn::Vec<D> running_sums(D d, hn::Vec<D> v) {
+    if constexpr (Distance < hn::MaxLanes(D())) {
+        const hn::RebindToSigned<D> di;
+        const auto from = hn::Max(hn::Iota(di, -static_cast<int>(Distance)), hn::Zero(di));
+        const auto moved = hn::TableLookupLanes(v, hn::IndicesFromVec(d, from));
+        return running_sums<2 * Distance>(d, hn::Add(v, hn::IfThenElseZero(hn::Not(hn::FirstN(d, Distance)), moved)));
+    } else {
+        return v;
+    }
+}
+
+template <class T, class Total>
+HWY_FLATTEN void scan(const void* tile, std::size_t rows, std::size_t columns, void* row_above, void* left,
+                      void* table) {
+    const Tag<Total> d;
+    const std::size_t lanes = hn::Lanes(d);
+    const auto last_lane = hn::IndicesFromVec(d, splat(hn::RebindToSigned<Tag<Total>>(), lanes - 1));
+    auto* above = static_cast<Total*>(row_above);
+    for (std::size_t y = 0; y < rows; ++y) {
+        const T* samples = static_cast<const T*>(tile) + y * columns;
+        Total* out = static_cast<Total*>(table) + y * columns;
+        Total sum = static_cast<Total*>(left)[y];
+        std::size_t x = 0;
+        if (columns >= lanes) {
+            auto before = hn::Set(d, sum);
+            for (; x + lanes <= columns; x += lanes) {
+                const auto sums = running_sums(d, load_as(d, samples + x));
+                const auto cells = hn::Add(hn::Add(sums, before), hn::LoadU(d, above + x));
+                before = hn::Add(before, hn::TableLookupLanes(sums, last_lane));
+                hn::StoreU(cells, d, above + x);
+                hn::StoreU(cells, d, out + x);
+            }
+            sum = hn::GetLane(before);
+        }
+        for (; x < columns; ++x) {
+            sum += static_cast<Total>(samples[x]);
+            above[x] += sum;
+            out[x] = above[x];
+        }
+        static_cast<Total*>(left)[y] = sum;
+    }
+}
+
+FoldLoop choose_column_fold(Fold fold, DType dtype) {
+    return visit(dtype, [&]<class T>(T) -> FoldLoop {
+        if (fold != Fold::sum) {
+            return fold == Fold::min ? &fold_columns<Extreme<T, false>, T> : &fold_columns<Extreme<T, true>, T>;
+        }
+        if constexpr (is_real<T>) {
+            return &fold_columns<Sum<double>, T>;
+        } else {
+            return sizeof(T) == 8 ? &sum_long_columns : &fold_columns<Sum<std::uint64_t>, T>;
+        }
+    });
+}
+
+/// Calls `f(sample, total)` with the types of a pair that is worth loops of its own: others are converted first.
+template <class Result, class F>
+Result visit_pair(DType dtype, DType totals, F f) {
+    const auto with = [&]<class Total>(Total total) -> Result {
+        if (dtype == DType::u8 || dtype == DType::boolean) {
+            return f(std::uint8_t{}, total);
+        }
+        if (dtype == DType::u16) {
+            return f(std::uint16_t{}, total);
+        }
+        if constexpr (is_real<Total>) {
+            if (dtype == DType::f32) {
+                return f(float{}, total);
+            }
+        }
+        return size_of(dtype) == sizeof(Total) && is_float(dtype) == is_real<Total> ? f(total, total) : nullptr;
+    };
+    if (totals == DType::f64) {
+        return with(double{});
+    }
+    return size_of(totals) == 8 ? with(std::uint64_t{}) : with(std::uint32_t{});
+}
+
+FoldLoop choose_column_sum(DType dtype, DType totals) {
+    if (totals == DType::u16) {
+        return dtype == DType::u8 || dtype == DType::boolean ? &fold_columns<Sum<std::uint16_t>, std::uint8_t>
+                                                             : nullptr;
+    }
+    return visit_pair<FoldLoop>(
+        dtype, totals, []<class T, class Total>(T, Total) -> FoldLoop { return &fold_columns<Sum<Total>, T>; });
+}
+
+ScanLoop choose_scan(DType dtype, DType totals) {
+    return visit_pair<ScanLoop>(dtype, totals,
+                                []<class T, class Total>(T, Total) -> ScanLoop { return &scan<T, Total>; });
+}
+
+}  // namespace
+}  // namespace pixfuse::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixfuse::cpu {
+
+HWY_EXPORT(choose_column_fold);
+HWY_EXPORT(choose_column_sum);
+HWY_EXPORT(choose_scan);
+
+FoldLoop column_fold(Fold fold, DType dtype) { return HWY_DYNAMIC_DISPATCH(choose_column_fold)(fold, dtype); }
+
+FoldLoop column_sum(DType dtype, DType totals) { return HWY_DYNAMIC_DISPATCH(choose_column_sum)(dtype, totals); }
+
+ScanLoop scan_loop(DType dtype, DType totals) { return HWY_DYNAMIC_DISPATCH(choose_scan)(dtype, totals); }
+
+}  // namespace pixfuse::cpu
+#endif

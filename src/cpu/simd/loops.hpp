@@ -1,0 +1,118 @@
+#pragma once
+
+// The loops that are compiled for each instruction set. Each function here returns those of the one in use.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "ir/program.hpp"
+#include "ir/totals.hpp"
+
+namespace pixfuse::cpu {
+
+/// The bytes of the widest vector, and so the most samples that one holds.
+inline constexpr int vector_bytes = 64;
+
+/// The most samples that a loop is given at once. Their 32-bit partial sums rely on it.
+inline constexpr int max_tile = 16384;
+
+/// Tells the instruction sets apart.
+std::int64_t current_target();
+
+struct Step;
+
+/// Runs one instruction on `count` samples. The result overlaps no operand. The last vector overlaps the one before
+/// it, so nothing past the end is touched unless `count` is under `vector_bytes`: then all must have room for that.
+using Loop = void (*)(const Step& step, std::byte* const* registers, std::size_t count);
+
+struct Step {
+    Loop loop = nullptr;
+    int result = 0;
+    std::array<int, 3> operands{};
+    /// Sample `i` of an operand is at `i & index_mask`. A uniform one is a single vector, and has a mask of 0.
+    std::array<std::size_t, 3> index_masks{};
+    int shift = 0;
+};
+
+/// From `add` to `select`, but for those of `math_loop`. `dtype` is that of the last operand.
+Loop arithmetic_loop(ir::Opcode opcode, DType dtype);
+
+/// `exp`, `log` and `pow`.
+Loop math_loop(ir::Opcode opcode, DType dtype);
+
+/// `convert` and `saturate`.
+Loop conversion_loop(ir::Opcode opcode, DType from, DType to);
+
+/// Its second operand is a table of 256 entries, each of `size` bytes.
+Loop lookup_loop(int size);
+
+enum class Fold : std::uint8_t { sum, sqr_sum, min, max };
+
+/// The type that samples of `T` add up in.
+template <class T>
+using SumOf =
+    std::conditional_t<std::is_floating_point_v<T>, double, std::conditional_t<sizeof(T) == 8, ir::Int128, long long>>;
+
+/// Folds a dense tile into running totals, and reads nothing outside it.
+using FoldLoop = void (*)(const void* samples, std::size_t rows, std::size_t columns, void* totals);
+
+/// One total for each row: a `SumOf` the samples, or an extreme in their own type.
+/// `sqr_sum` takes u8, u16, f32 and f64, and `sum` takes all but s8.
+FoldLoop row_fold(Fold fold, DType dtype);
+
+/// One total for each column, as above, but for `sqr_sum`.
+FoldLoop column_fold(Fold fold, DType dtype);
+
+/// Column sums in totals of a given dtype, where integers wrap. Null if there is no loop for the pair.
+FoldLoop column_sum(DType dtype, DType totals);
+
+/// The index of the first sample that is equal to `*wanted`, or is NaN. There must be one.
+using FindLoop = std::size_t (*)(const void* samples, std::size_t count, const void* wanted);
+FindLoop find_loop(DType dtype);
+
+/// Adds to the sum and the squares of `moments` those of f32 or f64 samples. The mask may be null.
+using DeviationLoop = void (*)(const void* samples, const std::uint8_t* mask, std::size_t count,
+                               ir::PivotMoments& moments);
+DeviationLoop deviation_loop(DType dtype);
+
+/// Continues a summed-area table over a dense tile. `above` holds the table's row above the tile, and `left` the sum
+/// of each row up to the tile; both move on past it. Null if there is no loop for the pair, as for `column_sum`.
+using ScanLoop = void (*)(const void* samples, std::size_t rows, std::size_t columns, void* above, void* left,
+                          void* table);
+ScanLoop scan_loop(DType dtype, DType totals);
+
+/// Elements in memory, with distances in bytes.
+struct Grid {
+    std::byte* data = nullptr;
+    std::int64_t row = 0;
+    std::int64_t column = 0;
+
+    [[nodiscard]] Grid transposed() const { return {data, column, row}; }
+};
+
+/// Lines of pixels that each span `lanes` samples, from 2 to 4, and the dense plane of each lane.
+struct Weave {
+    std::byte* pixels = nullptr;
+    std::int64_t pitch = 0;
+    std::int64_t lines = 0;
+    std::int64_t length = 0;
+    int lanes = 0;
+    /// The lanes that the last pixel of a line has. All of them, for `join`.
+    int last_lanes = 0;
+    std::array<std::byte*, 4> planes{};
+};
+
+/// Loops that move elements of one size, which need no alignment.
+struct Movers {
+    /// Between any two layouts.
+    void (*copy)(Grid to, Grid from, std::int64_t rows, std::int64_t columns) = nullptr;
+    /// From pixels to planes, and back. Null unless the size is that of a sample.
+    void (*split)(const Weave& weave) = nullptr;
+    void (*join)(const Weave& weave) = nullptr;
+};
+
+/// `copy` is null if there are no loops for the size.
+Movers movers(int size);
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,94 @@
+#pragma once
+
+// How an image is cut up. Nothing here depends on the number of threads.
+
+#include <algorithm>
+#include <cstdint>
+
+#include "cpu/code.hpp"
+#include "cpu/samples.hpp"
+
+namespace pixfuse::cpu {
+
+/// A rectangle of one image. Registers hold a tile's samples in row order, with no gaps.
+struct Tile {
+    std::int64_t image = 0;
+    std::int64_t y = 0;
+    std::int64_t x = 0;
+    std::int64_t rows = 0;
+    std::int64_t columns = 0;
+
+    [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(rows * columns); }
+};
+
+/// The start of part `index`, when `count` things are shared evenly between `parts`.
+inline std::int64_t part_start(std::int64_t count, std::int64_t parts, std::int64_t index) {
+    return parts == 1 ? count * index : count / parts * index + std::min(index, count % parts);
+}
+
+/// The tiles of an area, in row order.
+class Tiling {
+public:
+    /// Rows shorter than this are not worth a tile each.
+    static constexpr std::int64_t short_row = 256;
+
+    /// `dense` says that tiles of several rows can still be read in place.
+    Tiling(int samples, bool turned, const Tile& area, bool dense = false) : area_(area) {
+        if (area.rows * area.columns <= samples && (area.rows <= 1 || area.columns < short_row || turned)) {
+            rows_ = area.rows;
+            columns_ = area.columns;
+            count_ = area.size() == 0 ? 0 : 1;
+            return;
+        }
+        const std::int64_t height = turned ? std::min<std::int64_t>(area.rows, samples < 4096 ? 16 : 64) : 1;
+        const std::int64_t widest = samples / height / 16 * 16;
+        across_ = ceil_div(area.columns, widest);
+        columns_ = across_ == 1 ? area.columns : std::min(widest, round_up(ceil_div(area.columns, across_), 64));
+        across_ = ceil_div(area.columns, columns_);
+        rows_ = across_ == 1 && (turned || dense || columns_ < short_row) ? samples / columns_ : height;
+        count_ = across_ * ceil_div(area.rows, rows_);
+    }
+
+    Tiling(const Code& code, const Tile& area, bool dense = false) : Tiling(code.tile, code.turned, area, dense) {}
+
+    [[nodiscard]] std::int64_t count() const { return count_; }
+    [[nodiscard]] std::int64_t rows() const { return rows_; }
+
+    /// Calls `f` with each tile of one of `parts`, in `image`.
+    template <class F>
+    void each(std::int64_t image, std::int64_t part, std::int64_t parts, F f) const {
+        const std::int64_t first = part_start(count_, parts, part);
+        std::int64_t y = first == 0 ? 0 : first / across_ * rows_;
+        std::int64_t x = first == 0 ? 0 : first % across_ * columns_;
+        for (std::int64_t left = part_start(count_, parts, part + 1) - first; left > 0; --left) {
+            f(Tile{image, area_.y + y, area_.x + x, std::min(rows_, area_.rows - y),
+                   std::min(columns_, area_.columns - x)});
+            x += columns_;
+            if (x >= area_.columns) {
+                x = 0;
+                y += rows_;
+            }
+        }
+    }
+
+    template <class F>
+    void each(F f) const {
+        each(area_.image, 0, 1, f);
+    }
+
+private:
+    Tile area_;
+    std::int64_t rows_ = 0;
+    std::int64_t columns_ = 0;
+    std::int64_t across_ = 1;
+    std::int64_t count_ = 0;
+};
+
+/// One channel of an operand, from a tile's first pixel on.
+inline Grid grid_of(const ir::Plane& plane, const Tile& tile, int channel) {
+    const Strides& by = plane.strides;
+    return {plane.data + tile.image * by.batch + tile.y * by.row + tile.x * by.pixel + channel * by.channel, by.row,
+            by.pixel};
+}
+
+}  // namespace pixfuse::cpu
