@@ -11,3 +11,4 @@ target_include_directories(pixfuse
 target_link_libraries(pixfuse PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
 include(cpu/sources.cmake)
+include(cuda/sources.cmake)

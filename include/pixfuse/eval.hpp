@@ -32,8 +32,8 @@ void eval_all_into(const Stream& stream, std::span<const Pixels> outputs, std::s
 void eval_all_into(const Stream& stream, std::span<const Pixels> outputs, std::span<const Expr> exprs,
                    Workspace workspace);
 
-/// The scratch that evaluating into outputs of any layout needs, provided that an output which overlaps an input
-/// is that very input and the work is one pass. It allocates and runs nothing.
+/// The scratch for outputs of any layout. It allocates and runs nothing. A histogram or an integral stored as another
+/// dtype, and an output that overlaps an input without being that very input, need their own size on top.
 std::size_t workspace_bytes_all(const Stream& stream, std::span<const Expr> exprs);
 
 /// Plans and compiles now, for interleaved outputs of the expressions' own dtypes.

@@ -21,7 +21,7 @@ public:
     Kernel& operator=(const Kernel&) = delete;
     virtual ~Kernel() = default;
 
-    /// Depends only on the sizes in `arguments`, the sweep, the sinks and the tables: not on layouts or thread counts.
+    /// Depends only on the stage and the sizes in `arguments`: not on pointers or thread counts.
     [[nodiscard]] virtual std::size_t scratch_bytes(const Arguments& arguments) const = 0;
 
     virtual void run(Backend& backend, const Arguments& arguments) const = 0;
@@ -43,17 +43,6 @@ public:
 
     virtual void start() = 0;
     virtual double elapsed_seconds() = 0;
-};
-
-/// Rows of bytes to copy between the CPU and a GPU.
-struct Transfer {
-    void* destination = nullptr;
-    const void* source = nullptr;
-    std::size_t destination_pitch = 0;
-    std::size_t source_pitch = 0;
-    std::size_t row_bytes = 0;
-    std::size_t rows = 0;
-    bool upload = false;
 };
 
 /// One stream of one device. The defaults are those of a device whose work is done when the call returns.

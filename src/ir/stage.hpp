@@ -71,6 +71,8 @@ enum class Field : std::uint8_t {
     variance,  ///< As `mean`.
 };
 
+std::string_view field_name(Field field);
+
 struct Sink {
     SinkKind kind{};
     /// Values of one dtype that go into the same total. Only `sum`, `sqr_sum`, `min` and `max` have more than one.
@@ -81,6 +83,8 @@ struct Sink {
     /// Where a `histogram` or an `integral` goes.
     int output = -1;
     int channel = 0;
+
+    friend bool operator==(const Sink&, const Sink&) = default;
 };
 
 /// What a stage's sinks run over. Only `image` stages have stores, or more than one family of sinks.

@@ -1,0 +1,114 @@
+#include "cuda/gpu.hpp"
+
+#include <array>
+#include <map>
+#include <mutex>
+
+#include "core/fail.hpp"
+#include "cuda/nvrtc.hpp"
+
+namespace pixfuse::cuda {
+namespace {
+
+int handle_of(int index) {
+    if (index < 0 || index >= driver().device_count) {
+        fail<DeviceError>("cuda", "there is no GPU {}: this machine has {}, counted from 0", index,
+                          driver().device_count);
+    }
+    int handle = 0;
+    check(driver().cuDeviceGet(&handle, index), "open the GPU");
+    return handle;
+}
+
+int attribute(int handle, int name) {
+    int value = 0;
+    check(driver().cuDeviceGetAttribute(&value, name, handle), "query the GPU");
+    return value;
+}
+
+Gpu open(int index) {
+    const int handle = handle_of(index);
+    Gpu gpu{.info = describe_gpu(index), .max_shared_bytes = attribute(handle, attribute_shared_bytes_opt_in)};
+    // Graph capture understands overlapped launches from CUDA 12.3.
+    gpu.overlaps_launches = gpu.info.architecture >= 90 && driver().version >= 12030;
+    check(driver().cuDevicePrimaryCtxRetain(&gpu.context, handle), "start CUDA");
+    const OutsideCapture api(gpu);
+    const PoolProperties properties{.location = index};
+    check(api->cuMemPoolCreate(&gpu.pool, &properties), "create a memory pool");
+    // By default a pool returns its memory at every synchronisation, and must map it again for the next frame.
+    std::uint64_t kept_bytes = gpu.info.memory_bytes / 16;
+    check(api->cuMemPoolSetAttribute(gpu.pool, pool_release_threshold, &kept_bytes), "configure a memory pool");
+    return gpu;
+}
+
+}  // namespace
+
+GpuInfo describe_gpu(int index) {
+    const int handle = handle_of(index);
+    std::array<char, 256> name{};
+    check(driver().cuDeviceGetName(name.data(), name.size() - 1, handle), "query the GPU");
+    GpuInfo info{index, name.data(),
+                 10 * attribute(handle, attribute_capability_major) + attribute(handle, attribute_capability_minor),
+                 attribute(handle, attribute_multiprocessors)};
+    check(driver().cuDeviceTotalMem(&info.memory_bytes, handle), "query the GPU");
+    return info;
+}
+
+const Gpu& Gpu::get(int index) {
+    driver();  // Refuses a forked child before it can meet a lock that its parent held.
+    static std::mutex mutex;
+    static auto& gpus = *new std::map<int, Gpu>;
+    const std::lock_guard lock(mutex);
+    const auto found = gpus.find(index);
+    return found != gpus.end() ? found->second : gpus.emplace(index, open(index)).first->second;
+}
+
+InContext::InContext(const Gpu& gpu) : driver_(driver()) {
+    Context current = nullptr;
+    driver_.cuCtxGetCurrent(&current);
+    if (current != gpu.context) {
+        check(driver_.cuCtxPushCurrent(gpu.context), "select the GPU");
+        pushed_ = true;
+    }
+}
+
+InContext::~InContext() {
+    if (Context popped = nullptr; pushed_) {
+        driver_.cuCtxPopCurrent(&popped);
+    }
+}
+
+}  // namespace pixfuse::cuda
+
+namespace pixfuse {
+
+CudaInfo cuda_info() {
+    CudaInfo info;
+    const auto attempt = [&](auto&& step) {
+        try {
+            step();
+        } catch (const DeviceError& error) {
+            const std::string_view message = error.what();
+            info.problem = info.problem.empty() ? message.substr(message.find("] ") + 2) : info.problem;
+        }
+    };
+    int driver_version = 0;
+    attempt([&] {
+        driver_version = cuda::driver().version;
+        info.driver_version = fmt::format("{}.{}", driver_version / 1000, driver_version % 1000 / 10);
+        for (int index = 0; index < cuda::driver().device_count; ++index) {
+            info.gpus.push_back(cuda::describe_gpu(index));
+        }
+    });
+    attempt([&] {
+        const cuda::Nvrtc& nvrtc = cuda::Nvrtc::get(driver_version);
+        info.nvrtc_version = nvrtc.version();
+        info.nvrtc_path = nvrtc.path();
+        if (!info.gpus.empty()) {
+            (void)nvrtc.target_for(info.gpus.front().architecture);
+        }
+    });
+    return info;
+}
+
+}  // namespace pixfuse

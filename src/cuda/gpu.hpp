@@ -1,0 +1,52 @@
+#pragma once
+
+// What pixfuse keeps for each GPU that it has used: the primary context, and a memory pool of its own.
+
+#include "cuda/driver.hpp"
+#include "pixfuse/device.hpp"
+
+namespace pixfuse::cuda {
+
+/// Starts no context.
+GpuInfo describe_gpu(int index);
+
+struct Gpu {
+    /// It lasts as long as the process. Throws `DeviceError` if that GPU cannot be used.
+    static const Gpu& get(int index);
+
+    GpuInfo info;
+    Context context = nullptr;
+    Pool pool = nullptr;
+    int max_shared_bytes = 0;
+    /// Whether a kernel can be made ready while the one before it finishes.
+    bool overlaps_launches = false;
+};
+
+/// Makes the GPU's context current, and leaves the caller's as it was found.
+class InContext {
+public:
+    explicit InContext(const Gpu& gpu);
+    InContext(const InContext&) = delete;
+    InContext& operator=(const InContext&) = delete;
+    ~InContext();
+
+    const Driver* operator->() const { return &driver_; }
+
+private:
+    const Driver& driver_;
+    bool pushed_ = false;
+};
+
+/// As `InContext`, for calls that are no part of a graph, and that a capture on any thread would otherwise forbid.
+class OutsideCapture : public InContext {
+public:
+    explicit OutsideCapture(const Gpu& gpu) : InContext(gpu) { (*this)->cuThreadExchangeStreamCaptureMode(&mode_); }
+    OutsideCapture(const OutsideCapture&) = delete;
+    OutsideCapture& operator=(const OutsideCapture&) = delete;
+    ~OutsideCapture() { (*this)->cuThreadExchangeStreamCaptureMode(&mode_); }
+
+private:
+    int mode_ = capture_mode_relaxed;
+};
+
+}  // namespace pixfuse::cuda

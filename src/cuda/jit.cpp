@@ -1,0 +1,83 @@
+#include "cuda/jit.hpp"
+
+#include <fmt/ranges.h>
+
+#include <map>
+#include <mutex>
+#include <set>
+#include <string_view>
+
+#include "cuda/disk_cache.hpp"
+#include "cuda/nvrtc.hpp"
+
+namespace pixfuse::cuda {
+namespace {
+
+std::string_view embedded_file(std::string_view name) {
+    static const auto& files = *new std::map<std::string_view, std::string_view>{
+#include "cuda/embedded_files.inc"
+    };
+    return files.at(name);
+}
+
+void append_with_includes(std::string& whole, std::string_view text, std::set<std::string_view>& included) {
+    constexpr std::string_view directive = "#include \"";
+    while (!text.empty()) {
+        const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
+        text.remove_prefix(line.size());
+        if (line.starts_with(directive)) {
+            const std::string_view name = line.substr(directive.size(), line.rfind('"') - directive.size());
+            if (included.insert(name).second) {
+                append_with_includes(whole, embedded_file(name), included);
+            }
+        } else if (!line.starts_with("#pragma once")) {
+            whole += line;
+        }
+    }
+}
+
+std::string binary_for(const Gpu& gpu, const std::string& source) {
+    const Nvrtc& nvrtc = Nvrtc::get(driver().version);
+    const std::vector<std::string> options = Nvrtc::options(nvrtc.target_for(gpu.info.architecture));
+    const std::string whole = with_includes(source);
+    const std::string key = fmt::format("NVRTC {} {}\n{}", nvrtc.version(), fmt::join(options, " "), whole);
+    const DiskCache cache = DiskCache::for_user();
+    std::optional<std::string> binary = cache.find(key);
+    if (!binary) {
+        binary = nvrtc.compile(whole, options).binary;
+        cache.store(key, *binary);
+    }
+    return *binary;
+}
+
+}  // namespace
+
+std::string with_includes(const std::string& source) {
+    std::string whole;
+    std::set<std::string_view> included;
+    append_with_includes(whole, source, included);
+    return whole;
+}
+
+Module load_module(const Gpu& gpu, const std::string& source) {
+    // Each entry has its own lock, so different kernels compile side by side and the same one compiles once.
+    struct Entry {
+        std::mutex mutex;
+        Module module = nullptr;
+    };
+    static std::mutex mutex;
+    static auto& modules = *new std::map<std::pair<int, std::string>, Entry>;
+    std::unique_lock lookup(mutex);
+    Entry& entry = modules[{gpu.info.index, source}];
+    lookup.unlock();
+
+    const std::lock_guard lock(entry.mutex);
+    if (entry.module == nullptr) {
+        const std::string binary = binary_for(gpu, source);
+        const OutsideCapture api(gpu);
+        check(api->cuModuleLoadData(&entry.module, binary.c_str()), "load a kernel");
+    }
+    return entry.module;
+}
+
+}  // namespace pixfuse::cuda

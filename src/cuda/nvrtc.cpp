@@ -1,0 +1,151 @@
+#include "cuda/nvrtc.hpp"
+
+#include <dlfcn.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <memory>
+#include <mutex>
+
+#include "core/fail.hpp"
+#include "pixfuse/device.hpp"
+
+namespace pixfuse {
+namespace {
+
+struct Search {
+    std::mutex mutex;
+    std::vector<std::filesystem::path> folders;
+    const cuda::Nvrtc* found = nullptr;
+};
+
+Search& search() {
+    static Search& instance = *new Search;
+    return instance;
+}
+
+}  // namespace
+
+void add_nvrtc_folder(const std::string& folder) {
+    const std::lock_guard lock(search().mutex);
+    search().folders.emplace_back(folder);
+}
+
+namespace cuda {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The empty path stands for the loader's own search.
+std::vector<fs::path> places() {
+    std::vector<fs::path> all = search().folders;
+    if (const char* folder = std::getenv("PIXFUSE_NVRTC_DIR")) {
+        all.emplace(all.begin(), folder);
+    }
+    all.emplace_back();
+    if (const char* home = std::getenv("CUDA_HOME")) {
+        all.push_back(fs::path(home) / "lib64");
+    }
+    all.emplace_back("/usr/local/cuda/lib64");
+    return all;
+}
+
+/// NVRTC opens its builtins by bare name, which finds the ones beside it only if they are loaded already.
+void load_builtins(const fs::path& folder, int major) {
+    std::error_code error;
+    for (const fs::directory_entry& file : fs::directory_iterator(folder, error)) {
+        if (file.path().filename().string().starts_with(fmt::format("libnvrtc-builtins.so.{}.", major))) {
+            dlopen(file.path().c_str(), RTLD_NOW | RTLD_LOCAL);
+        }
+    }
+}
+
+}  // namespace
+
+template <class... Args>
+int Nvrtc::call(const char* name, Args... args) const {
+    return reinterpret_cast<int (*)(Args...)>(dlsym(library_, name))(args...);
+}
+
+const Nvrtc& Nvrtc::get(int driver_version) {
+    const std::lock_guard lock(search().mutex);
+    if (search().found != nullptr) {
+        return *search().found;
+    }
+    const int newest = driver_version == 0 || driver_version >= 13000 ? 13 : 12;
+    std::vector<std::string> tried;
+    for (const fs::path& folder : places()) {
+        for (int major = newest; major >= 12; --major) {
+            void* library = dlopen((folder / fmt::format("libnvrtc.so.{}", major)).c_str(), RTLD_NOW | RTLD_LOCAL);
+            if (Dl_info where; library != nullptr && dladdr(dlsym(library, "nvrtcVersion"), &where) != 0) {
+                load_builtins(fs::path(where.dli_fname).parent_path(), major);
+                return *(search().found = new Nvrtc(library, where.dli_fname));
+            }
+        }
+        tried.push_back(folder.empty() ? "the loader's path" : folder.string());
+    }
+    fail<DeviceError>(
+        "cuda",
+        "NVRTC, which compiles the GPU kernels, was not found (libnvrtc.so.{0}{1}) in {2}. Run "
+        "pip install 'pixfuse[cu{0}]' for Python, or install the CUDA toolkit, or set PIXFUSE_NVRTC_DIR to "
+        "the folder that has it",
+        newest, newest == 13 ? " or .12" : "", fmt::join(tried, ", "));
+}
+
+Nvrtc::Nvrtc(void* library, std::string path) : library_(library), path_(std::move(path)) {
+    int major = 0;
+    int minor = 0;
+    call("nvrtcVersion", &major, &minor);
+    version_ = fmt::format("{}.{}", major, minor);
+    int count = 0;
+    call("nvrtcGetNumSupportedArchs", &count);
+    architectures_.resize(count);
+    call("nvrtcGetSupportedArchs", architectures_.data());
+}
+
+std::string Nvrtc::target_for(int architecture) const {
+    const auto next = std::ranges::upper_bound(architectures_, architecture);
+    if (next == architectures_.begin()) {
+        fail<DeviceError>("cuda", "NVRTC {} does not support this GPU (compute capability {}.{}): use NVRTC 12",
+                          version_, architecture / 10, architecture % 10);
+    }
+    return fmt::format("{}_{}", next[-1] == architecture ? "sm" : "compute", next[-1]);
+}
+
+std::vector<std::string> Nvrtc::options(const std::string& target) {
+    // Contraction would make the GPU's float results differ from the CPU's.
+    return {"--gpu-architecture=" + target, "--std=c++17", "--fmad=false", "--device-int128",
+            "--device-as-default-execution-space"};
+}
+
+Nvrtc::Output Nvrtc::compile(const std::string& source, std::span<const std::string> options) const {
+    std::vector<const char*> words;
+    for (const std::string& option : options) {
+        words.push_back(option.c_str());
+    }
+    void* handle = nullptr;
+    if (call("nvrtcCreateProgram", &handle, source.c_str(), "pixfuse.cu", 0, nullptr, nullptr) != 0) {
+        fail<OutOfMemory>("cuda", "NVRTC is out of memory");
+    }
+    const auto destroy = [this](void* program) { call("nvrtcDestroyProgram", &program); };
+    const std::unique_ptr<void, decltype(destroy)> program(handle, destroy);
+    const auto read = [&](const std::string& part) {
+        std::size_t size = 0;
+        call(("nvrtcGet" + part + "Size").c_str(), handle, &size);
+        std::string text(size, '\0');
+        call(("nvrtcGet" + part).c_str(), handle, text.data());
+        return text;
+    };
+    const int status = call("nvrtcCompileProgram", handle, static_cast<int>(words.size()), words.data());
+    std::string log = read("ProgramLog").c_str();  // NOLINT(readability-redundant-string-cstr): drops the final null.
+    if (status != 0) {
+        fail<InternalError>("cuda", "NVRTC {} could not compile a kernel (status {}): {}", version_, status, log);
+    }
+    std::string binary = read("CUBIN");
+    return {binary.empty() ? read("PTX") : std::move(binary), std::move(log)};
+}
+
+}  // namespace cuda
+}  // namespace pixfuse

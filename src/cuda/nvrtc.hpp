@@ -1,0 +1,45 @@
+#pragma once
+
+// NVIDIA's run-time compiler, found and loaded when a kernel is first compiled.
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace pixfuse::cuda {
+
+class Nvrtc {
+public:
+    /// The first NVRTC found that a driver of `driver_version` (13000 for 13.0; 0 for any) can run. Throws
+    /// `DeviceError`, listing the places tried, if there is none.
+    static const Nvrtc& get(int driver_version);
+
+    [[nodiscard]] const std::string& version() const { return version_; }
+    [[nodiscard]] const std::string& path() const { return path_; }
+
+    /// "sm_90" for machine code, or "compute_90" for PTX if the GPU is newer than this NVRTC. Refuses one too old.
+    [[nodiscard]] std::string target_for(int architecture) const;
+
+    /// The options that every kernel is compiled with.
+    [[nodiscard]] static std::vector<std::string> options(const std::string& target);
+
+    struct Output {
+        std::string binary;
+        std::string log;
+    };
+
+    [[nodiscard]] Output compile(const std::string& source, std::span<const std::string> options) const;
+
+private:
+    Nvrtc(void* library, std::string path);
+
+    template <class... Args>
+    int call(const char* name, Args... args) const;
+
+    void* library_;
+    std::string path_;
+    std::string version_;
+    std::vector<int> architectures_;
+};
+
+}  // namespace pixfuse::cuda

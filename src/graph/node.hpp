@@ -1,0 +1,108 @@
+#pragma once
+
+// The nodes of an expression. There are few kinds: norms, PSNR and the like are compositions, in src/ops.
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <string_view>
+#include <variant>
+
+#include "core/reindex.hpp"
+#include "graph/range.hpp"
+#include "ir/stage.hpp"
+#include "pixfuse/expr.hpp"
+
+namespace pixfuse::graph {
+
+enum class Kind : std::uint8_t {
+    load,       ///< A `Source`.
+    number,     ///< A `Number` that is an argument of the kernel.
+    constant,   ///< A `Number` that is part of the kernel.
+    pointwise,  ///< `opcode` on the inputs, converted to `operand_dtype`. Inputs beyond its operands only lend a shape.
+    channel,    ///< Channel `index` of the input.
+    merge,      ///< The channels of two inputs.
+    sink,       ///< `field` of a `sink` over the first input, as `operand_dtype`, masked by the second if there is one.
+    reindexed,  ///< A `Reindex` of a sink's image, which layout operations cannot pass through.
+};
+
+/// What a node varies over. A node combines with any that varies more.
+enum class Extent : std::uint8_t { number, statistic, pixels };
+
+/// All of a node that a plan may depend on, besides its inputs and a constant's value. It is the node's word in the
+/// key of the plan cache.
+struct Form {
+    Kind kind{};
+    Extent extent{};
+    DType dtype{};
+    DType operand_dtype{};
+    ir::Opcode opcode{};
+    ir::SinkKind sink{};
+    ir::Sweep sweep : 4 = ir::Sweep::image;
+    ir::Field field : 4 = ir::Field::value;
+    /// A channel or a shift count. For a sink, 1 if it pools the channels.
+    std::uint8_t index = 0;
+};
+static_assert(sizeof(Form) == sizeof(std::uint64_t));
+
+struct Source {
+    AnyView view;
+    std::shared_ptr<const void> owner;
+    /// The owner, if it is an `Image`'s memory, whose uses the runtime orders.
+    detail::Buffer* buffer = nullptr;
+};
+
+/// An integer or a bool is in `integer`, and a float in `real`.
+struct Number {
+    std::int64_t integer = 0;
+    double real = 0;
+};
+
+struct Node {
+    Form form;
+    Shape shape{1, 1, 1, 1};
+    /// Meaningless for floats.
+    Range range;
+    /// Meaningless for numbers.
+    Device device;
+    std::array<Expr, 3> inputs;
+    std::variant<std::monostate, Source, Number, Reindex> payload;
+    /// Whether the caller chose the dtype, rather than the range.
+    bool declared = false;
+    /// At least the count of nodes under this one, itself included.
+    int size = 1;
+    mutable std::atomic<int> references{1};
+
+    [[nodiscard]] const Node& input(int index) const { return *inputs.at(index).node(); }
+    [[nodiscard]] bool is_integer() const { return !is_float(form.dtype); }
+    [[nodiscard]] bool is(ir::Opcode opcode) const { return form.kind == Kind::pointwise && form.opcode == opcode; }
+};
+
+/// The node of `x`. Refuses an empty `Expr`.
+const Node& node_of(std::string_view operation, const Expr& x);
+
+/// A node with these inputs (empty ones are left out), and their common extent, device, batch, size and channels.
+/// Refuses inputs that do not fit together.
+std::unique_ptr<Node> combine(std::string_view operation, Kind kind, std::initializer_list<const Expr*> inputs);
+
+/// Refuses a node that is past the limit of an expression's size.
+Expr finish(std::string_view operation, std::unique_ptr<Node> node);
+
+Expr load(Source source, Extent extent);
+
+/// A count of pixels, which is an argument whose type does not depend on its value.
+Expr count(std::int64_t value);
+
+/// A value that is compiled in, and whose range is itself.
+Expr constant(std::int64_t value);
+Expr constant(double value);
+
+/// The value of a number or a constant, or null.
+inline const Number* number_of(const Node& node) { return std::get_if<Number>(&node.payload); }
+
+/// The bits of a number or a constant as `dtype`, which is f32, f64, or an integer type for an integer.
+std::uint64_t bits_of(const Node& node, DType dtype);
+
+}  // namespace pixfuse::graph

@@ -1,0 +1,97 @@
+#include "graph/sink.hpp"
+
+#include "core/check.hpp"
+#include "core/fail.hpp"
+#include "graph/pointwise.hpp"
+
+namespace pixfuse::graph {
+namespace {
+
+using ir::Field;
+using ir::SinkKind;
+using ir::Sweep;
+
+std::unique_ptr<Node> make(std::string_view operation, Total total, const Expr& x, const Expr& mask) {
+    const Node& input = image_operand(operation, x);
+    auto node = combine(operation, Kind::sink, {&x, &mask});
+    const bool counts = total.kind == SinkKind::sum && input.form.dtype == DType::boolean;
+    node->form.operand_dtype = counts               ? DType::boolean
+                               : input.is_integer() ? narrowest(input.range)
+                                                    : float_type({&input});
+    node->form.sink = total.kind;
+    node->form.sweep = total.sweep;
+    node->form.field = total.field;
+    node->form.index = total.pooled ? 1 : 0;
+    return node;
+}
+
+}  // namespace
+
+const Node& image_operand(std::string_view operation, const Expr& x) {
+    const Node& node = operand(operation, x);
+    if (node.form.extent != Extent::pixels) {
+        fail(operation, "it needs an image, not a {}", node.form.extent == Extent::number ? "number" : "statistic");
+    }
+    return node;
+}
+
+void check_mask(std::string_view operation, const Expr& x, const Expr& mask) {
+    const Shape& shape = image_operand(operation, x).shape;
+    if (!mask.has_value()) {
+        return;
+    }
+    const Node& node = operand(operation, mask);
+    if (node.shape.channels != 1) {
+        fail(operation, "the mask must have 1 channel, but it has {} channels", node.shape.channels);
+    }
+    if (node.form.extent == Extent::pixels && (node.shape.height != shape.height || node.shape.width != shape.width)) {
+        fail(operation, "the mask's size must be the image's, but the mask is {} and the image {}",
+             describe(node.shape), describe(shape));
+    }
+}
+
+Expr total(std::string_view operation, Total total, const Expr& x, const Expr& mask) {
+    auto node = make(operation, total, x, mask);
+    Form& form = node->form;
+    const bool extreme = total.kind >= SinkKind::min && total.kind <= SinkKind::first_max;
+    if (total.field == Field::value && extreme) {
+        form.dtype = form.operand_dtype;
+        node->range = range_of(form.dtype);
+    } else if (total.field == Field::x || total.field == Field::y) {
+        form.dtype = DType::s64;
+        node->range = {-1, max_samples};
+    } else if (total.field == Field::integer) {
+        form.dtype = DType::s64;
+        node->range = form.operand_dtype == DType::boolean ? Range{0, max_samples} : range_of(DType::s64);
+    } else {
+        form.dtype = DType::f64;
+    }
+    form.extent = total.sweep == Sweep::image ? Extent::statistic : Extent::pixels;
+    Shape& shape = node->shape;
+    shape.height = total.sweep == Sweep::rows ? shape.height : 1;
+    shape.width = total.sweep == Sweep::columns ? shape.width : 1;
+    shape.channels = total.pooled ? 1 : shape.channels;
+    return finish(operation, std::move(node));
+}
+
+Expr histogram(const Expr& bin, const Expr& mask, int bins) {
+    auto node = make("histogram", {.kind = SinkKind::histogram, .sweep = Sweep::histogram}, bin, mask);
+    node->form.dtype = DType::s64;
+    node->range = {0, max_samples};
+    node->shape.height = 1;
+    node->shape.width = bins;
+    return finish("histogram", std::move(node));
+}
+
+Expr integral(std::string_view operation, const Expr& x, DType dtype) {
+    auto node = make(operation, {.kind = SinkKind::integral, .sweep = Sweep::integral}, x, {});
+    node->form.dtype = dtype;
+    node->range = range_of(dtype);
+    node->declared = true;
+    ++node->shape.height;
+    ++node->shape.width;
+    check_shape(operation, node->shape);
+    return finish(operation, std::move(node));
+}
+
+}  // namespace pixfuse::graph

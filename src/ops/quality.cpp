@@ -1,0 +1,106 @@
+#include "pixfuse/quality.hpp"
+
+#include <cmath>
+#include <numbers>
+
+#include "core/fail.hpp"
+#include "graph/pointwise.hpp"
+#include "ops/totals.hpp"
+#include "pixfuse/layout.hpp"
+#include "pixfuse/pointwise.hpp"
+
+namespace pixfuse {
+namespace {
+
+using ir::Field;
+using ops::Totals;
+using ops::zero;
+
+Expr difference_of_images(std::string_view operation, const Expr& a, const Expr& b) {
+    const int first = graph::image_operand(operation, a).shape.channels;
+    const int second = graph::image_operand(operation, b).shape.channels;
+    if (first != second) {
+        fail(operation, "the images must have the same channels, but they have {} and {}", first, second);
+    }
+    return ops::difference(operation, a, b);
+}
+
+std::optional<double> known_range(std::string_view operation, const Expr& a, const Expr& b,
+                                  std::optional<double> given) {
+    if (given && !(std::isfinite(*given) && *given > 0)) {
+        fail(operation, "data_range must be positive and finite, not {}", *given);
+    }
+    return !given && a.dtype() == DType::u8 && b.dtype() == DType::u8 ? 255 : given;
+}
+
+Expr mean_square(const Expr& squares, const Expr& pixels, int channels) {
+    return squares / (pixels * graph::constant(std::int64_t{channels}));
+}
+
+Expr decibels(const Expr& mse, double data_range) {
+    return log(data_range * data_range / mse) * graph::constant(10 / std::numbers::ln10);
+}
+
+template <class Combine>
+Expr across_channels(const Expr& x, Combine combine) {
+    Expr result = channel(x, 0);
+    for (int index = 1; index < x.shape().channels; ++index) {
+        result = combine(result, channel(x, index));
+    }
+    return result;
+}
+
+/// Whether each pixel has a channel whose difference is above the tolerance, or NaN.
+Expr differs(const Expr& difference, const Expr& largest, const Expr& given) {
+    const Expr tolerance = given.has_value() ? given : zero();
+    if (const graph::Number* number = graph::number_of(*tolerance.node());
+        number != nullptr && (number->integer < 0 || !(number->real >= 0))) {
+        fail("compare", "the tolerance must be 0 or more, not {}", static_cast<double>(number->integer) + number->real);
+    }
+    const Expr& tested = tolerance.shape().channels == 1 ? largest : difference;
+    const Expr within = graph::comparison("compare", ir::Opcode::le, tested, tolerance);
+    return ~across_channels(within, detail::bit_and);
+}
+
+}  // namespace
+
+StatExpr psnr(const Expr& a, const Expr& b, const PsnrOptions& options) {
+    const Expr difference = difference_of_images("psnr", a, b);
+    const Totals totals("psnr", difference, options.mask, {.pooled = true});
+    const std::optional<double> range = known_range("psnr", a, b, options.data_range);
+    if (!range) {
+        fail("psnr", "data_range is required for {} and {} images: for example 4095 for 12-bit data, or 1 for 0..1",
+             name_of(a.dtype()), name_of(b.dtype()));
+    }
+    return StatExpr(decibels(mean_square(totals.sqr_sum(difference), totals.selected(), a.shape().channels), *range));
+}
+
+Comparison<StatExpr> compare(const Expr& a, const Expr& b, const CompareOptions& options) {
+    const Expr difference = difference_of_images("compare", a, b);
+    const Totals totals("compare", difference, options.mask, {.pooled = true});
+    const std::optional<double> range = known_range("compare", a, b, options.data_range);
+
+    const Expr largest = across_channels(difference, detail::maximum);
+    const auto worst = [&](Field field) {
+        return graph::total("compare", {ir::SinkKind::first_max, field}, largest, options.mask);
+    };
+    const Expr worst_x = worst(Field::x);
+    const Expr squares = totals.sqr_sum(difference);
+    const Expr pixels = graph::repeat(totals.selected(), squares, 1);
+    const Expr mse = mean_square(squares, pixels, a.shape().channels);
+    const Expr differing = totals.count(differs(difference, largest, options.tolerance));
+    const Comparison<Expr> result{
+        .pixels = pixels,
+        .inf = cast(where(worst_x < zero(), zero(), worst(Field::value)), DType::f64),
+        .l1 = totals.sum(difference),
+        .l2 = sqrt(squares),
+        .mse = mse,
+        .psnr = range ? decibels(mse, *range) : graph::repeat(ops::not_a_number(), squares, 1),
+        .differing = differing,
+        .worst = {worst_x, worst(Field::y)},
+        .passed = (differing == zero()) & (pixels != zero()),
+    };
+    return result.map([](const Expr& part) { return StatExpr(part); });
+}
+
+}  // namespace pixfuse

@@ -1,0 +1,85 @@
+#include "ops/totals.hpp"
+
+#include "core/fail.hpp"
+#include "graph/pointwise.hpp"
+#include "pixfuse/pointwise.hpp"
+
+namespace pixfuse::ops {
+
+using ir::Field;
+using ir::SinkKind;
+
+Totals::Totals(std::string_view operation, const Expr& x, const Expr& mask, Options options)
+    : operation_(operation), image_(x), mask_(mask), options_(options) {
+    graph::check_mask(operation, x, mask);
+}
+
+Expr Totals::gather(SinkKind kind, const Expr& x, Field field) const {
+    return graph::total(operation_, {kind, field, options_.sweep, options_.pooled}, x);
+}
+
+Expr Totals::masked(const Expr& x) const { return mask_.has_value() ? graph::select(operation_, mask_, x, zero()) : x; }
+
+Expr Totals::sum(const Expr& x, Field field) const { return gather(SinkKind::sum, masked(x), field); }
+
+Expr Totals::sqr_sum(const Expr& x) const {
+    // An integer's magnitude has the same square, and may be narrower: u8 for a difference of u8.
+    const graph::Node& node = *x.node();
+    const bool narrower = node.is_integer() && node.range.low < 0 && size_of(node.form.dtype) < 8;
+    return gather(SinkKind::sqr_sum, masked(narrower ? abs(x) : x));
+}
+
+Expr Totals::count(const Expr& condition) const {
+    const Expr counted =
+        mask_.has_value() ? graph::bitwise(operation_, ir::Opcode::bit_and, condition, mask_ != zero()) : condition;
+    return gather(SinkKind::sum, counted, Field::integer);
+}
+
+Expr Totals::selected() const {
+    if (!mask_.has_value()) {
+        const Shape shape = image_.shape();
+        return graph::count((options_.sweep == ir::Sweep::rows ? 1 : shape.height) *
+                            (options_.sweep == ir::Sweep::columns ? 1 : shape.width));
+    }
+    return gather(SinkKind::sum, graph::repeat(mask_ != zero(), image_, 1), Field::integer);
+}
+
+Expr Totals::extreme(SinkKind kind, const Expr& x) const {
+    if (!mask_.has_value()) {
+        return gather(kind, x);
+    }
+    const bool smallest = kind == SinkKind::min;
+    const graph::Node& node = *x.node();
+    const graph::Range limits = graph::range_of(narrowest(node.range));
+    const double infinity = std::numeric_limits<double>::infinity();
+    const Expr loser = node.is_integer()
+                           ? graph::constant(static_cast<std::int64_t>(smallest ? limits.high : limits.low))
+                           : graph::constant(smallest ? infinity : -infinity);
+    return gather(kind, graph::select(operation_, mask_, x, loser));
+}
+
+Expr Totals::min(const Expr& x) const { return extreme(SinkKind::min, x); }
+
+Expr Totals::max(const Expr& x) const { return extreme(SinkKind::max, x); }
+
+Expr Totals::norm(const Expr& magnitudes, Norm kind) const {
+    switch (kind) {
+        case Norm::inf: {
+            const Expr largest = gather(SinkKind::max, masked(magnitudes));
+            // The maximum of an empty image is its type's lowest value, which is already 0 if that is unsigned.
+            const bool may_be_negative = is_float(largest.dtype()) || is_signed_integer(largest.dtype());
+            return cast(may_be_negative ? maximum(largest, zero()) : largest, DType::f64);
+        }
+        case Norm::l1:
+            return sum(magnitudes);
+        case Norm::l2:
+            return sqrt(sqr_sum(magnitudes));
+    }
+    fail(operation_, "norm number {} does not exist: use inf, l1 or l2", static_cast<int>(kind));
+}
+
+Expr difference(std::string_view operation, const Expr& a, const Expr& b) {
+    return graph::arithmetic(operation, ir::Opcode::absdiff, a, b);
+}
+
+}  // namespace pixfuse::ops

@@ -1,0 +1,58 @@
+#pragma once
+
+// The masked totals that statistics, norms and projections are composed from.
+
+#include <limits>
+#include <string_view>
+
+#include "graph/sink.hpp"
+#include "pixfuse/statistics.hpp"
+
+namespace pixfuse::ops {
+
+inline Expr zero() { return graph::constant(std::int64_t{0}); }
+inline Expr not_a_number() { return graph::constant(std::numeric_limits<double>::quiet_NaN()); }
+
+/// Totals over the selected pixels of images like `x`: over each whole image, or along its rows or columns.
+class Totals {
+public:
+    struct Options {
+        bool pooled = false;
+        ir::Sweep sweep = ir::Sweep::image;
+    };
+
+    /// Checks the mask against `x`. Both must outlive this.
+    Totals(std::string_view operation, const Expr& x, const Expr& mask, Options options);
+
+    /// `field` is `value` for an f64, or `integer` for the s64 sum of integers.
+    [[nodiscard]] Expr sum(const Expr& x, ir::Field field = ir::Field::value) const;
+    [[nodiscard]] Expr sqr_sum(const Expr& x) const;
+
+    /// How many selected samples of a bool are true.
+    [[nodiscard]] Expr count(const Expr& condition) const;
+
+    /// How many pixels are selected: a plain number if there is no mask.
+    [[nodiscard]] Expr selected() const;
+
+    /// In the samples' own type. Of no pixels, the minimum is above the maximum.
+    [[nodiscard]] Expr min(const Expr& x) const;
+    [[nodiscard]] Expr max(const Expr& x) const;
+
+    /// The norm of an image that has no negative samples.
+    [[nodiscard]] Expr norm(const Expr& magnitudes, Norm kind) const;
+
+private:
+    [[nodiscard]] Expr gather(ir::SinkKind kind, const Expr& x, ir::Field field = ir::Field::value) const;
+    [[nodiscard]] Expr masked(const Expr& x) const;
+    [[nodiscard]] Expr extreme(ir::SinkKind kind, const Expr& x) const;
+
+    std::string_view operation_;
+    const Expr& image_;
+    const Expr& mask_;
+    Options options_;
+};
+
+/// `abs(a - b)` for two images, under the caller's name.
+Expr difference(std::string_view operation, const Expr& a, const Expr& b);
+
+}  // namespace pixfuse::ops

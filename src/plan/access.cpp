@@ -1,0 +1,48 @@
+#include "plan/access.hpp"
+
+#include <bit>
+#include <cstdlib>
+
+namespace pixfuse::plan {
+
+ir::Plane plane_of(const AnyView& view) {
+    const Shape& shape = view.shape;
+    const std::int64_t sample = size_of(view.dtype);
+    Strides by = view.strides;
+    if (shape.channels == 1) {
+        by.channel = sample;
+    }
+    if (shape.width <= 1) {
+        by.pixel = std::abs(by.channel) == sample ? sample * shape.channels : sample;
+    }
+    if (shape.height <= 1) {
+        by.row = by.pixel * shape.width;
+    }
+    if (shape.batch == 1) {
+        by.batch = 0;
+    }
+    return {static_cast<std::byte*>(view.data), by};
+}
+
+ir::Access access_of(const ir::Plane& plane, DType dtype, const Shape& shape) {
+    const int shift = std::countr_zero(static_cast<unsigned>(size_of(dtype)));
+    const std::int64_t across = plane.strides.pixel >> shift;
+    const std::int64_t down = plane.strides.row >> shift;
+    const std::int64_t channel = plane.strides.channel >> shift;
+    const auto near = [](std::int64_t step) { return step != 0 && std::abs(step) <= max_channels; };
+
+    ir::Access access{.dtype = dtype, .channels = shape.channels};
+    if (across == 0 && down == 0) {
+        access.pattern = ir::Pattern::uniform;
+    } else if (near(across) || (near(down) && shape.height > 1)) {
+        access.pattern = near(across) ? ir::Pattern::row : ir::Pattern::column;
+        access.step = static_cast<int>(near(across) ? across : down);
+        const bool interleaved = std::abs(channel) * (shape.channels - 1) < std::abs(access.step);
+        access.channel_step = interleaved ? static_cast<int>(channel) : 0;
+    }
+    return access;
+}
+
+ir::Access packed_access(DType dtype, int channels) { return {dtype, channels, ir::Pattern::row, channels, 1}; }
+
+}  // namespace pixfuse::plan

@@ -1,0 +1,109 @@
+#include "plan/bind.hpp"
+
+#include <utility>
+
+#include "core/check.hpp"
+
+namespace pixfuse::plan {
+namespace {
+
+/// Joins rows, and images where no sink tells them apart, if they follow each other in every operand.
+void join(const Step& step, std::span<const ir::Plane> planes, ir::Arguments& arguments) {
+    const auto everywhere = [&](auto holds) {
+        for (std::size_t i = 0; i < planes.size(); ++i) {
+            const bool per_pixel = i < step.loads.size() || step.outputs[i - step.loads.size()].per_pixel;
+            if (per_pixel && !holds(planes[i].strides)) {
+                return false;
+            }
+        }
+        return true;
+    };
+    if (arguments.batch > 1 && step.stage.sinks.empty() && arguments.batch * arguments.height <= max_side &&
+        everywhere([&](const Strides& by) { return by.batch == by.row * arguments.height; })) {
+        arguments.height *= std::exchange(arguments.batch, 1);
+    }
+    if (arguments.height > 1 && arguments.height * arguments.width <= max_side &&
+        everywhere([&](const Strides& by) { return by.row == by.pixel * arguments.width; })) {
+        arguments.width *= std::exchange(arguments.height, 1);
+    }
+}
+
+}  // namespace
+
+Binding::Binding(const Call& call, const Plan& plan)
+    : call_(call), plan_(plan), offsets_(1, 0, call.memory()), planes_(call.memory()), scalars_(call.memory()) {
+    for (const int entry : plan.temporaries) {
+        const graph::Node& node = call.node(entry);
+        offsets_.push_back(offsets_.back() + padded(node.shape.samples() * size_of(node.form.dtype)));
+    }
+}
+
+ir::Arguments Binding::sizes(const Step& step) const {
+    ir::Arguments arguments;
+    Domain domain;
+    if (step.histogram != Call::none) {
+        const Shape& counts = call_.node(step.histogram).shape;
+        arguments.bins = counts.width;
+        domain = {counts.batch, counts.height, counts.width};
+    }
+    if (step.domain != Call::none) {
+        domain = call_.domains[step.domain];
+    }
+    arguments.batch = domain.batch;
+    arguments.height = step.swapped ? domain.width : domain.height;
+    arguments.width = (step.swapped ? domain.height : domain.width) * step.folded_channels;
+    arguments.place_width = arguments.width;
+    return arguments;
+}
+
+ir::Plane Binding::plane(const Step& step, const Operand& operand, const ir::Access& access,
+                         std::byte* temporaries) const {
+    ir::Plane plane;
+    if (operand.from == Operand::From::temporary) {
+        const graph::Node& node = call_.node(plan_.temporaries[operand.index]);
+        AnyView view = AnyView::interleaved(temporaries + offsets_[operand.index], node.form.dtype, node.shape);
+        if (operand.reindex != Call::none) {
+            view = std::get<Reindex>(call_.node(operand.reindex).payload).apply(view);
+        }
+        plane = {static_cast<std::byte*>(view.data), view.strides};
+        plane.strides.batch = view.shape.batch == 1 ? 0 : view.strides.batch;
+        if (access.pattern == ir::Pattern::uniform) {
+            plane.strides.row = plane.strides.pixel = 0;
+        }
+    } else {
+        plane =
+            operand.from == Operand::From::load ? call_.loads[operand.index].plane : call_.roots[operand.index].plane;
+    }
+    if (operand.swapped) {
+        std::swap(plane.strides.row, plane.strides.pixel);
+    }
+    if (operand.per_pixel && step.folded_channels > 1 && access.pattern != ir::Pattern::uniform) {
+        plane.strides.pixel = plane.strides.channel;
+    }
+    return plane;
+}
+
+ir::Arguments Binding::arguments(const Step& step, std::byte* temporaries) {
+    planes_.clear();
+    planes_.reserve(step.loads.size() + step.outputs.size());
+    for (std::size_t i = 0; i < step.loads.size(); ++i) {
+        planes_.push_back(plane(step, step.loads[i], step.stage.loads[i], temporaries));
+    }
+    for (std::size_t i = 0; i < step.outputs.size(); ++i) {
+        planes_.push_back(plane(step, step.outputs[i], step.stage.outputs[i], temporaries));
+    }
+    scalars_.clear();
+    for (const auto& [entry, dtype] : step.scalars) {
+        scalars_.push_back(graph::bits_of(call_.node(entry), dtype));
+    }
+    ir::Arguments arguments = sizes(step);
+    arguments.loads = std::span(planes_).first(step.loads.size());
+    arguments.outputs = std::span(planes_).last(step.outputs.size());
+    arguments.scalars = scalars_;
+    if (step.stage.sweep == ir::Sweep::image || step.stage.sweep == ir::Sweep::histogram) {
+        join(step, planes_, arguments);
+    }
+    return arguments;
+}
+
+}  // namespace pixfuse::plan

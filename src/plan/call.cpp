@@ -1,0 +1,134 @@
+#include "plan/call.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/check.hpp"
+#include "graph/pointwise.hpp"
+#include "plan/access.hpp"
+
+namespace pixfuse::plan {
+namespace {
+
+using graph::Extent;
+using graph::Kind;
+using graph::Node;
+
+/// The low byte of each value.
+template <class... T>
+std::uint64_t pack(T... values) {
+    static_assert(sizeof...(T) <= sizeof(std::uint64_t));
+    std::uint64_t word = 0;
+    ((word = word << 8 | static_cast<std::uint8_t>(values)), ...);
+    return word;
+}
+
+std::uint64_t pair(int high, int low) {
+    return std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low);
+}
+
+std::uint64_t word_of(const ir::Access& access, bool long_rows, bool saturates = false) {
+    return pack(access.dtype, access.channels, access.pattern, access.step, access.channel_step, long_rows, saturates);
+}
+
+bool long_rows(const Shape& shape) { return shape.width * shape.channels > max_side; }
+
+/// No node starts with this word, so a key can be read in only one way.
+constexpr std::uint64_t root_mark = ~std::uint64_t{0};
+
+}  // namespace
+
+Call::Call() {
+    entries.reserve(96);
+    loads.reserve(8);
+    roots.reserve(12);
+    domains.reserve(4);
+    key.reserve(384);
+}
+
+void Call::add(const Expr& expr, const AnyView& output) {
+    const Node& node = *expr.node();
+    const Shape& shape = output.shape;
+    Root root{.entry = visit(node),
+              .domain = domain_of({shape.batch, shape.height, shape.width, node.form.extent == Extent::statistic}),
+              .saturates = graph::saturates(node, output.dtype),
+              .plane = plane_of(output),
+              .access = {}};
+    root.access = shape.samples() == 0 ? packed_access(stored_as(output.dtype), shape.channels)
+                                       : access_of(root.plane, stored_as(output.dtype), shape);
+    has_long_rows = has_long_rows || long_rows(shape);
+    key.push_back(root_mark);
+    key.push_back(pair(root.entry, root.domain));
+    key.push_back(word_of(root.access, has_long_rows, root.saturates));
+    roots.push_back(root);
+}
+
+int Call::visit(const Node& node) {
+    if (node.form.kind == Kind::load) {
+        return enter_load(node);
+    }
+    // A node with one owner is reached only once.
+    if (node.references.load(std::memory_order_relaxed) == 1) {
+        return enter(node);
+    }
+    if (const auto found = shared_.find(&node); found != shared_.end()) {
+        return found->second;
+    }
+    const int entry = enter(node);
+    shared_.emplace(&node, entry);
+    return entry;
+}
+
+int Call::enter(const Node& node) {
+    Entry entry{&node, {none, none, none}, none};
+    for (std::size_t i = 0; i < node.inputs.size() && node.inputs[i].has_value(); ++i) {
+        entry.inputs[i] = visit(*node.inputs[i].node());
+    }
+    if (node.form.kind == Kind::sink) {
+        const Shape& gathered = node.input(0).shape;
+        entry.slot = domain_of({node.shape.batch, gathered.height, gathered.width});
+    }
+    key.push_back(std::bit_cast<std::uint64_t>(node.form));
+    if (node.form.kind == Kind::constant) {
+        key.push_back(graph::bits_of(node, node.form.dtype));
+    } else if (const auto* by = std::get_if<Reindex>(&node.payload)) {
+        key.push_back(pair(entry.inputs[0], static_cast<int>(pack(by->right.x, by->right.y, by->down.x, by->down.y))));
+    } else if (node.form.kind != Kind::number) {
+        key.push_back(pair(entry.inputs[0], entry.inputs[1]));
+        key.push_back(pair(std::max(entry.inputs[2], entry.slot), node.shape.channels));
+    }
+    entries.push_back(entry);
+    return static_cast<int>(entries.size()) - 1;
+}
+
+int Call::enter_load(const Node& node) {
+    const auto& source = std::get<graph::Source>(node.payload);
+    for (const Load& load : loads) {
+        if (load.source == &source || (load.source->view == source.view && load.source->buffer == source.buffer &&
+                                       this->node(load.entry).form.extent == node.form.extent)) {
+            return load.entry;
+        }
+    }
+    const Shape& shape = source.view.shape;
+    Load load{&source, static_cast<int>(entries.size()), plane_of(source.view), {}};
+    if (node.form.extent == Extent::statistic) {
+        load.plane.strides.pixel = load.plane.strides.row = 0;
+    }
+    load.access = access_of(load.plane, loaded_as(source.view.dtype), shape);
+    has_long_rows = has_long_rows || long_rows(shape);
+    key.push_back(std::bit_cast<std::uint64_t>(node.form));
+    key.push_back(word_of(load.access, has_long_rows));
+    entries.push_back({&node, {none, none, none}, static_cast<int>(loads.size())});
+    loads.push_back(load);
+    return load.entry;
+}
+
+int Call::domain_of(const Domain& domain) {
+    const auto index = std::ranges::find(domains, domain) - domains.begin();
+    if (index == std::ssize(domains)) {
+        domains.push_back(domain);
+    }
+    return static_cast<int>(index);
+}
+
+}  // namespace pixfuse::plan

@@ -1,0 +1,90 @@
+#pragma once
+
+// One evaluation's graph, flattened in a single walk. The walk runs on every call, so it does little: it numbers the
+// nodes, finds the images that are the same, and spells out the key under which the plan is cached. A plan may depend
+// only on what the key holds.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory_resource>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/node.hpp"
+#include "ir/stage.hpp"
+
+namespace pixfuse::plan {
+
+/// The pixels that a stage runs over.
+struct Domain {
+    std::int64_t batch = 0;
+    std::int64_t height = 0;
+    std::int64_t width = 0;
+    bool statistic = false;
+
+    friend bool operator==(const Domain&, const Domain&) = default;
+};
+
+class Call {
+public:
+    static constexpr int none = -1;
+
+    struct Entry {
+        const graph::Node* node;
+        std::array<int, 3> inputs;
+        /// For a load, its place in `loads`. For a sink, the domain that it gathers.
+        int slot;
+    };
+
+    struct Load {
+        const graph::Source* source;
+        int entry;
+        ir::Plane plane;
+        ir::Access access;
+    };
+
+    struct Root {
+        int entry;
+        int domain;
+        bool saturates;
+        ir::Plane plane;
+        ir::Access access;
+    };
+
+    Call();
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+    ~Call() = default;
+
+    /// Adds an expression to be written to `output`, which has been checked. Both must outlive the call.
+    void add(const Expr& expr, const AnyView& output);
+
+    [[nodiscard]] const graph::Node& node(int entry) const { return *entries[entry].node; }
+
+    /// Short-lived memory, for binding the call.
+    [[nodiscard]] std::pmr::memory_resource* memory() const { return &memory_; }
+
+private:
+    int visit(const graph::Node& node);
+    int enter(const graph::Node& node);
+    int enter_load(const graph::Node& node);
+    int domain_of(const Domain& domain);
+
+    std::array<std::byte, 12288> storage_;
+    mutable std::pmr::monotonic_buffer_resource memory_{storage_.data(), storage_.size()};
+    std::pmr::unordered_map<const graph::Node*, int> shared_{&memory_};
+
+public:
+    /// Inputs come before their uses.
+    std::pmr::vector<Entry> entries{&memory_};
+    std::pmr::vector<Load> loads{&memory_};
+    std::pmr::vector<Root> roots{&memory_};
+    std::pmr::vector<Domain> domains{&memory_};
+    std::pmr::vector<std::uint64_t> key{&memory_};
+    /// Whether some row has 2^31 samples or more, so that its channels cannot count as pixels.
+    bool has_long_rows = false;
+};
+
+}  // namespace pixfuse::plan

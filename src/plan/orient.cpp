@@ -1,0 +1,55 @@
+#include "plan/orient.hpp"
+
+#include <algorithm>
+#include <cstddef>
+
+namespace pixfuse::plan {
+namespace {
+
+using ir::Pattern;
+using ir::Sweep;
+
+bool runs_better_transposed(const ir::Stage& stage) {
+    const auto depends_on_order = [](const ir::Sink& sink) {
+        return sink.kind == ir::SinkKind::first_min || sink.kind == ir::SinkKind::first_max;
+    };
+    if (std::ranges::any_of(stage.sinks, depends_on_order)) {
+        return false;
+    }
+    if (!stage.stores.empty()) {
+        return stage.outputs[stage.stores.front().output].pattern == Pattern::column;
+    }
+    const auto loads = [&](Pattern pattern) { return std::ranges::count(stage.loads, pattern, &ir::Access::pattern); };
+    return stage.sweep != Sweep::integral && loads(Pattern::column) > loads(Pattern::row);
+}
+
+void swap_axes(Operand& operand, ir::Access& access) {
+    operand.swapped = true;
+    if (access.pattern == Pattern::row || access.pattern == Pattern::column) {
+        access.pattern = access.pattern == Pattern::row ? Pattern::column : Pattern::row;
+    }
+}
+
+}  // namespace
+
+void orient(Step& step) {
+    ir::Stage& stage = step.stage;
+    if (!runs_better_transposed(stage)) {
+        return;
+    }
+    step.swapped = true;
+    const bool projects = stage.sweep == Sweep::rows || stage.sweep == Sweep::columns;
+    if (projects) {
+        stage.sweep = stage.sweep == Sweep::rows ? Sweep::columns : Sweep::rows;
+    }
+    for (std::size_t i = 0; i < step.loads.size(); ++i) {
+        swap_axes(step.loads[i], stage.loads[i]);
+    }
+    for (std::size_t i = 0; i < step.outputs.size(); ++i) {
+        if (projects || step.outputs[i].per_pixel) {
+            swap_axes(step.outputs[i], stage.outputs[i]);
+        }
+    }
+}
+
+}  // namespace pixfuse::plan

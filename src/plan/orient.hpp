@@ -1,0 +1,12 @@
+#pragma once
+
+// Runs a stage over the transposed domain where that follows its memory better: back ends turn loads through tiles,
+// but not stores, and a stage whose operands are all transposed needs no tiles at all.
+
+#include "plan/plan.hpp"
+
+namespace pixfuse::plan {
+
+void orient(Step& step);
+
+}  // namespace pixfuse::plan

@@ -1,0 +1,52 @@
+#include "plan/plan.hpp"
+
+#include <algorithm>
+
+#include "plan/fold.hpp"
+#include "plan/lower.hpp"
+#include "plan/orient.hpp"
+#include "plan/prune.hpp"
+#include "plan/schedule.hpp"
+#include "plan/tabulate.hpp"
+
+namespace pixfuse::plan {
+namespace {
+
+/// The stage that zeroes what a histogram stage adds to.
+Step clearing(const Step& counting) {
+    Step step;
+    step.histogram = counting.histogram;
+    step.outputs = counting.outputs;
+    step.outputs.front().per_pixel = true;
+    step.stage.outputs = counting.stage.outputs;
+    step.stage.prologue = {{.opcode = ir::Opcode::constant, .dtype = DType::s64}};
+    for (int channel = 0; channel < step.stage.outputs.front().channels; ++channel) {
+        step.stage.stores.push_back({.channel = channel, .value = 0});
+    }
+    return step;
+}
+
+}  // namespace
+
+Plan make_plan(const Call& call, Device::Kind device) {
+    Schedule schedule(call);
+    Plan plan;
+    // Later stages go first, because lowering one is what tells the earlier ones which temporaries to write.
+    while (const auto next = schedule.take_last()) {
+        const auto& [id, targets] = *next;
+        Step step = lower(call, schedule, id, targets, foldable_channels(call, schedule, id, targets));
+        prune(step.stage);
+        tabulate(step.stage, device);
+        prune(step.stage);
+        orient(step);
+        plan.steps.push_back(step);
+        if (id.sweep == ir::Sweep::histogram) {
+            plan.steps.push_back(clearing(step));
+        }
+    }
+    std::ranges::reverse(plan.steps);
+    plan.temporaries = schedule.temporaries();
+    return plan;
+}
+
+}  // namespace pixfuse::plan

@@ -1,0 +1,63 @@
+#pragma once
+
+// Decides which stage computes what. Sinks over the same pixels share a stage unless one needs another's result, and
+// arithmetic on the totals of a single stage runs in that stage's finisher.
+
+#include <compare>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "plan/plan.hpp"
+
+namespace pixfuse::plan {
+
+/// Names a stage. A stage needs only stages of lower levels.
+struct StageId {
+    int level = 0;
+    int domain = 0;
+    ir::Sweep sweep = ir::Sweep::image;
+    /// A histogram has a stage to itself.
+    int histogram = Call::none;
+
+    friend auto operator<=>(const StageId&, const StageId&) = default;
+};
+
+/// A value that a stage must write.
+struct Target {
+    int entry = 0;
+    Operand destination;
+    ir::Access access;
+    bool saturates = false;
+    /// Whether it is computed at each pixel, rather than by the stage's sinks.
+    bool is_store = false;
+};
+
+class Schedule {
+public:
+    explicit Schedule(const Call& call);
+
+    /// The stage whose sinks and finisher give this value, if one does.
+    [[nodiscard]] const std::optional<StageId>& home(int entry) const { return homes_[entry]; }
+
+    /// Has the entry's home write it to a temporary, and returns that.
+    int temporary_for(int entry);
+
+    /// Takes the last stage that has not been taken. Lowering it may add targets to earlier ones.
+    std::optional<std::pair<StageId, std::vector<Target>>> take_last();
+
+    [[nodiscard]] const std::vector<int>& temporaries() const { return temporaries_; }
+
+private:
+    [[nodiscard]] std::optional<StageId> find_home(int entry) const;
+    void add_root(int index);
+    void add_to_home(Target target);
+
+    const Call& call_;
+    std::vector<int> levels_;
+    std::vector<std::optional<StageId>> homes_;
+    std::vector<int> temporaries_;
+    std::map<StageId, std::vector<Target>> stages_;
+};
+
+}  // namespace pixfuse::plan

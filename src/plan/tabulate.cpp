@@ -1,0 +1,87 @@
+#include "plan/tabulate.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "plan/prune.hpp"
+
+namespace pixfuse::plan {
+namespace {
+
+using ir::no_value;
+using ir::Opcode;
+using ir::Value;
+
+constexpr int max_tables = 8;
+
+/// What a value varies with: the index of one u8 value, or one of these.
+constexpr Value nothing = -1;
+constexpr Value many = -2;
+
+struct Dependence {
+    Value on = nothing;
+    int cost = 0;
+};
+
+/// The CPU looks bytes up with shuffles, but must gather anything wider.
+int break_even_cost(Device::Kind device, DType dtype) {
+    return device == Device::Kind::cpu && size_of(dtype) > 1 ? 15 : 10;
+}
+
+std::vector<Dependence> find_dependences(const ir::Program& program) {
+    std::vector<Dependence> found;
+    for (const ir::Instruction& instruction : program) {
+        Dependence next{instruction.opcode == Opcode::load ? many : nothing, ir::info(instruction.opcode).cost};
+        for (const Value operand : instruction.operands) {
+            if (operand != no_value && found[operand].on != nothing) {
+                next.on = next.on == nothing || next.on == found[operand].on ? found[operand].on : many;
+                next.cost = std::min(next.cost + found[operand].cost, 1000);
+            }
+        }
+        const bool starts_anew = next.on == many && instruction.dtype == DType::u8;
+        found.push_back(starts_anew ? Dependence{static_cast<Value>(found.size()), 0} : next);
+    }
+    return found;
+}
+
+}  // namespace
+
+void tabulate(ir::Stage& stage, Device::Kind device) {
+    ir::Program& program = stage.prologue;
+    const std::vector<Dependence> dependences = find_dependences(program);
+
+    // A function ends where something that varies with more than its u8 reads it.
+    std::vector<bool> ends(program.size());
+    for (const Value* use : prologue_uses(stage)) {
+        ends[*use] = true;
+    }
+    for (Value value = 0; value < std::ssize(program); ++value) {
+        for (const Value operand : program[value].operands) {
+            if (operand != no_value && dependences[operand].on != dependences[value].on) {
+                ends[operand] = true;
+            }
+        }
+    }
+
+    const ir::Program original = program;
+    for (Value value = 0; value < std::ssize(program); ++value) {
+        const auto [index, cost] = dependences[value];
+        if (!ends[value] || index < 0 || cost < break_even_cost(device, program[value].dtype)) {
+            continue;
+        }
+        ir::Program whole = original;
+        whole[index] = {.opcode = Opcode::entry, .dtype = DType::u8};
+        Value result = value;
+        const ir::Program table = needed_part(whole, std::array{&result});
+        const auto slot = static_cast<int>(std::ranges::find(stage.tables, table) - stage.tables.begin());
+        if (slot == max_tables) {
+            continue;
+        }
+        if (slot == std::ssize(stage.tables)) {
+            stage.tables.push_back(table);
+        }
+        program[value] = {Opcode::lookup, program[value].dtype, {index, no_value, no_value}, slot};
+    }
+}
+
+}  // namespace pixfuse::plan

@@ -1,0 +1,11 @@
+#pragma once
+
+// A costly function of one u8 becomes a table of 256 entries, which the kernel fills with the same instructions.
+
+#include "ir/stage.hpp"
+
+namespace pixfuse::plan {
+
+void tabulate(ir::Stage& stage, Device::Kind device);
+
+}  // namespace pixfuse::plan

@@ -1,0 +1,153 @@
+#include "runtime/job.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "core/check.hpp"
+#include "core/fail.hpp"
+#include "core/overlap.hpp"
+#include "runtime/placement.hpp"
+
+namespace pixfuse::detail {
+namespace {
+
+void check_pair(Device device, const AnyView& output, const graph::Node& node) {
+    const bool is_number = node.form.extent == graph::Extent::number;
+    if (!is_number && node.device != device) {
+        fail("eval", "the operands are on {}, but the stream is on the device {}: move them, or use a stream there",
+             name_of(node.device), name_of(device));
+    }
+    if (output.device != device) {
+        fail("eval", "the output is on {}, but the stream is on the device {}", name_of(output.device),
+             name_of(device));
+    }
+    if (is_number ? node.shape.channels != 1 && node.shape.channels != output.shape.channels
+                  : node.shape != output.shape) {
+        fail("eval", "the output's shape is {}, but the result's is {} (height x width x channels)",
+             describe(output.shape), describe(node.shape));
+    }
+    if ((output.dtype == DType::u64) != (node.form.dtype == DType::u64)) {
+        fail("eval", "u64 is only copied, so a result of dtype {} cannot be stored as {}", name_of(node.form.dtype),
+             name_of(output.dtype));
+    }
+}
+
+std::shared_ptr<const Executable> plan_call(plan::Call& call, const Stream& stream, std::span<const Pixels> outputs,
+                                            std::span<const Expr> exprs) {
+    if (outputs.size() != exprs.size()) {
+        fail("eval", "there are {} outputs for {} results", outputs.size(), exprs.size());
+    }
+    const Queue& queue = *stream.queue();
+    for (std::size_t i = 0; i < exprs.size(); ++i) {
+        check_pair(queue.device(), outputs[i].view, graph::node_of("eval", exprs[i]));
+        call.add(exprs[i], outputs[i].view);
+    }
+    return executable_for(call, queue.backend(), queue.device());
+}
+
+/// The bytes of the pixels that a stage reads and writes.
+std::int64_t bytes_moved(const plan::Step& step, const ir::Arguments& arguments) {
+    const ir::Stage& stage = step.stage;
+    std::int64_t per_pixel = 0;
+    for (const ir::Access& load : stage.loads) {
+        per_pixel += load.pattern == ir::Pattern::uniform ? 0 : size_of(load.dtype) * load.channels;
+    }
+    for (std::size_t i = 0; i < stage.outputs.size(); ++i) {
+        const bool every_pixel = step.outputs[i].per_pixel || stage.sweep == ir::Sweep::integral;
+        per_pixel += every_pixel ? size_of(stage.outputs[i].dtype) * stage.outputs[i].channels : 0;
+    }
+    return per_pixel * arguments.batch * arguments.height * arguments.width;
+}
+
+}  // namespace
+
+Scratch::Scratch(const Submission& submission, std::optional<Workspace> workspace, std::size_t bytes) {
+    if (bytes == 0) {
+        return;
+    }
+    if (!workspace) {
+        data_ = buffer_.emplace("eval", submission, bytes).data();
+        return;
+    }
+    if (workspace->bytes < bytes) {
+        fail("eval", "the workspace is too small: it has {} bytes, and this call needs {}", workspace->bytes, bytes);
+    }
+    if (workspace->data == nullptr || reinterpret_cast<std::uintptr_t>(workspace->data) % 16 != 0) {
+        fail("eval", "the workspace must be aligned to 16 bytes and not null, but it is at {}", workspace->data);
+    }
+    data_ = static_cast<std::byte*>(workspace->data);
+}
+
+Job::Job(const Stream& stream, std::span<const Pixels> outputs, std::span<const Expr> exprs)
+    : executable_(plan_call(call_, stream, outputs, exprs)), binding_(call_, executable_->plan) {}
+
+bool Job::clobbers_input(int output, const AnyView& view) const {
+    // In place is safe for a store of the last stage, which reads each pixel before it writes it.
+    const auto stored_last = [&] {
+        return std::ranges::any_of(executable_->plan.steps.back().outputs, [&](const plan::Operand& operand) {
+            return operand.from == plan::Operand::From::root && operand.index == output && operand.per_pixel;
+        });
+    };
+    return std::ranges::any_of(call_.loads, [&](const plan::Call::Load& load) {
+        return may_overlap(view, load.source->view) &&
+               !(coincide(view, load.source->view) && load.access.pattern != ir::Pattern::uniform && stored_last());
+    });
+}
+
+std::size_t Job::scratch_bytes() {
+    const auto& [plan, kernels] = *executable_;
+    std::size_t most = 0;
+    for (std::size_t i = 0; i < kernels.size(); ++i) {
+        const ir::Arguments arguments = binding_.arguments(plan.steps[i], placeholder());
+        most = std::max(most, kernels[i]->scratch_bytes(arguments));
+        if (kernels.size() == 1) {
+            only_arguments_ = arguments;
+        }
+    }
+    return binding_.temporary_bytes() + most;
+}
+
+void Job::run(const Submission& submission, std::span<const Pixels> outputs, std::byte* scratch) {
+    for (const plan::Call::Load& load : call_.loads) {
+        if (load.source->buffer != nullptr) {
+            load.source->buffer->use(submission, false);
+        }
+    }
+    const Buffer* previous = nullptr;
+    for (const Pixels& output : outputs) {
+        if (output.buffer != nullptr && output.buffer != std::exchange(previous, output.buffer)) {
+            output.buffer->use(submission, true);
+        }
+    }
+    const auto& [plan, kernels] = *executable_;
+    for (std::size_t i = 0; i < kernels.size(); ++i) {
+        ir::Arguments arguments = only_arguments_ ? *only_arguments_ : binding_.arguments(plan.steps[i], scratch);
+        arguments.scratch = scratch == nullptr ? nullptr : scratch + binding_.temporary_bytes();
+        arguments.capturing = submission.capturing;
+        kernels[i]->run(submission.stream.queue()->backend(), arguments);
+    }
+}
+
+void Job::compile() const {
+    for (const std::unique_ptr<ir::Kernel>& kernel : executable_->kernels) {
+        kernel->compile();
+    }
+}
+
+std::string Job::explain() {
+    const auto& [plan, kernels] = *executable_;
+    std::string text = fmt::format("{} stage{}, {} bytes of scratch\n", kernels.size(), kernels.size() == 1 ? "" : "s",
+                                   scratch_bytes());
+    for (std::size_t i = 0; i < kernels.size(); ++i) {
+        const ir::Arguments arguments = binding_.arguments(plan.steps[i], placeholder());
+        text +=
+            fmt::format("\nstage {}: {} x {} x {} pixels, {} bytes moved\n{}", i + 1, arguments.batch, arguments.height,
+                        arguments.width, bytes_moved(plan.steps[i], arguments), describe(plan.steps[i].stage));
+        if (const std::string source = kernels[i]->source(); !source.empty()) {
+            text += "\n" + source;
+        }
+    }
+    return text;
+}
+
+}  // namespace pixfuse::detail

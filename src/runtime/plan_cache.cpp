@@ -1,0 +1,59 @@
+#include "runtime/plan_cache.hpp"
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+
+#include "runtime/lock.hpp"
+
+namespace pixfuse::detail {
+namespace {
+
+struct KeyHash {
+    using is_transparent = void;
+    std::size_t operator()(std::string_view key) const { return std::hash<std::string_view>{}(key); }
+};
+
+using Generation = std::unordered_map<std::string, std::shared_ptr<const Executable>, KeyHash, std::equal_to<>>;
+
+constexpr std::size_t generation_size = 1024;
+
+/// A full young generation becomes the old one, and whatever is not used again before the next turn is dropped.
+struct Cache {
+    Generation young;
+    Generation old;
+};
+
+}  // namespace
+
+std::shared_ptr<const Executable> executable_for(plan::Call& call, const ir::Backend& backend, Device device) {
+    call.key.push_back(device.is_cuda() ? device.index + 1 : 0);
+    const std::string_view key(reinterpret_cast<const char*>(call.key.data()), call.key.size() * sizeof(std::uint64_t));
+
+    Generation dropped;
+    auto lock = lock_caches();
+    static Cache& cache = *new Cache;
+    if (const auto found = cache.young.find(key); found != cache.young.end()) {
+        return found->second;
+    }
+    std::shared_ptr<const Executable> executable;
+    if (const auto found = cache.old.find(key); found != cache.old.end()) {
+        executable = found->second;
+    } else {
+        lock.unlock();
+        auto made = std::make_shared<Executable>();
+        made->plan = plan::make_plan(call, device.kind);
+        for (const plan::Step& step : made->plan.steps) {
+            made->kernels.push_back(backend.make_kernel(step.stage));
+        }
+        executable = made;
+        lock.lock();
+    }
+    if (cache.young.size() >= generation_size) {
+        dropped = std::exchange(cache.old, std::exchange(cache.young, {}));
+    }
+    cache.young.emplace(key, executable);
+    return executable;
+}
+
+}  // namespace pixfuse::detail

@@ -1,0 +1,75 @@
+#include "pixfuse/stream.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "cpu/cpu.hpp"
+#include "pixfuse/timer.hpp"
+#include "runtime/queue.hpp"
+
+namespace pixfuse {
+namespace {
+
+using detail::Queue;
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20;
+
+/// Nothing says when a caller's stream is destroyed, so what is kept for such streams is small, and bounded.
+constexpr std::size_t max_remembered_streams = 1024;
+constexpr std::size_t spare_bytes_of_wrapped_stream = mebibyte;
+
+std::shared_ptr<Queue> wrapped(const cuda::Gpu& gpu, NativeStream stream, bool lasting) {
+    return std::make_shared<Queue>(std::make_unique<cuda::Backend>(gpu, stream, lasting),
+                                   lasting ? spare_bytes_of_wrapped_stream : 0);
+}
+
+}  // namespace
+
+Stream Stream::cpu() {
+    static const Stream& stream = *new Stream(std::make_shared<Queue>(cpu::make_backend(), 256 * mebibyte));
+    return stream;
+}
+
+Stream Stream::cuda(int index) {
+    return Stream(std::make_shared<Queue>(std::make_unique<cuda::Backend>(cuda::Gpu::get(index)), 64 * mebibyte));
+}
+
+Stream Stream::wrap(NativeStream stream, int index) {
+    const cuda::Gpu& gpu = cuda::Gpu::get(index);
+    if (const std::optional<std::uint64_t> id = cuda::Backend::id_of(gpu, stream)) {
+        static std::mutex mutex;
+        static auto& remembered = *new std::map<std::pair<int, std::uint64_t>, std::shared_ptr<Queue>>;
+        const std::lock_guard lock(mutex);
+        if (const auto found = remembered.find({index, *id}); found != remembered.end()) {
+            return Stream(found->second);
+        }
+        if (remembered.size() < max_remembered_streams) {
+            return Stream(remembered.emplace(std::pair{index, *id}, wrapped(gpu, stream, true)).first->second);
+        }
+    }
+    return Stream(wrapped(gpu, stream, false));
+}
+
+Stream Stream::best() { return cuda_info().problem.empty() ? cuda() : cpu(); }
+
+Stream Stream::with_allocator(std::shared_ptr<Allocator> allocator) const {
+    Stream stream = *this;
+    stream.allocator_ = std::move(allocator);
+    return stream;
+}
+
+Device Stream::device() const { return queue_->device(); }
+
+NativeStream Stream::native() const { return queue_->backend().native(); }
+
+void Stream::synchronize() const { queue_->backend().synchronize(); }
+
+void Stream::wait_for(const Stream& other) const { queue_->backend().wait_for(other.queue_->backend()); }
+
+Timer::Timer(const Stream& stream) : stream_(stream), clock_(stream.queue()->backend().make_clock()) { restart(); }
+
+void Timer::restart() { clock_->start(); }
+
+double Timer::elapsed_seconds() { return clock_->elapsed_seconds(); }
+
+}  // namespace pixfuse
