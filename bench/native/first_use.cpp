@@ -21,13 +21,12 @@ void time_first_calls(const std::vector<const Case*>& cases, const std::string& 
     setenv("PIXFUSE_CACHE_DIR", cache.c_str(), 1);
     setenv("CUDA_CACHE_DISABLE", "1", 1);
     const px::Stream stream = px::Stream::cuda();
-    std::vector<Workload> workloads;
-    for (const Case* test : cases) {
-        workloads.emplace_back(*test, px::Shape{1080, 1920}, stream.device()).copies = 1;
-    }
-    const Pool pool(stream, workloads);
     for (std::size_t i = 0; i < cases.size(); ++i) {
-        const Frame frame = pool.load(workloads[i]).spare;
+        Workload workload(*cases[i], {1080, 1920}, stream.device());
+        workload.copies = 1;
+        // A pool for all the cases would be large enough to need a copying kernel, which would be the first.
+        const Pool pool(stream, {&workload, 1});
+        const Frame frame = pool.load(workload).spare;
         const auto first_call = [&] {
             call_pixfuse(stream, *cases[i], frame);
             stream.synchronize();

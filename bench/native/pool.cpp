@@ -12,8 +12,8 @@
 namespace bench {
 namespace {
 
-// A region repeats a tile of random data. Its length is four times a prime, so no two operands are alike.
-constexpr std::int64_t tile_words = 2'000'003;
+// A region repeats a tile of random data. Its length is 16 times a prime, so no two operands are alike.
+constexpr std::int64_t tile_words = 4 * 500'009;
 constexpr std::int64_t tile_bytes = 4 * tile_words;
 constexpr std::size_t page_bytes = 4096;
 
@@ -98,7 +98,9 @@ Pool::Pool(px::Stream stream, std::span<const Workload> workloads) : stream_(std
             // NumPy asks for huge pages too, so OpenCV works on the same kind of memory.
             madvise(region(fill), tiles * tile_bytes, MADV_HUGEPAGE);
         }
-        fill_region(stream_, region(fill), tiles, fill);
+        if (fill != Fill::work) {
+            fill_region(stream_, region(fill), tiles, fill);
+        }
     }
 }
 

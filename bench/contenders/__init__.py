@@ -1,0 +1,1 @@
+"""How each library computes the cases of native/cases.cpp from Python."""

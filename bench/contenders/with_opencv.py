@@ -1,0 +1,114 @@
+"""OpenCV. Where its own function may lose to a few others in a row, both ways are tried."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from harness.library import HOST, Function, Library
+from harness.native import Array, aligned_empty
+
+NORMS = (cv2.NORM_INF, cv2.NORM_L1, cv2.NORM_L2)
+ROOTS = np.rint(np.sqrt(np.arange(256))).astype(np.uint8)
+
+scratch = functools.lru_cache(maxsize=1)(aligned_empty)
+
+
+def difference(a: Array, b: Array) -> Array:
+    return cv2.absdiff(a, b, scratch(a.shape, a.dtype))
+
+
+def masked_norms(a: Array, b: Array, mask: Array) -> Any:
+    return [cv2.norm(a, b, kind, mask) for kind in NORMS]
+
+
+def norms_of_stored_difference(a: Array, b: Array, mask: Array) -> Any:
+    stored = difference(a, b)
+    return [cv2.norm(stored, kind, mask) for kind in NORMS]
+
+
+def masked_l2(a: Array, b: Array, mask: Array) -> float:
+    return cv2.norm(a, b, cv2.NORM_L2, mask)
+
+
+def l2_of_each_plane(a: Array, b: Array, mask: Array) -> Any:
+    return [cv2.norm(plane, cv2.NORM_L2, mask) for plane in cv2.split(difference(a, b))]
+
+
+def l2_from_moments(a: Array, b: Array, mask: Array) -> Any:
+    mean, deviation = cv2.meanStdDev(difference(a, b), mask=mask)
+    return np.hypot(mean, deviation) * math.sqrt(cv2.countNonZero(mask))
+
+
+def total(x: Array) -> float:
+    return cv2.sumElems(x)[0]
+
+
+def mean_std_from_totals(x: Array) -> Any:
+    mean = total(x) / x.size
+    return mean, math.sqrt(cv2.norm(x, cv2.NORM_L2SQR) / x.size - mean * mean)
+
+
+def chain(a: Array, b: Array, out: Array) -> Array:
+    cv2.absdiff(a, b, out)
+    cv2.add(out, np.ones(1), out)
+    cv2.log(out, out)
+    return cv2.sqrt(out, out)
+
+
+def reduce(axis: int) -> Function:
+    return lambda x, out: cv2.reduce(x, axis, cv2.REDUCE_SUM, out, cv2.CV_32S)
+
+
+def histogram(x: Array, _: Array) -> Array:
+    return cv2.calcHist([x], [0], None, [256], [0, 256])
+
+
+CASES: dict[str, Function | Sequence[Function]] = {
+    "masked Inf, L1, L2 of a - b, u8": (masked_norms, norms_of_stored_difference),
+    "masked L2 of a - b, u8": masked_l2,
+    "masked L2 of a - b, u16": masked_l2,
+    "masked L2 of a - b, f32": masked_l2,
+    "masked L2 per channel, u8 x 3": (l2_of_each_plane, l2_from_moments),
+    "sum, u8": total,
+    "sum, f32": total,
+    "count_nonzero, u8": cv2.countNonZero,
+    "mean_std, u8": (cv2.meanStdDev, mean_std_from_totals),
+    "mean_std, f32": (cv2.meanStdDev, mean_std_from_totals),
+    "min_max_loc, u8": cv2.minMaxLoc,
+    "min_max_loc, f32": cv2.minMaxLoc,
+    "mean_std + min_max_loc + count, u8": (
+        lambda x: (cv2.meanStdDev(x), cv2.countNonZero(x), cv2.minMaxLoc(x)),
+        lambda x: (mean_std_from_totals(x), cv2.countNonZero(x), cv2.minMaxLoc(x)),
+    ),
+    "sqrt, u8": lambda x, out: cv2.LUT(x, ROOTS, out),
+    "exp, f32": cv2.exp,
+    "sqrt(log(abs(a - b) + 1)), f32": chain,
+    "reduce to a row, u8": reduce(0),
+    "reduce to a column, u8": reduce(1),
+    "reduce to a row, u8, 16 high": reduce(0),
+    "reduce to a column, u8, 16 high": reduce(1),
+    "reduce to a row, u8, 16 wide": reduce(0),
+    "reduce to a column, u8, 16 wide": reduce(1),
+    "histogram, u8": histogram,
+    "histogram, flat u8": histogram,
+    "transpose, u8": cv2.transpose,
+    "transpose, u8 x 3": cv2.transpose,
+    "transpose, f32": cv2.transpose,
+    "integral, u8 to s32": lambda x, out: cv2.integral(x, out, cv2.CV_32S),
+    "integral + sqr_integral (f64), u8": lambda x, sums, squares: cv2.integral2(
+        x, sums, squares, cv2.CV_32S, cv2.CV_64F
+    ),
+    "normalize min-max, u8": lambda x, out: cv2.normalize(x, out, 16, 235, cv2.NORM_MINMAX),
+    "normalize min-max, f32": lambda x, out: cv2.normalize(x, out, 0, 1, cv2.NORM_MINMAX),
+    "normalize L2, f32": lambda x, out: cv2.normalize(x, out, 1000, 0, cv2.NORM_L2),
+}
+
+
+def library(threads: int) -> Library:
+    cv2.setNumThreads(threads)
+    version = cv2.__version__ + (" with IPP" if cv2.ipp.useIPP() else "")
+    return Library("OpenCV", version, HOST, CASES, rounds_in_its_own_way=frozenset({"normalize min-max, u8"}))

@@ -1,0 +1,1 @@
+"""How contenders are timed, checked and reported."""

@@ -1,0 +1,90 @@
+"""A contender that is called from Python."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from harness.method import Round, round_of
+from harness.native import Array, Workload, aligned_empty
+
+Function = Callable[..., Any]
+"""Takes a case's inputs, and then arrays for its images, which it may fill. Returns its results in the case's order,
+nested in any way; it may leave out the last statistics."""
+
+TOLERANCE = 1e-4
+"""Relative, for float results: peers keep many totals in f32."""
+
+
+@dataclass(frozen=True)
+class Arrays:
+    """How a framework holds data."""
+
+    upload: Callable[[Array], Any]
+    download: Callable[[Any], Array]
+    clone: Callable[[Any], Any]
+    wait: Callable[[], Any]
+
+
+HOST = Arrays(upload=np.asarray, download=np.asarray, clone=np.copy, wait=lambda: None)
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str
+    version: str
+    arrays: Arrays
+    cases: Mapping[str, Function | Sequence[Function]]
+    """Where a case has several ways, the fastest is timed."""
+    rounds_in_its_own_way: frozenset[str] = frozenset()
+    """The cases in which its integers may be off by one."""
+    fewest_pixels: int = 0
+    compiles: bool = False
+    """Whether a first call compiles kernels, and several threads may do so at once."""
+
+    def prepare(self, workload: Workload) -> Round | None:
+        """Checks each way against the results from C++, and returns the fastest."""
+        found = self.cases.get(workload.case, ())
+        ways = [found] if callable(found) else found
+        if not ways or workload.inputs[0].size < self.fewest_pixels:
+            return None
+        frame = self._frame(workload)
+        for way in ways:
+            self._check(workload, way(*frame))
+        frames = [frame] + [[self.arrays.clone(array) for array in frame] for _ in range(workload.copies - 1)]
+        rounds = [round_of(way, frames, self.arrays.wait) for way in ways]
+        return min(rounds, key=lambda run: min(run(1) for _ in range(5))) if len(rounds) > 1 else rounds[0]
+
+    def _frame(self, workload: Workload) -> list[Any]:
+        outputs = [] if workload.statistics else [aligned_empty(x.shape, x.dtype) for x in workload.results]
+        for output in outputs:
+            output.fill(0)
+        return [self.arrays.upload(array) for array in workload.inputs + outputs]
+
+    def _flatten(self, results: Any) -> Iterator[Array]:
+        if isinstance(results, tuple | list):
+            for result in results:
+                yield from self._flatten(result)
+        else:
+            yield self.arrays.download(results).ravel()
+
+    def _check(self, workload: Workload, results: Any) -> None:
+        theirs = list(self._flatten(results))
+        if workload.statistics:
+            values = np.concatenate(theirs, dtype=np.float64)
+            ends = np.cumsum([result.size for result in workload.results])
+            theirs = [part for part in np.split(values, ends) if part.size]
+        elif len(theirs) != len(workload.results):
+            raise ValueError(f"gives {len(theirs)} images, not {len(workload.results)}")
+        for index, (other, result) in enumerate(zip(theirs, workload.results, strict=False)):
+            ours = result.ravel()
+            if np.array_equal(ours, other):
+                continue
+            if ours.dtype.kind == "f":
+                agree = np.abs(ours - other) <= TOLERANCE * np.maximum(np.abs(ours), 1)
+            else:
+                agree = np.abs(ours.astype(np.int64) - other) <= (workload.case in self.rounds_in_its_own_way)
+            if not agree.all():
+                at = np.argmin(agree)
+                raise ValueError(f"result {index}, sample {at} is {other[at]}, where C++ gives {ours[at]}")
