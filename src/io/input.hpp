@@ -1,0 +1,104 @@
+#pragma once
+
+// A file that is being read, and the checks that every format shares.
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "pixfuse/io.hpp"
+
+namespace pixfuse::io {
+
+using Bytes = std::span<const std::uint8_t>;
+
+inline std::string_view text_of(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+
+/// The unsigned number that up to four bytes hold.
+inline std::uint32_t number_in(Bytes bytes, std::endian order) {
+    std::uint32_t number = 0;
+    for (std::size_t i = 0; i < bytes.size(); ++i) {
+        number = number << 8 | bytes[order == std::endian::big ? i : bytes.size() - 1 - i];
+    }
+    return number;
+}
+
+/// The first sample of a row of interleaved pixels.
+inline std::uint8_t* row_of(const AnyView& view, std::int64_t y, std::int64_t item = 0) {
+    return static_cast<std::uint8_t*>(view.data) + item * view.strides.batch + y * view.strides.row;
+}
+
+/// Copies `samples` of `size` bytes each, between this machine's byte order and `order`.
+void copy_samples(std::uint8_t* to, const std::uint8_t* from, std::size_t samples, int size, std::endian order);
+
+/// What the samples of a page mean.
+enum class Encoding : std::uint8_t { plain, cmyk, inverted_cmyk };
+
+/// A page or frame as it is stored. Pages that are equal can share a batch.
+struct Page {
+    Shape shape{};
+    DType dtype = DType::u8;
+    Encoding encoding = Encoding::plain;
+    int orientation = 1;  ///< As EXIF counts them.
+
+    friend bool operator==(const Page&, const Page&) = default;
+};
+
+struct PageRange {
+    int first = 0;
+    int count = 1;
+};
+
+/// A batch of pages as they are stored.
+struct Decoded {
+    Page page;
+    Image pixels;
+};
+
+class Input {
+public:
+    /// Maps a regular file. A pipe is read to its end, unless `recognises` rejects its first bytes.
+    Input(std::filesystem::path path, const ReadOptions& options, bool (*recognises)(Bytes));
+
+    [[nodiscard]] Bytes bytes() const { return bytes_; }
+
+    /// These refuse the file as truncated if it ends too soon.
+    [[nodiscard]] Bytes bytes(std::uint64_t offset, std::uint64_t count) const;
+    [[nodiscard]] std::uint32_t number(std::uint64_t offset, int size, std::endian order) const {
+        return number_in(bytes(offset, size), order);
+    }
+
+    /// The pages that the caller wants, of the file's `count`.
+    [[nodiscard]] PageRange choose_pages(int count) const;
+
+    /// For a file of `count` frames whose first alone can be decoded: refuses it unless the caller asked for that one.
+    void expect_first_frame(std::uint32_t count) const;
+
+    /// Memory for the chosen pages, which must be alike and within the limits.
+    [[nodiscard]] Decoded allocate(std::span<const Page> pages) const;
+    [[nodiscard]] Decoded allocate(const Page& page, int count = 1) const;
+
+    /// Throws a `FileError` whose message goes on from the file's name.
+    template <class... Args>
+    [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) const {
+        throw_error(fmt::format(format, std::forward<Args>(args)...));
+    }
+    [[noreturn]] void fail_truncated() const { throw_error("is truncated"); }
+    [[noreturn]] void fail_damaged(std::string_view how) const { fail("is damaged: {}", how); }
+
+private:
+    [[noreturn]] void throw_error(std::string_view predicate) const;
+
+    std::filesystem::path path_;
+    ReadOptions options_;
+    std::shared_ptr<void> memory_;
+    Bytes bytes_;
+};
+
+}  // namespace pixfuse::io

@@ -1,0 +1,176 @@
+// PBM, PGM, PPM and PFM. libvips fills a short text or bitmap file with zeros, misreads a PBM without spaces, stops
+// after the first image and turns PFM upside down, and checking for all that is as much work as reading them.
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "formats.hpp"
+
+namespace pixfuse::io {
+namespace {
+
+/// Reads the words of a header or of a text raster.
+class Scanner {
+public:
+    Scanner(const Input& input, std::size_t at) : input_(input), text_(text_of(input.bytes())), at_(at) {}
+
+    [[nodiscard]] std::size_t position() const { return at_; }
+
+    /// What follows any spaces and comments.
+    std::string_view rest() {
+        while (at_ < text_.size() && (is_space(text_[at_]) || text_[at_] == '#')) {
+            at_ = text_[at_] == '#' ? std::min(text_.find_first_of("\r\n", at_), text_.size()) : at_ + 1;
+        }
+        return text_.substr(at_);
+    }
+
+    /// The next number, which ends after `width` characters at the latest.
+    template <class T>
+    T number(T low, T high, std::size_t width = std::string_view::npos) {
+        const std::string_view word = rest().substr(0, width);
+        if (word.empty()) {
+            input_.fail_truncated();
+        }
+        T value{};
+        const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+        if (error != std::errc{} || !(value >= low && value <= high)) {
+            input_.fail_damaged(fmt::format("byte {} should start a number from {} to {}", at_, low, high));
+        }
+        at_ += end - word.data();
+        return value;
+    }
+
+    /// Passes the single space that ends a header, and the binary rows after it. Returns where those start.
+    std::size_t skip_raster(std::uint64_t row_bytes, std::uint64_t rows) {
+        const std::size_t start = at_ + 1;
+        if (start > text_.size() || rows > (text_.size() - start) / row_bytes) {
+            input_.fail_truncated();
+        }
+        at_ = start + rows * row_bytes;
+        return start;
+    }
+
+    void skip(std::size_t count) { at_ += count; }
+
+private:
+    static bool is_space(char c) { return std::isspace(static_cast<unsigned char>(c)) != 0; }
+
+    const Input& input_;
+    std::string_view text_;
+    std::size_t at_;
+};
+
+struct Raster {
+    Page page;
+    char kind = 0;
+    int largest = 1;
+    std::endian order = std::endian::big;
+    std::size_t start = 0;
+
+    [[nodiscard]] bool is_text() const { return kind <= '3'; }
+    [[nodiscard]] bool is_bitmap() const { return kind == '1' || kind == '4'; }
+    [[nodiscard]] std::size_t row_samples() const { return page.shape.width * page.shape.channels; }
+    [[nodiscard]] std::size_t row_bytes() const {
+        return is_bitmap() ? (row_samples() + 7) / 8 : row_samples() * size_of(page.dtype);
+    }
+};
+
+bool starts_raster(std::string_view text) {
+    return text.size() > 2 && text[0] == 'P' && std::string_view("123456fF").find(text[1]) != std::string_view::npos;
+}
+
+Raster read_header(Scanner& scanner) {
+    Raster raster{.page = {}, .kind = scanner.rest()[1]};
+    scanner.skip(2);
+    Shape& shape = raster.page.shape;
+    shape.width = scanner.number(1, INT32_MAX);
+    shape.height = scanner.number(1, INT32_MAX);
+    shape.channels = raster.kind == '3' || raster.kind == '6' || raster.kind == 'F' ? 3 : 1;
+    if (raster.kind == 'f' || raster.kind == 'F') {
+        raster.page.dtype = DType::f32;
+        raster.order = scanner.number(-1e300, 1e300) < 0 ? std::endian::little : std::endian::big;
+    } else if (!raster.is_bitmap()) {
+        raster.largest = scanner.number(1, 65535);
+        raster.page.dtype = raster.largest > 255 ? DType::u16 : DType::u8;
+    }
+    raster.start = raster.is_text() ? scanner.position() : scanner.skip_raster(raster.row_bytes(), shape.height);
+    return raster;
+}
+
+void decode_text(const Input& input, const Raster& raster, const AnyView& pixels) {
+    Scanner scanner(input, raster.start);
+    for (std::int64_t i = 0; i < pixels.shape.samples(); ++i) {
+        if (raster.is_bitmap()) {
+            static_cast<std::uint8_t*>(pixels.data)[i] = scanner.number(0, 1, 1) == 0 ? 255 : 0;
+        } else if (pixels.dtype == DType::u8) {
+            static_cast<std::uint8_t*>(pixels.data)[i] = scanner.number(0, raster.largest);
+        } else {
+            static_cast<std::uint16_t*>(pixels.data)[i] = scanner.number(0, raster.largest);
+        }
+    }
+    if (starts_raster(scanner.rest())) {
+        input.fail_damaged("a second image follows, which only the binary forms allow");
+    }
+}
+
+/// PFM alone stores its bottom row first.
+std::uint8_t* stored_row(const AnyView& pixels, std::int64_t index) {
+    return row_of(pixels, pixels.dtype == DType::f32 ? pixels.shape.height - 1 - index : index);
+}
+
+void decode_binary(const Input& input, const Raster& raster, const AnyView& pixels) {
+    const std::size_t samples = raster.row_samples();
+    for (std::int64_t y = 0; y < pixels.shape.height; ++y) {
+        const std::uint8_t* from = input.bytes().data() + raster.start + y * raster.row_bytes();
+        std::uint8_t* to = stored_row(pixels, y);
+        if (raster.is_bitmap()) {
+            for (std::size_t x = 0; x < samples; ++x) {
+                to[x] = (from[x / 8] & 0x80 >> x % 8) == 0 ? 255 : 0;
+            }
+        } else {
+            copy_samples(to, from, samples, size_of(pixels.dtype), raster.order);
+        }
+    }
+}
+
+}  // namespace
+
+Decoded decode_pnm(const Input& input) {
+    Scanner scanner(input, 0);
+    std::vector<Raster> rasters;
+    do {
+        rasters.push_back(read_header(scanner));
+    } while (!rasters.back().is_text() && starts_raster(scanner.rest()));
+
+    const auto [first, count] = input.choose_pages(static_cast<int>(rasters.size()));
+    const std::span chosen = std::span(rasters).subspan(first, count);
+    std::vector<Page> pages(count);
+    std::ranges::transform(chosen, pages.begin(), &Raster::page);
+    Decoded decoded = input.allocate(pages);
+    for (int i = 0; i < count; ++i) {
+        (chosen[i].is_text() ? decode_text : decode_binary)(input, chosen[i], decoded.pixels.view().item(i));
+    }
+    return decoded;
+}
+
+Encoded encode_pnm(const Image& image) {
+    const bool floats = image.dtype() == DType::f32;
+    const int size = size_of(image.dtype());
+    const char kind = (floats ? "fF" : "56")[image.channels() == 3 ? 1 : 0];
+    const std::string header = fmt::format("P{}\n{} {}\n{}\n", kind, image.width(), image.height(),
+                                           floats ? "-1.0" : std::to_string((1 << 8 * size) - 1));
+    const std::size_t samples = image.width() * image.channels();
+    const auto bytes = std::make_shared<std::vector<std::uint8_t>>(header.size() + image.height() * samples * size);
+    std::ranges::copy(header, bytes->begin());
+    for (std::int64_t y = 0; y < image.height(); ++y) {
+        copy_samples(bytes->data() + header.size() + y * samples * size, stored_row(image.view(), y), samples, size,
+                     floats ? std::endian::little : std::endian::big);
+    }
+    return {*bytes, bytes};
+}
+
+}  // namespace pixfuse::io

@@ -1,0 +1,144 @@
+#include "vips.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+
+namespace pixfuse::io {
+namespace {
+
+constexpr std::pair<DType, VipsBandFormat> band_formats[] = {
+    {DType::u8, VIPS_FORMAT_UCHAR},  {DType::s8, VIPS_FORMAT_CHAR},    {DType::u16, VIPS_FORMAT_USHORT},
+    {DType::s16, VIPS_FORMAT_SHORT}, {DType::u32, VIPS_FORMAT_UINT},   {DType::s32, VIPS_FORMAT_INT},
+    {DType::f32, VIPS_FORMAT_FLOAT}, {DType::f64, VIPS_FORMAT_DOUBLE},
+};
+using BandFormat = std::pair<DType, VipsBandFormat>;
+
+/// Empties libvips's log, and returns its first line, which is the cause.
+std::string take_error() {
+    const std::unique_ptr<char, decltype(&g_free)> log(vips_error_buffer_copy(), g_free);
+    const std::string_view text = log.get();
+    return text.empty() ? "it cannot be decoded" : std::string(text.substr(0, text.find('\n')));
+}
+
+void start_vips() {
+    static const bool started = VIPS_INIT("pixfuse") == 0;
+    if (!started) {
+        throw Error("[io] libvips cannot start: " + take_error());
+    }
+}
+
+// Operations are built directly, since `vips_call` would cache them, and with them pointers into our memory.
+struct OperationUnref {
+    void operator()(VipsObject* operation) const {
+        vips_object_unref_outputs(operation);
+        g_object_unref(operation);
+    }
+};
+using Operation = std::unique_ptr<VipsObject, OperationUnref>;
+
+/// Null if it fails.
+Operation run(const char* name, const char* argument, void* value, const std::string& options) {
+    Operation operation(reinterpret_cast<VipsObject*>(vips_operation_new(name)));
+    if (operation == nullptr) {
+        return nullptr;
+    }
+    g_object_set(operation.get(), argument, value, nullptr);
+    if ((!options.empty() && vips_object_set_from_string(operation.get(), options.c_str()) != 0) ||
+        vips_object_build(operation.get()) != 0) {
+        return nullptr;
+    }
+    return operation;
+}
+
+// Savers convert to what they take for the image's colour space, so it must be one that leaves the samples alone.
+VipsInterpretation interpretation_of(const Image& image) {
+    const bool deep = image.dtype() == DType::u16;
+    if (image.channels() == 3 || image.channels() == 4) {
+        return deep ? VIPS_INTERPRETATION_RGB16 : VIPS_INTERPRETATION_sRGB;
+    }
+    return deep ? VIPS_INTERPRETATION_GREY16 : VIPS_INTERPRETATION_B_W;
+}
+
+}  // namespace
+
+VipsLoader::VipsLoader(const Input& input, const char* loader, const std::string& options) : input_(input) {
+    start_vips();
+    const VipsPtr<VipsSource> source(vips_source_new_from_memory(input.bytes().data(), input.bytes().size()));
+    const Operation operation =
+        run(loader, "source", source.get(), "access=sequential,fail_on=error" + (options.empty() ? "" : "," + options));
+    if (operation == nullptr) {
+        input.fail("is damaged or not supported: {}", take_error());
+    }
+    VipsImage* image = nullptr;
+    g_object_get(operation.get(), "out", &image, nullptr);
+    image_.reset(image);
+}
+
+Page VipsLoader::page() const {
+    VipsImage* image = image_.get();
+    const auto* format = std::ranges::find(band_formats, vips_image_get_format(image), &BandFormat::second);
+    if (format == std::end(band_formats) || vips_image_get_coding(image) != VIPS_CODING_NONE) {
+        input_.fail("has samples of a kind that is not supported");
+    }
+    return {.shape = {vips_image_get_page_height(image), vips_image_get_width(image), vips_image_get_bands(image)},
+            .dtype = format->first,
+            .orientation = vips_image_get_orientation(image)};
+}
+
+int VipsLoader::pages_in_file() const {
+    // `vips_image_get_n_pages` answers 1 for 10,000 or more.
+    int count = 1;
+    if (vips_image_get_typeof(image_.get(), VIPS_META_N_PAGES) != 0) {
+        vips_image_get_int(image_.get(), VIPS_META_N_PAGES, &count);
+    }
+    return count;
+}
+
+void VipsLoader::decode_into(const AnyView& pixels) const {
+    VipsImage* image = image_.get();
+    const std::size_t row_bytes = VIPS_IMAGE_SIZEOF_LINE(image);
+    if (image->Ysize != pixels.shape.height * pixels.shape.batch || row_bytes != std::size_t(pixels.strides.row)) {
+        input_.fail_damaged("its pages are not of the size that it states");
+    }
+    constexpr int strip_height = 16;
+    const VipsPtr<VipsRegion> region(vips_region_new(image));
+    for (int top = 0; top < image->Ysize; top += strip_height) {
+        const VipsRect strip{0, top, image->Xsize, std::min(strip_height, image->Ysize - top)};
+        if (region == nullptr || vips_region_prepare(region.get(), &strip) != 0) {
+            input_.fail_damaged(take_error());
+        }
+        for (int y = top; y < top + strip.height; ++y) {
+            std::memcpy(row_of(pixels, y), VIPS_REGION_ADDR(region.get(), 0, y), row_bytes);
+        }
+    }
+}
+
+Encoded vips_encode(const Image& image, const char* saver, const std::string& options) {
+    static const pid_t owner_of_threads = getpid();
+    if (getpid() != owner_of_threads) {
+        throw std::runtime_error("libvips's threads stayed in the parent process, which wrote a file before it forked");
+    }
+    start_vips();
+    const VipsBandFormat format = std::ranges::find(band_formats, image.dtype(), &BandFormat::first)->second;
+    const VipsPtr<VipsImage> pixels(vips_image_new_from_memory(
+        image.view().data, image.shape().samples() * size_of(image.dtype()), static_cast<int>(image.width()),
+        static_cast<int>(image.height() * image.batch()), image.channels(), format));
+    if (pixels == nullptr) {
+        throw std::runtime_error(take_error());
+    }
+    pixels->Type = interpretation_of(image);
+    vips_image_set_int(pixels.get(), VIPS_META_PAGE_HEIGHT, static_cast<int>(image.height()));
+    const Operation operation = run(saver, "in", pixels.get(), options);
+    if (operation == nullptr) {
+        throw std::runtime_error(take_error());
+    }
+    VipsArea* buffer = nullptr;
+    g_object_get(operation.get(), "buffer", &buffer, nullptr);
+    return {{static_cast<const std::uint8_t*>(buffer->data), buffer->length},
+            std::shared_ptr<VipsArea>(buffer, vips_area_unref)};
+}
+
+}  // namespace pixfuse::io

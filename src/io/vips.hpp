@@ -1,0 +1,42 @@
+#pragma once
+
+// All that pixfuse asks of libvips: one loader, and one saver.
+
+#include <vips/vips.h>
+
+#include <memory>
+#include <string>
+
+#include "formats.hpp"
+
+namespace pixfuse::io {
+
+struct VipsUnref {
+    void operator()(void* object) const { g_object_unref(object); }
+};
+
+template <class T>
+using VipsPtr = std::unique_ptr<T, VipsUnref>;
+
+/// A file whose header one of libvips's loaders has read.
+class VipsLoader {
+public:
+    /// `options` are libvips's, such as "page=2".
+    VipsLoader(const Input& input, const char* loader, const std::string& options = "");
+
+    /// What each of the loaded pages holds.
+    [[nodiscard]] Page page() const;
+    [[nodiscard]] int pages_in_file() const;
+
+    /// Decodes the loaded pages into a batch of that shape, on this thread.
+    void decode_into(const AnyView& pixels) const;
+
+private:
+    const Input& input_;
+    VipsPtr<VipsImage> image_;
+};
+
+/// Encodes interleaved pixels with no padding. Throws `std::runtime_error` with libvips's reason.
+Encoded vips_encode(const Image& image, const char* saver, const std::string& options);
+
+}  // namespace pixfuse::io

@@ -1,0 +1,177 @@
+// Picks a format that holds the pixels exactly, and replaces the file in one step.
+
+#include <fcntl.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+#include <random>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "descriptor.hpp"
+#include "pixfuse/eval.hpp"
+#include "pixfuse/pointwise.hpp"
+#include "vips.hpp"
+
+namespace pixfuse {
+namespace io {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Format {
+    std::vector<std::string_view> extensions;
+    std::vector<DType> dtypes;
+    std::vector<int> channels;  ///< Empty for any number.
+    std::int64_t longest_side;
+    bool has_pages;
+    Encoded (*encode)(const Image&, const WriteOptions&);
+};
+
+Encoded encode_png(const Image& image, const WriteOptions& /*options*/) {
+    return vips_encode(image, "pngsave_buffer", "strip,filter=up,compression=3");
+}
+
+Encoded encode_jpeg(const Image& image, const WriteOptions& options) {
+    return vips_encode(image, "jpegsave_buffer", fmt::format("strip,Q={}", options.quality));
+}
+
+Encoded encode_webp(const Image& image, const WriteOptions& /*options*/) {
+    return vips_encode(image, "webpsave_buffer", "strip,lossless");
+}
+
+Encoded encode_tiff(const Image& image, const WriteOptions& /*options*/) {
+    const bool is_big = image.shape().samples() * size_of(image.dtype()) > std::int64_t{3} << 30;
+    return vips_encode(image, "tiffsave_buffer", is_big ? "strip,bigtiff" : "strip");
+}
+
+const Format& format_for(const fs::path& path) {
+    using enum DType;
+    constexpr std::int64_t vips_side = VIPS_MAX_COORD - 1;
+    constexpr auto pnm = [](const Image& image, const WriteOptions&) { return encode_pnm(image); };
+    // WebP is given no alpha, since its encoder changes the colour of what is transparent.
+    static const Format formats[] = {
+        {{".png"}, {u8, u16}, {1, 2, 3, 4}, 1'000'000, false, encode_png},
+        {{".jpg", ".jpeg"}, {u8}, {1, 3}, 65500, false, encode_jpeg},
+        {{".tif", ".tiff"}, {u8, s8, u16, s16, u32, s32, f32, f64}, {}, vips_side, true, encode_tiff},
+        {{".webp"}, {u8}, {3}, 16383, false, encode_webp},
+        {{".pgm"}, {u8, u16}, {1}, INT32_MAX, false, pnm},
+        {{".ppm"}, {u8, u16}, {3}, INT32_MAX, false, pnm},
+        {{".pfm"}, {f32}, {1, 3}, INT32_MAX, false, pnm},
+    };
+    std::string extension = path.extension().string();
+    std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
+    for (const Format& format : formats) {
+        if (std::ranges::count(format.extensions, extension) != 0) {
+            return format;
+        }
+    }
+    throw InvalidArgument(
+        fmt::format("[write] '{}' needs an extension that names a format: .png, .jpg, .tif, .webp, .pgm, .ppm or .pfm",
+                    path.string()));
+}
+
+DType stored_dtype(DType dtype) {
+    if (dtype == DType::f16 || dtype == DType::bf16) {
+        return DType::f32;
+    }
+    return dtype == DType::boolean ? DType::u8 : dtype;
+}
+
+/// Why `format` cannot hold `pixels`; empty if it can.
+std::string objection(const Format& format, const AnyView& pixels, const WriteOptions& options) {
+    const Shape& shape = pixels.shape;
+    if (std::ranges::count(format.dtypes, stored_dtype(pixels.dtype)) == 0) {
+        std::vector<std::string_view> names(format.dtypes.size());
+        std::ranges::transform(format.dtypes, names.begin(), [](DType dtype) { return name_of(dtype); });
+        return fmt::format("cannot hold {} samples, only {}: cast them{}", name_of(pixels.dtype),
+                           fmt::join(names, ", "), format.has_pages ? "" : ", or write a .tif");
+    }
+    if (!format.channels.empty() && std::ranges::count(format.channels, shape.channels) == 0) {
+        return fmt::format("cannot hold {} channel(s), only {}: write a .tif", shape.channels,
+                           fmt::join(format.channels, ", "));
+    }
+    if (shape.batch > 1 && !format.has_pages) {
+        return fmt::format("cannot hold a batch of {}: write one image, or a .tif", shape.batch);
+    }
+    if (shape.samples() <= 0 || std::max(shape.width, shape.height * shape.batch) > format.longest_side) {
+        return fmt::format("cannot hold {} x {} pixels: its sides are from 1 to {}", shape.width,
+                           shape.height * shape.batch, format.longest_side);
+    }
+    if (options.quality < 1 || options.quality > 100) {
+        return fmt::format("needs a quality from 1 to 100, not {}", options.quality);
+    }
+    return {};
+}
+
+/// The pixels on the CPU, interleaved without padding, in the dtype that is stored.
+Image as_stored(const AnyView& pixels, const Stream& stream) {
+    const Stream cpu = Stream::cpu();
+    Image host(cpu, pixels.shape, pixels.dtype);
+    copy(stream, host, pixels);
+    if (pixels.dtype == DType::boolean) {
+        return eval(cpu, cast(where(host, 255, 0), DType::u8));
+    }
+    return stored_dtype(pixels.dtype) == pixels.dtype ? host : eval(cpu, cast(host, stored_dtype(pixels.dtype)));
+}
+
+void replace_file(const fs::path& path, Bytes bytes) {
+    // A link stays a link, and a file that is replaced keeps its permissions.
+    const fs::path target = fs::weakly_canonical(path);
+    const fs::file_status earlier = fs::status(target);
+    if (fs::exists(earlier)) {
+        if (!fs::is_regular_file(earlier)) {
+            throw std::runtime_error("it exists, and is not a regular file");
+        }
+        checked(access(target.c_str(), W_OK));
+    }
+    const fs::path partial = target.parent_path() / fmt::format(".pixfuse-{:08x}.partial", std::random_device{}());
+    const Descriptor file(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    try {
+        if (fs::exists(earlier)) {
+            fs::permissions(partial, earlier.permissions());
+        }
+        while (!bytes.empty()) {
+            bytes = bytes.subspan(checked(TEMP_FAILURE_RETRY(::write(file.number(), bytes.data(), bytes.size()))));
+        }
+        checked(fsync(file.number()));
+        fs::rename(partial, target);
+    } catch (...) {
+        unlink(partial.c_str());
+        throw;
+    }
+}
+
+void write_file(const fs::path& path, const AnyView& pixels, const Stream& stream, const WriteOptions& options) {
+    const Format& format = format_for(path);
+    if (const std::string reason = objection(format, pixels, options); !reason.empty()) {
+        throw InvalidArgument(fmt::format("[write] '{}' {}", path.string(), reason));
+    }
+    const Image stored = as_stored(pixels, stream);
+    const auto failure = [&](std::string_view reason) {
+        return FileError(fmt::format("[write] '{}' cannot be written: {}", path.string(), reason));
+    };
+    try {
+        replace_file(path, format.encode(stored, options).bytes);
+    } catch (const std::system_error& error) {
+        throw failure(error.code().message());
+    } catch (const std::runtime_error& error) {
+        throw failure(error.what());
+    }
+}
+
+}  // namespace
+}  // namespace io
+
+void write(const std::filesystem::path& path, const Image& image, const WriteOptions& options) {
+    const Stream stream = image.device().is_cuda() ? image.stream() : Stream::cpu();
+    io::write_file(path, image.view(stream), stream, options);
+}
+
+void write(const std::filesystem::path& path, const AnyView& view, const WriteOptions& options) {
+    io::write_file(path, view, view.device.is_cuda() ? Stream::cuda(view.device.index) : Stream::cpu(), options);
+}
+
+}  // namespace pixfuse
