@@ -1,0 +1,71 @@
+#include <cstdlib>
+#include <iostream>
+#include <map>
+#include <new>
+
+#include "command.hpp"
+
+namespace pixfuse::cli {
+namespace {
+
+constexpr std::pair<const char*, Action (*)(CLI::App&)> subcommands[] = {
+    {"compare", define_compare},
+    {"stats", define_stats},
+    {"devices", define_devices},
+};
+
+ExitStatus complain(std::string_view message) {
+    std::cerr << "pixfuse: " << message << '\n';
+    return ExitStatus::error;
+}
+
+ExitStatus print(const Report& report, bool as_json) {
+    // A file's name need not be UTF-8.
+    std::cout << (as_json ? report.json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n' : report.text);
+    return std::cout.flush() ? report.status : complain("the output cannot be written");
+}
+
+ExitStatus run(int count, char** arguments) {
+    CLI::App app("Measures and compares images, on the CPU or an NVIDIA GPU.", "pixfuse");
+    app.footer(
+        "'pixfuse SUBCOMMAND --help' lists a subcommand's options.\n"
+        "Exit status: 0 fine, 1 the images differ, 2 an error.");
+    app.set_version_flag("--version", "pixfuse " PIXFUSE_VERSION);
+    app.require_subcommand(0, 1);
+    app.get_formatter()->column_width(32);
+
+    bool as_json = false;
+    std::map<std::string, Action> actions;
+    for (const auto& [name, define] : subcommands) {
+        CLI::App& command = *app.add_subcommand(name);
+        actions[name] = define(command);
+        command.add_flag("--json", as_json, "Print JSON, in which a value that is not finite is null");
+    }
+    try {
+        app.parse(count, arguments);
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? ExitStatus::fine : ExitStatus::error;
+    }
+    if (app.get_subcommands().empty()) {
+        std::cerr << app.help();
+        return ExitStatus::error;
+    }
+    return print(actions.at(app.get_subcommands().front()->get_name())(), as_json);
+}
+
+}  // namespace
+}  // namespace pixfuse::cli
+
+int main(int count, char** arguments) {
+    // Damage arrives as an error, so libvips's warnings are only noise. Its plug-ins are for formats that pixfuse does
+    // not read, and loading them takes longer than comparing two small files, so it gets a home that has none.
+    setenv("VIPS_WARNING", "0", 0);
+    setenv("VIPSHOME", "/dev/null", 0);
+    try {
+        return static_cast<int>(pixfuse::cli::run(count, arguments));
+    } catch (const std::bad_alloc&) {
+        return static_cast<int>(pixfuse::cli::complain("out of memory"));
+    } catch (const std::exception& error) {
+        return static_cast<int>(pixfuse::cli::complain(error.what()));
+    }
+}
