@@ -1,0 +1,60 @@
+"""Installs the build in PIXFUSE_BUILD_DIR, and builds the manual's programs against it from outside."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import skimage.data
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+WITHOUT_VIPS = "-DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON"
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.MULTILINE | re.DOTALL)
+
+
+def run(*command, folder=None, status=0):
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout if status == 0 else done.stderr
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    if "PIXFUSE_BUILD_DIR" not in os.environ:
+        pytest.skip("PIXFUSE_BUILD_DIR does not name a build")
+    folder = tmp_path_factory.mktemp("install")
+    run("cmake", "--install", os.environ["PIXFUSE_BUILD_DIR"], "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved since")
+
+
+def configure(folder, prefix, project, page, *options, status=0):
+    (folder / "CMakeLists.txt").write_text(blocks("install.md", "cmake")[project])
+    (folder / "main.cpp").write_text(blocks(page, "cpp")[0])
+    return run("cmake", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}", *options, ".", folder=folder, status=status)
+
+
+def test_the_library_works_without_libvips(prefix, tmp_path):
+    configure(tmp_path, prefix, 0, "install.md", WITHOUT_VIPS)
+    run("cmake", "--build", tmp_path)
+    assert run(tmp_path / "inspect") == blocks("install.md", "text")[0]
+    assert "libvips" not in run("ldd", tmp_path / "inspect")
+
+
+def test_the_io_component_reads_and_writes_files(prefix, tmp_path):
+    configure(tmp_path, prefix, 1, "files.md")
+    run("cmake", "--build", tmp_path)
+    shutil.copy(Path(skimage.data.__file__).parent / "chelsea.png", tmp_path / "cat.png")
+    assert run(tmp_path / "inspect", folder=tmp_path) == blocks("files.md", "text")[0]
+
+
+def test_the_io_component_says_what_it_lacks(prefix, tmp_path):
+    assert "libvips" in configure(tmp_path, prefix, 1, "files.md", WITHOUT_VIPS, status=1)
+
+
+def test_the_program_is_installed(prefix):
+    assert "cpu" in run(prefix / "bin" / "pixfuse", "devices")
