@@ -27,7 +27,7 @@ need_packages() {
 
 need_build_tools() {
     need_packages g++ cmake ninja-build pkgconf libfmt-dev libhwy-dev libtbb-dev nlohmann-json3-dev libcli11-dev \
-        libvips-dev libjpeg-dev libtiff-dev zlib1g-dev "$@"
+        libvips-dev libjpeg-dev libtiff-dev libdeflate-dev "$@"
 }
 
 # Puts the virtual environment on PATH, and gives pip these arguments, unless it has had them and their files before.

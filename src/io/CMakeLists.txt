@@ -1,14 +1,9 @@
 find_package(fmt REQUIRED)
-find_package(JPEG REQUIRED)
-find_package(TIFF 4.5 REQUIRED)
-find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(pixfuse_vips REQUIRED IMPORTED_TARGET vips>=8.14)
+pkg_check_modules(pixfuse_codecs REQUIRED IMPORTED_TARGET vips>=8.14 libjpeg libtiff-4>=4.5 libdeflate)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(pixfuse_io ${sources})
 add_library(pixfuse::io ALIAS pixfuse_io)
 set_target_properties(pixfuse_io PROPERTIES EXPORT_NAME io)
-target_link_libraries(pixfuse_io
-  PUBLIC pixfuse::pixfuse
-  PRIVATE fmt::fmt PkgConfig::pixfuse_vips JPEG::JPEG TIFF::TIFF ZLIB::ZLIB)
+target_link_libraries(pixfuse_io PUBLIC pixfuse::pixfuse PRIVATE fmt::fmt PkgConfig::pixfuse_codecs)

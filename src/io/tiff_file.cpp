@@ -1,6 +1,6 @@
 #include "tiff_file.hpp"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -83,14 +83,19 @@ void TiffFile::decode_block(std::uint32_t index, void* to, std::int64_t size) {
 // libtiff stops once the block is full, before the checksum, so it misses damage that makes the stream longer.
 void TiffFile::verify_deflate(Bytes stored, Bytes decoded) const {
     if (stored.size() >= 4 &&
-        adler32_z(1, decoded.data(), decoded.size()) == number_in(stored.last(4), std::endian::big)) {
+        libdeflate_adler32(1, decoded.data(), decoded.size()) == number_in(stored.last(4), std::endian::big)) {
         return;
     }
     // The checksum is of the bytes before prediction, and a last strip may hold rows that the image does not have.
-    uLongf size = TIFFIsTiled(get()) != 0 ? TIFFTileSize(get()) : TIFFStripSize(get());
+    const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
+        libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+    if (inflater == nullptr) {
+        throw std::bad_alloc();
+    }
+    std::size_t size = TIFFIsTiled(get()) != 0 ? TIFFTileSize(get()) : TIFFStripSize(get());
     std::vector<std::uint8_t> inflated(size);
-    const int status = uncompress(inflated.data(), &size, stored.data(), stored.size());
-    if (status != Z_OK) {
+    if (libdeflate_zlib_decompress(inflater.get(), stored.data(), stored.size(), inflated.data(), size, &size) !=
+        LIBDEFLATE_SUCCESS) {
         input_.fail_damaged("a compressed block does not match its checksum");
     }
 }
