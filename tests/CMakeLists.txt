@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+file(GLOB suites CONFIGURE_DEPENDS engine/*.cpp cpu/*.cpp cuda/*.cpp)
+add_executable(pixfuse_tests ${support} ${suites})
+target_include_directories(pixfuse_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(pixfuse_tests PRIVATE pixfuse::pixfuse GTest::gtest_main fmt::fmt hwy::hwy ${CMAKE_DL_LIBS})
+# Higher levels take longer to compile the tests than they save in running them.
+target_compile_options(pixfuse_tests PRIVATE -O1)
+
+# Only the headers: like the library, the tests must start on a machine with no driver.
+find_package(CUDAToolkit QUIET)
+if(CUDAToolkit_FOUND)
+  target_include_directories(pixfuse_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+
+add_test(NAME engine COMMAND pixfuse_tests --gtest_brief=1)
+
+if(PIXFUSE_IO AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/io/CMakeLists.txt)
+  add_subdirectory(io)
+endif()

@@ -1,0 +1,91 @@
+#pragma once
+
+// Images in every layout, on any device, with a copy on the host.
+
+#include <array>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "pixfuse/expr.hpp"
+#include "support/array.hpp"
+
+namespace pixfuse::test {
+
+enum class Layout : std::uint8_t {
+    packed,
+    pitched,  ///< Rows have three samples to spare.
+    aligned,  ///< Rows are a multiple of 256 bytes apart.
+    planar,
+    planar_pitched,
+    mirrored,
+    upside_down,  ///< The batch runs backwards too.
+    transposed,
+    turned,  ///< Transposed, pitched and mirrored.
+    channel_slice,
+    reversed_channels,
+    sparse,  ///< Gaps between the channels, and wide ones between the pixels.
+};
+
+inline constexpr std::array all_layouts{Layout::packed,        Layout::pitched,           Layout::aligned,
+                                        Layout::planar,        Layout::planar_pitched,    Layout::mirrored,
+                                        Layout::upside_down,   Layout::transposed,        Layout::turned,
+                                        Layout::channel_slice, Layout::reversed_channels, Layout::sparse};
+
+std::string describe(Layout layout);
+
+struct Placement {
+    Layout layout = Layout::packed;
+    int offset = 0;  ///< Samples from an aligned address.
+};
+
+class Memory {
+public:
+    /// Ends with its last sample, so that a sanitizer sees a read past it. Gaps hold values that would spoil a result.
+    static Memory input(const Stream& stream, const Array& values, Placement placement = {});
+
+    /// Filled with, and surrounded by, guard bytes.
+    static Memory output(const Stream& stream, DType dtype, Shape shape, Placement placement = {});
+
+    /// The pixels on the device.
+    [[nodiscard]] const AnyView& view() const { return view_; }
+    [[nodiscard]] Expr expr() const { return {view_, block_}; }
+
+    /// A sample of the host's copy.
+    [[nodiscard]] std::byte* at(Index index) {
+        const Strides& by = view_.strides;
+        return bytes_.data() + origin_ + index.item * by.batch + index.y * by.row + index.x * by.pixel +
+               index.channel * by.channel;
+    }
+
+    /// All of the host's copy, gaps and guards too.
+    [[nodiscard]] std::vector<std::byte>& bytes() { return bytes_; }
+
+    void upload();
+
+    /// What the device holds now, laid out as `bytes()`.
+    [[nodiscard]] std::vector<std::byte> download() const;
+
+    /// Empty if the device holds `want` and the bytes around it have not changed; otherwise what is wrong.
+    [[nodiscard]] std::string check(const Array& want);
+
+    /// Whether the device still holds exactly `bytes()`.
+    [[nodiscard]] bool unchanged() const { return download() == bytes_; }
+
+    [[nodiscard]] std::string describe() const;
+
+private:
+    Memory(const Stream& stream, DType dtype, Shape shape, Placement placement, int guard, std::byte fill);
+
+    Stream stream_;
+    Placement placement_;
+    std::vector<std::byte> bytes_;
+    std::shared_ptr<Image> block_;
+    std::int64_t origin_ = 0;
+    AnyView view_;
+};
+
+/// The values of an image on any device.
+Array read_back(const Image& image);
+
+}  // namespace pixfuse::test

@@ -1,0 +1,258 @@
+#include "support/term.hpp"
+
+#include <fmt/core.h>
+
+#include "pixfuse/pixfuse.hpp"
+
+namespace pixfuse::test {
+namespace {
+
+Expr build(Op op, const Expr& a, const Expr& b, const Expr& c) {
+    // clang-format off
+    switch (op) {
+        case Op::negate: return -a;
+        case Op::abs: return abs(a);
+        case Op::sqr: return sqr(a);
+        case Op::sqrt: return sqrt(a);
+        case Op::exp: return exp(a);
+        case Op::log: return log(a);
+        case Op::isfinite: return isfinite(a);
+        case Op::bit_not: return ~a;
+        case Op::add: return a + b;
+        case Op::subtract: return a - b;
+        case Op::multiply: return a * b;
+        case Op::divide: return a / b;
+        case Op::absdiff: return absdiff(a, b);
+        case Op::minimum: return minimum(a, b);
+        case Op::maximum: return maximum(a, b);
+        case Op::pow: return pow(a, b);
+        case Op::equal: return a == b;
+        case Op::not_equal: return a != b;
+        case Op::less: return a < b;
+        case Op::less_equal: return a <= b;
+        case Op::greater: return a > b;
+        case Op::greater_equal: return a >= b;
+        case Op::bit_and: return a & b;
+        case Op::bit_or: return a | b;
+        case Op::bit_xor: return a ^ b;
+        case Op::shift_left: return a << b;
+        case Op::shift_right: return a >> b;
+        case Op::fma: return fma(a, b, c);
+        case Op::clamp: return clamp(a, b, c);
+        default: return where(a, b, c);
+    }
+    // clang-format on
+}
+
+Expr build(Stat stat, const Expr& x, const Selection& selection) {
+    // clang-format off
+    switch (stat) {
+        case Stat::sum: return sum(x, selection);
+        case Stat::abs_sum: return abs_sum(x, selection);
+        case Stat::sqr_sum: return sqr_sum(x, selection);
+        case Stat::count_nonzero: return count_nonzero(x, selection);
+        case Stat::mean: return mean_std(x, selection).mean;
+        case Stat::std: return mean_std(x, selection).std;
+        case Stat::min: return min_max(x, selection).min;
+        case Stat::max: return min_max(x, selection).max;
+        case Stat::first_min: return min_max_loc(x, selection).min;
+        case Stat::min_x: return min_max_loc(x, selection).min_loc.x;
+        case Stat::min_y: return min_max_loc(x, selection).min_loc.y;
+        case Stat::first_max: return min_max_loc(x, selection).max;
+        case Stat::max_x: return min_max_loc(x, selection).max_loc.x;
+        default: return min_max_loc(x, selection).max_loc.y;
+    }
+    // clang-format on
+}
+
+/// The word of `words` that stands where `value` does in its enumeration.
+template <class Enum>
+std::string_view word(Enum value, std::string_view words) {
+    for (int i = 0; i < static_cast<int>(value); ++i) {
+        words.remove_prefix(words.find(' ') + 1);
+    }
+    return words.substr(0, words.find(' '));
+}
+
+constexpr std::string_view op_names =
+    "negate abs sqr sqrt exp log isfinite bit_not add subtract multiply divide absdiff minimum maximum pow equal "
+    "not_equal less less_equal greater greater_equal bit_and bit_or bit_xor shift_left shift_right fma clamp where";
+constexpr std::string_view stat_names =
+    "sum abs_sum sqr_sum count_nonzero mean std min max first_min min_x min_y first_max max_x max_y";
+
+std::string_view name_or_default(std::optional<DType> dtype) { return dtype ? name_of(*dtype) : "default"; }
+
+std::string listed(const std::vector<Term>& terms) {
+    std::string text;
+    for (const Term& term : terms) {
+        text += (text.empty() ? "" : ", ") + term.text();
+    }
+    return text;
+}
+
+reference::Arrays wants_of(const std::vector<Term>& terms) {
+    reference::Arrays wants;
+    for (const Term& term : terms) {
+        wants.push_back(&term.want());
+    }
+    return wants;
+}
+
+std::vector<std::string> faults_in_new_images(const Stream& stream, const std::vector<Term>& terms) {
+    std::vector<std::string> faults;
+    for (const Image& image : eval_all(stream, exprs_of(terms))) {
+        faults.push_back(differences(read_back(image), terms[faults.size()].want()));
+    }
+    return faults;
+}
+
+std::vector<std::string> faults_in(const Stream& stream, const std::vector<Term>& terms, std::vector<Memory>& outputs) {
+    std::vector<Pixels> views;
+    views.reserve(outputs.size());
+    for (const Memory& output : outputs) {
+        views.emplace_back(output.view());
+    }
+    eval_all_into(stream, views, exprs_of(terms));
+    std::vector<std::string> faults;
+    for (Memory& output : outputs) {
+        const Array& want = terms[faults.size()].want();
+        const DType dtype = output.view().dtype;
+        faults.push_back(dtype == want.dtype ? output.check(want) : output.check(reference::cast(want, dtype)));
+    }
+    return faults;
+}
+
+}  // namespace
+
+Term::Term(Expr expr, Array want, std::string text)
+    : expr_(std::move(expr)), want_(std::make_shared<Array>(std::move(want))), text_(std::move(text)) {}
+Term::Term(std::int64_t number) : Term(number, reference::integer(number), std::to_string(number)) {}
+Term::Term(double number) : Term(number, reference::real(number), fmt::format("{:#}", number)) {}
+Term::Term(const Term& other) = default;
+Term& Term::operator=(const Term& other) = default;
+Term::~Term() = default;
+
+Term input(const Stream& stream, Array values, Placement placement, const std::string& name) {
+    const Memory memory = Memory::input(stream, values, placement);
+    if (values.dtype == DType::boolean) {
+        values = reference::cast(values, DType::boolean);
+    }
+    return {memory.expr(), std::move(values), name + memory.describe()};
+}
+
+Term apply(Op op, const std::vector<Term>& operands) {
+    std::vector<Expr> exprs = exprs_of(operands);
+    exprs.resize(3);
+    return {build(op, exprs[0], exprs[1], exprs[2]), reference::apply(op, wants_of(operands)),
+            fmt::format("{}({})", word(op, op_names), listed(operands))};
+}
+
+Term cast(const Term& x, DType dtype) {
+    return {pixfuse::cast(x.expr(), dtype), reference::cast(x.want(), dtype),
+            fmt::format("cast({}, {})", x.text(), name_of(dtype))};
+}
+
+Term crop(const Term& x, Box box) {
+    return {pixfuse::crop(x.expr(), box), reference::crop(x.want(), box),
+            fmt::format("crop({}, x={} y={} w={} h={})", x.text(), box.x, box.y, box.width, box.height)};
+}
+
+Term flip(const Term& x, Flip flip) {
+    return {pixfuse::flip(x.expr(), flip), reference::flip(x.want(), flip),
+            fmt::format("flip({}, {})", x.text(), word(flip, "none horizontal vertical both"))};
+}
+
+Term transpose(const Term& x) {
+    return {pixfuse::transpose(x.expr()), reference::transpose(x.want()), fmt::format("transpose({})", x.text())};
+}
+
+Term channel(const Term& x, int index) {
+    return {pixfuse::channel(x.expr(), index), reference::channel(x.want(), index),
+            fmt::format("channel({}, {})", x.text(), index)};
+}
+
+Term merge(const std::vector<Term>& parts) {
+    return {pixfuse::merge(exprs_of(parts)), reference::merge(wants_of(parts)),
+            fmt::format("merge({})", listed(parts))};
+}
+
+Term gray(const Term& x, ColorOrder order) {
+    return {pixfuse::gray(x.expr(), order), reference::gray(x.want(), order),
+            fmt::format("gray({}, {})", x.text(), word(order, "rgb bgr"))};
+}
+
+Term statistic(Stat stat, const Term& x, const Term& mask) {
+    return {build(stat, x.expr(), {mask.expr()}), reference::statistic(stat, x.want(), mask.want_or_null()),
+            fmt::format("{}({}, mask={})", word(stat, stat_names), x.text(), mask.text())};
+}
+
+Term norm(const Term& x, Norm kind, const Term& mask, bool per_channel) {
+    return {pixfuse::norm(x.expr(), kind, {mask.expr(), per_channel}),
+            reference::norm(x.want(), kind, mask.want_or_null(), per_channel),
+            fmt::format("norm({}, {}, mask={}, per_channel={})", x.text(), word(kind, "inf l1 l2"), mask.text(),
+                        per_channel)};
+}
+
+Term norm_diff(const Term& a, const Term& b, Norm kind, const Term& mask, bool relative, bool per_channel) {
+    return {pixfuse::norm_diff(a.expr(), b.expr(), kind, {mask.expr(), relative, per_channel}),
+            reference::norm_diff(a.want(), b.want(), kind, mask.want_or_null(), relative, per_channel),
+            fmt::format("norm_diff({}, {}, {}, mask={}, relative={}, per_channel={})", a.text(), b.text(),
+                        word(kind, "inf l1 l2"), mask.text(), relative, per_channel)};
+}
+
+Term reduce(const Term& x, Reduction reduction, Over over, const Term& mask, std::optional<DType> dtype) {
+    return {pixfuse::reduce(x.expr(), reduction, over, {mask.expr(), dtype}),
+            reference::reduce(x.want(), reduction, over, mask.want_or_null(), dtype),
+            fmt::format("reduce({}, {}, over={}, mask={}, dtype={})", x.text(), word(reduction, "sum mean min max"),
+                        word(over, "height width"), mask.text(), name_or_default(dtype))};
+}
+
+Term histogram(const Term& x, int bins, Interval range, const Term& mask) {
+    return {pixfuse::histogram(x.expr(), bins, range, {mask.expr()}),
+            reference::histogram(x.want(), bins, range, mask.want_or_null()),
+            fmt::format("histogram({}, {}, [{}, {}), mask={})", x.text(), bins, range.low, range.high, mask.text())};
+}
+
+Term integral(const Term& x, const IntegralOptions& options) {
+    return {pixfuse::integral(x.expr(), options), reference::integral(x.want(), false, options),
+            fmt::format("integral({}, dtype={}, wrap={})", x.text(), name_or_default(options.dtype), options.wrap)};
+}
+
+Term sqr_integral(const Term& x, const IntegralOptions& options) {
+    return {pixfuse::sqr_integral(x.expr(), options), reference::integral(x.want(), true, options),
+            fmt::format("sqr_integral({}, dtype={}, wrap={})", x.text(), name_or_default(options.dtype), options.wrap)};
+}
+
+std::vector<Expr> exprs_of(const std::vector<Term>& terms) {
+    std::vector<Expr> exprs;
+    exprs.reserve(terms.size());
+    for (const Term& term : terms) {
+        exprs.push_back(term.expr());
+    }
+    return exprs;
+}
+
+std::string check(const Stream& stream, const std::vector<Term>& terms, const std::vector<Destination>& destinations) {
+    std::vector<Memory> outputs;
+    for (const Destination& to : destinations) {
+        const Array& want = terms[outputs.size()].want();
+        outputs.push_back(Memory::output(stream, to.dtype.value_or(want.dtype), want.shape, to.placement));
+    }
+    std::vector<std::string> faults(terms.size());
+    try {
+        faults = outputs.empty() ? faults_in_new_images(stream, terms) : faults_in(stream, terms, outputs);
+    } catch (const Error& error) {
+        faults.back() = fmt::format("the evaluation threw: {}\n", error.what());
+    }
+    if (faults == std::vector<std::string>(terms.size())) {
+        return "";
+    }
+    std::string report;
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+        report += fmt::format("result {}: {} -> {}\n{}", i, terms[i].text(),
+                              outputs.empty() ? "a new image" : outputs[i].describe(), faults[i]);
+    }
+    return report;
+}
+
+}  // namespace pixfuse::test
