@@ -157,7 +157,7 @@ private:
             sink.values.push_back(value_as(prologue_, inputs[0], i, form.operand_dtype));
         }
         if (inputs[1] != Call::none) {
-            sink.mask = prologue_.builder.condition(value(prologue_, inputs[1], 0));
+            sink.mask = prologue_.builder.condition(value(prologue_, inputs[1], channel));
         }
         return sink;
     }
