@@ -1,5 +1,6 @@
 #include "core/check.hpp"
 
+#include <cmath>
 #include <cstdint>
 
 #include "core/fail.hpp"
@@ -41,6 +42,15 @@ void check_view(std::string_view operation, const AnyView& view) {
              "{} samples must be aligned to {} bytes, but the pointer is {} and the strides are {} (row pitch), "
              "{} (pixel), {} (channel) and {} (batch)",
              name_of(view.dtype), size_of(view.dtype), view.data, by.row, by.pixel, by.channel, by.batch);
+    }
+    const auto reach = [](std::int64_t stride, std::int64_t length) {
+        return std::abs(static_cast<double>(stride)) * static_cast<double>(length - 1);
+    };
+    const auto& [height, width, channels, batch] = view.shape;
+    if (reach(by.row, height) + reach(by.pixel, width) + reach(by.channel, channels) + reach(by.batch, batch) >
+        0x1p56) {
+        fail(operation, "strides of {} (row), {} (pixel), {} (channel) and {} (batch) reach past any address space",
+             by.row, by.pixel, by.channel, by.batch);
     }
 }
 
