@@ -144,7 +144,12 @@ Expr isfinite(const Expr& x) {
 
 Expr fma(const Expr& a, const Expr& b, const Expr& c) {
     if (operand("fma", a).is_integer() && operand("fma", b).is_integer() && operand("fma", c).is_integer()) {
-        return arithmetic("fma", Opcode::add, arithmetic("fma", Opcode::mul, a, b), c);
+        Expr exact = arithmetic("fma", Opcode::add, arithmetic("fma", Opcode::mul, a, b), c);
+        if (!is_float(exact.dtype())) {
+            return exact;
+        }
+        const auto wide = [](const Expr& x) { return graph::cast("fma", x, DType::f64); };
+        return floating("fma", Opcode::fma, wide(a), wide(b), wide(c));
     }
     return floating("fma", Opcode::fma, a, b, c);
 }
