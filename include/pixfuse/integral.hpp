@@ -10,7 +10,7 @@
 namespace pixfuse {
 
 struct IntegralOptions {
-    /// u32, s32, s64, f32 or f64. By default s64 for integers and f64 for floats.
+    /// u32, s32, s64, f32 or f64. By default s64 for integers, and f64 for floats and for squares that pass 32 bits.
     std::optional<DType> dtype{};
     /// An integer dtype that an image of this size could overflow is refused, unless it may wrap.
     bool wrap = false;

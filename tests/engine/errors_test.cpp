@@ -86,7 +86,7 @@ TEST_P(BadInput, AViewThatIsNullTooSmallOrMalformed) {
     EXPECT_REFUSED(using_view([](AnyView& view) { view.shape.width = std::int64_t{1} << 31; }), "2147483648");
     EXPECT_REFUSED(using_view([](AnyView& view) { view.shape.channels = 17; }), "17", "16");
     EXPECT_REFUSED(using_view([](AnyView& view) { view.shape.channels = 0; }), "channel");
-    EXPECT_REFUSED(using_view([](AnyView& view) { view.strides.row = std::int64_t{1} << 62; }));
+    EXPECT_REFUSED(using_view([](AnyView& view) { view.strides.row = std::int64_t{1} << 62; }), "strides");
     EXPECT_EQ(using_view([](AnyView& view) { view.data = nullptr, view.shape.height = 0; }).value(), 0);
 }
 
@@ -189,7 +189,7 @@ TEST_P(BadInput, ATableOfAnUnfitType) {
     EXPECT_REFUSED(px::integral(blank({4, 4}, f32), {s64}), "integral", "s64");
     EXPECT_REFUSED(px::integral(blank({4, 4}, s8), {u32}), "integral", "u32");
     EXPECT_REFUSED(px::integral(blank({4, 4}, s64)), "integral", "s64");
-    EXPECT_REFUSED(px::sqr_integral(blank({4, 4}, s32)), "sqr_integral", "s64");
+    EXPECT_REFUSED(px::sqr_integral(blank({4, 4}, s32), {s64}), "sqr_integral", "s64");
 }
 
 TEST_P(BadInput, AWindowOutsideItsTables) {

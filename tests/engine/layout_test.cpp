@@ -222,7 +222,7 @@ TEST_P(Overlap, TotalsMayOverwriteThePixelsThatTheyComeFrom) {
     EXPECT_TRUE(x.stores(stream, histogram(x.term, 8, {-4, 4})));
     EXPECT_TRUE(x.stores(stream, reduce(x.term, Reduction::sum, Over::height), {0, 299}));
     EXPECT_TRUE(x.stores(stream, reduce(x.term, Reduction::sum, Over::width), {399, 0}));
-    EXPECT_TRUE(x.stores(stream, integral(crop(x.term, {0, 0, 399, 299}))));
+    EXPECT_TRUE(x.stores(stream, integral(crop(x.term, {0, 0, 399, 299}), {.wrap = true})));
 }
 
 TEST_P(Overlap, AnOutputMayWidenItsInputInPlace) {

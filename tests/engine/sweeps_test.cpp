@@ -17,8 +17,7 @@ PIXFUSE_CONTRACT(Normalizing, on_every_target());
 constexpr std::array reductions{Reduction::sum, Reduction::mean, Reduction::min, Reduction::max};
 
 TEST_P(SweepsOfEachDType, Integrals) {
-    // The squares of 32 bits, and any sum of 64, could overflow s64.
-    const IntegralOptions options{.wrap = !is_float(dtype()) && size_of(dtype()) >= 4};
+    const IntegralOptions options{.wrap = dtype() == s64};
     for (const Shape shape : {Shape{2, 3}, Shape{33, 130}, Shape{70, 259}}) {
         const Term x = noise(dtype(), shape);
         EXPECT_TRUE(agree({integral(x, options), sqr_integral(x, options)}));
@@ -306,7 +305,7 @@ TEST_P(Normalizing, MapsEachImageOntoARange) {
 
 TEST_P(Normalizing, TheEndsOfTheRangeAreExact) {
     for (const DType type : {u8, s32, f32, f64}) {
-        const Expr x = noise(type, {1, 3, 1, 500}).expr();
+        const Expr x = noise(type, {1, 9, 1, 500}).expr();
         const DType real = type == u8 ? f32 : type == s32 ? f64 : type;
         for (const Interval range : {Interval{0, 1}, {0.1, 0.7}, {-1e6, 0.3}}) {
             std::vector<Sample> want(500, round_to(real, range.low));

@@ -125,7 +125,9 @@ private:
                 terms.push_back(integral(x, {dtype, !is_float(dtype)}));
             }
             if (tables != 1) {
-                terms.push_back(sqr_integral(x, {dtype, !is_float(dtype)}));
+                const bool whole_squares = !is_float(dtype) && !is_float(apply(Op::sqr, {x}).want().dtype);
+                terms.push_back(
+                    sqr_integral(x, {whole_squares || is_float(dtype) ? dtype : DType::f64, whole_squares}));
             }
         } else {
             const auto reduction = choice_.pick({Reduction::sum, Reduction::mean, Reduction::min, Reduction::max});

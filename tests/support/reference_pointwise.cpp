@@ -168,7 +168,7 @@ Array apply(Op op, const Arrays& operands) {
     const Array all = broadcast(operands);
     const Arrays values(operands.begin() + (op == Op::where ? 1 : 0), operands.end());
     const bool whole_power = op == Op::pow && operands[1]->role == Role::number && operands[1]->range.low >= 0;
-    const bool keeps_bools = is_bitwise(op) || op == Op::where || op == Op::minimum || op == Op::maximum;
+    const bool keeps_bools = is_bitwise(op) || op == Op::where;
 
     Range range;
     DType working = DType::s64;

@@ -239,7 +239,8 @@ Array histogram(const Array& x, int bins, Interval range, const Array* mask) {
 }
 
 Array integral(const Array& x, bool squares, const IntegralOptions& options) {
-    const DType dtype = options.dtype.value_or(is_float(x.dtype) ? DType::f64 : DType::s64);
+    const bool real = is_float(x.dtype) || (squares && range_of(Op::sqr, {&x}).high >= 0x1p32);
+    const DType dtype = options.dtype.value_or(real ? DType::f64 : DType::s64);
     const Shape shape{x.shape.height + 1, x.shape.width + 1, x.shape.channels, x.shape.batch};
     struct Totals {
         Sample sum;

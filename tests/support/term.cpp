@@ -249,7 +249,7 @@ std::string check(const Stream& stream, const std::vector<Term>& terms, const st
     }
     std::string report;
     for (std::size_t i = 0; i < terms.size(); ++i) {
-        report += fmt::format("result {}: {} -> {}\n{}", i, terms[i].text(),
+        report += fmt::format("{} {} -> {}\n{}", faults[i].empty() ? "right:" : "WRONG:", terms[i].text(),
                               outputs.empty() ? "a new image" : outputs[i].describe(), faults[i]);
     }
     return report;
