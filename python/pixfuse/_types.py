@@ -1,0 +1,127 @@
+"""The named tuples that functions return, and the aliases that the stubs use."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
+
+if TYPE_CHECKING:
+    from pixfuse._core import Expr, Stream
+
+
+class SupportsDLPack(Protocol):
+    def __dlpack_device__(self) -> Any: ...
+
+
+class SupportsCudaArrayInterface(Protocol):
+    @property
+    def __cuda_array_interface__(self) -> Any: ...
+
+
+class SupportsCudaStream(Protocol):
+    def __cuda_stream__(self) -> Any: ...
+
+
+class SupportsItem(Protocol):
+    def item(self) -> Any: ...
+
+
+Array: TypeAlias = SupportsDLPack | SupportsCudaArrayInterface
+ImageLike: TypeAlias = "Array | Expr"
+Operand: TypeAlias = "Array | Expr | float | SupportsItem"
+Outputs: TypeAlias = "Array | Sequence[Outputs]"
+StreamLike: TypeAlias = "Stream | SupportsCudaStream | int"
+Layout: TypeAlias = Literal["HW", "HWC", "CHW", "NHW", "NHWC", "NCHW"]
+DTypeLike: TypeAlias = object
+
+
+class Box(NamedTuple):
+    """A rectangle of pixels."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+class Place(NamedTuple):
+    """A pixel's column and row, or (-1, -1) when nothing is selected."""
+
+    x: Any
+    y: Any
+
+
+class MeanStd(NamedTuple):
+    """The mean, and the population's deviation."""
+
+    mean: Any
+    std: Any
+
+
+class MinMax(NamedTuple):
+    """The smallest and the largest sample."""
+
+    min: Any
+    max: Any
+
+
+class MinMaxLoc(NamedTuple):
+    """The extremes, and the first place of each in row order."""
+
+    min: Any
+    max: Any
+    min_loc: Place
+    max_loc: Place
+
+
+class Comparison(NamedTuple):
+    """How far one image is from another.
+
+    Attributes
+    ----------
+    pixels
+        How many the mask selects.
+    inf, l1, l2, mse, psnr
+        The difference's norms, mean square and peak signal-to-noise ratio, over all channels.
+    differing
+        How many pixels differ by more than the tolerance.
+    worst
+        The first pixel with the largest difference.
+    passed
+        No pixel differs, and at least one is selected.
+    """
+
+    pixels: Any
+    inf: Any
+    l1: Any
+    l2: Any
+    mse: Any
+    psnr: Any
+    differing: Any
+    worst: Place
+    passed: Any
+
+
+class CpuInfo(NamedTuple):
+    """The instruction set in use, such as "AVX2", and the threads."""
+
+    simd: str
+    threads: int
+
+
+class GpuInfo(NamedTuple):
+    """One GPU. `architecture` is the compute capability times ten."""
+
+    index: int  # type: ignore[assignment]
+    name: str
+    architecture: int
+    multiprocessors: int
+    memory_bytes: int
+
+
+class CudaInfo(NamedTuple):
+    """What CUDA offers. `problem` says why no GPU can be used and what to do; it is empty if one can."""
+
+    gpus: list[GpuInfo]
+    driver_version: str
+    nvrtc_version: str
+    nvrtc_path: str
+    problem: str

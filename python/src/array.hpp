@@ -1,0 +1,68 @@
+#pragma once
+
+// Python's arrays of up to four dimensions, and what their axes mean.
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "argument.hpp"
+#include "pixfuse/view.hpp"
+
+namespace pixfuse::python {
+
+inline constexpr int max_rank = 4;
+
+using Extents = std::array<std::int64_t, max_rank>;
+
+/// Strided memory. Entries past `rank` are 0.
+struct Array {
+    void* data = nullptr;
+    DType dtype = DType::u8;
+    Device device{};
+    bool read_only = false;
+    int rank = 0;
+    Extents shape{};
+    Extents strides{};  ///< In bytes.
+
+    /// Sets the strides of row-major memory with no gaps, and returns its size in bytes.
+    std::int64_t make_contiguous();
+
+    [[nodiscard]] nb::tuple shape_tuple() const;
+
+    friend bool operator==(const Array&, const Array&) = default;
+};
+
+nb::tuple tuple_of(const Extents& values, int count, std::int64_t unit = 1);
+
+/// How to read arrays of three and four dimensions.
+enum class AxisOrder : std::uint8_t { unstated, channels_last, channels_first, no_channels };
+
+/// The meaning of `layout=`.
+struct Layout {
+    AxisOrder order = AxisOrder::unstated;
+    int rank = max_rank;
+};
+
+Layout read_layout(nb::handle name, const char* operation);
+
+/// Which axes an expression has as an array. The engine's always have all of N, H, W and C.
+struct Axes {
+    /// Operands combine into the later form.
+    enum class Form : std::uint8_t { number, statistic, histogram, image };
+
+    Form form = Form::number;
+    AxisOrder order = AxisOrder::unstated;
+    bool batch = false;
+    bool channels = false;
+};
+
+/// The axes of an operand. Arrays of 0 and 1 dimensions are statistics.
+Axes axes_of(const Array& array, Layout layout, Argument argument);
+
+/// An array with no memory yet, of the shape that Python sees.
+Array shaped(Axes axes, const Shape& shape);
+
+AnyView view_of(const Array& array, Axes axes);
+
+}  // namespace pixfuse::python

@@ -1,0 +1,144 @@
+#include "call.hpp"
+
+#include "owned_array.hpp"
+
+namespace pixfuse::python {
+namespace {
+
+using Form = Axes::Form;
+
+Expr load(const Source& source, Axes axes) {
+    const AnyView view = view_of(source.array, axes);
+    if (source.owned == nullptr && axes.form == Form::image) {
+        return view;
+    }
+    const Image image = source.owned != nullptr ? source.owned->storage.share(view) : Image(view, nullptr);
+    return axes.form == Form::image ? Expr(image) : Expr(Statistic(image));
+}
+
+}  // namespace
+
+const Expression* as_expression(nb::handle object) {
+    static const nb::handle type = nb::type<Expression>();
+    return object.type().is(type) && nb::inst_ready(object) ? nb::inst_ptr<Expression>(object) : nullptr;
+}
+
+std::optional<Expr> as_number(nb::handle object) {
+    PyObject* number = object.ptr();
+    if (PyBool_Check(number)) {
+        return Expr(number == Py_True);
+    }
+    if (PyLong_Check(number)) {
+        int overflow = 0;
+        const std::int64_t value = PyLong_AsLongLongAndOverflow(number, &overflow);
+        return overflow == 0 ? Expr(value) : Expr(static_cast<double>(nb::float_(object)));
+    }
+    if (PyFloat_Check(number)) {
+        return Expr(PyFloat_AS_DOUBLE(number));
+    }
+    if (Framework::of(object).protocol == Framework::Protocol::number) {
+        const nb::object item = object.attr("item")();
+        return as_number(item.type().is(object.type()) ? nb::float_(item) : item);
+    }
+    return std::nullopt;
+}
+
+void Call::inherit_layout(nb::handle argument) {
+    const Expression* expression = as_expression(argument);
+    if (expression != nullptr && layout_.order == AxisOrder::unstated) {
+        layout_.order = expression->axes.order;
+    }
+}
+
+Call::Read Call::read(nb::handle object, const char* name, bool is_mask) {
+    if (const Expression* expression = as_expression(object)) {
+        lazy_ = true;
+        for (const auto& source : expression->sources) {
+            if (std::find(sources_.begin(), sources_.end(), source) == sources_.end()) {
+                sources_.push_back(source);
+            }
+        }
+        return {expression->expr, expression->axes};
+    }
+    if (std::optional<Expr> number = as_number(object)) {
+        return {std::move(*number), {}};
+    }
+    const Argument argument{operation, name};
+    const Source& source = *sources_.emplace_back(std::make_shared<Source>(object, argument));
+    const Array& array = source.array;
+    Layout layout = layout_;
+    if (is_mask && axes_.batch && array.rank == 3 && array.shape[1] == image_shape_.height &&
+        array.shape[2] == image_shape_.width) {
+        layout.order = AxisOrder::no_channels;
+    }
+    const Axes axes = axes_of(array, layout, argument);
+    return {load(source, axes), axes};
+}
+
+void Call::combine(Axes axes) {
+    if (axes.form > axes_.form || axes_.order == AxisOrder::unstated) {
+        axes_.order = axes.order == AxisOrder::unstated ? axes_.order : axes.order;
+    }
+    axes_.form = std::max(axes_.form, axes.form);
+    axes_.batch = axes_.batch || axes.batch;
+    axes_.channels = axes_.channels || axes.channels;
+}
+
+Expr Call::operand(nb::handle object, const char* name) {
+    Read operand = read(object, name, false);
+    combine(operand.axes);
+    return std::move(operand.expr);
+}
+
+Expr Call::image(nb::handle object, const char* name) {
+    Read operand = read(object, name, false);
+    if (operand.axes.form < Form::histogram) {
+        Argument{operation, name}.bad_value(
+            "has no height and width, but an image is (H, W), (H, W, C) or (N, H, W, C); x[None] is one row");
+    }
+    combine(operand.axes);
+    image_shape_ = operand.expr.shape();
+    return std::move(operand.expr);
+}
+
+Expr Call::mask(nb::handle object, const char* name) {
+    if (object.is_none()) {
+        return {};
+    }
+    Read operand = read(object, name, true);
+    axes_.batch = axes_.batch || operand.axes.batch;
+    return std::move(operand.expr);
+}
+
+nb::object Call::wrap(Expr result) const {
+    const Shape shape = result.shape();
+    Axes axes = axes_;
+    switch (yields) {
+        case Yields::same:
+            break;
+        case Yields::one_channel:
+            axes.channels =
+                axes.channels && axes.form == Form::image && (axes.batch || axes.order == AxisOrder::channels_first);
+            break;
+        case Yields::channels:
+            axes.channels = true;
+            break;
+        case Yields::pooled:
+            axes.channels = false;
+            [[fallthrough]];
+        case Yields::statistic:
+            axes.form = Form::statistic;
+            break;
+        case Yields::histogram:
+            axes.form = Form::histogram;
+            break;
+    }
+    axes.batch = axes.batch || shape.batch != 1;
+    axes.channels = axes.channels || shape.channels != 1;
+    if (shape.height != 1) {
+        axes.form = Form::image;
+    }
+    return nb::cast(Expression{sources_, std::move(result), axes});
+}
+
+}  // namespace pixfuse::python

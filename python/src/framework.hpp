@@ -1,0 +1,60 @@
+#pragma once
+
+// What is known about a type of array. pixfuse/_frameworks.py describes each framework; this caches its answers.
+
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "array.hpp"
+#include "dlpack.hpp"
+#include "streams.hpp"
+
+namespace pixfuse::python {
+
+class Framework {
+public:
+    enum class Protocol : std::uint8_t {
+        number,    ///< NumPy's scalars.
+        buffer,    ///< NumPy's arrays.
+        exchange,  ///< DLPack's table of C functions.
+        image,     ///< pixfuse's own.
+        methods,   ///< `__dlpack__` or `__cuda_array_interface__`, if the object has either.
+    };
+
+    static Framework& of(nb::handle object);
+
+    Protocol protocol = Protocol::methods;
+    const dlpack::Exchange* exchange = nullptr;
+    bool immutable = false;
+    bool autograd = false;
+    nb::object mark_written;  ///< None, or told of each array given as `out`.
+
+    [[nodiscard]] bool has_current_stream() const { return exchange != nullptr || !current_stream_.is_none(); }
+    [[nodiscard]] Lane current_stream(Device device) const;
+
+    [[nodiscard]] bool allocates() const { return !allocator_.is_none(); }
+
+    /// A new row-major array with the dtype, device and shape of `like`.
+    nb::object allocate(const Array& like);
+
+private:
+    explicit Framework(nb::handle type);
+
+    /// A function of the shape, with its keyword arguments laid out for a vector call.
+    struct Allocator {
+        nb::object function;
+        nb::object keywords;
+        std::vector<nb::object> values;
+    };
+
+    const Allocator& allocator_for(DType dtype, Device device);
+
+    nb::object allocator_;
+    nb::object current_stream_;
+    bool takes_strides_ = false;
+    std::map<std::pair<DType, int>, Allocator> allocators_;
+};
+
+}  // namespace pixfuse::python

@@ -1,0 +1,72 @@
+#include "module.hpp"
+
+#include <nanobind/stl/string.h>
+
+#include "argument.hpp"
+#include "pixfuse/device.hpp"
+#include "pixfuse/error.hpp"
+
+namespace pixfuse::python {
+namespace {
+
+using namespace nb::literals;
+
+void translate(const std::exception_ptr& exception, void* /*payload*/) {
+    try {
+        std::rethrow_exception(exception);
+    } catch (const InvalidArgument& error) {
+        PyErr_SetString(PyExc_ValueError, error.what());
+    } catch (const OutOfMemory& error) {
+        PyErr_SetString(PyExc_MemoryError, error.what());
+    } catch (const Error& error) {
+        PyErr_SetString(PyExc_RuntimeError, error.what());
+    }
+}
+
+nb::object record(const char* name) { return nb::module_::import_("pixfuse._types").attr(name); }
+
+Annotated<"pixfuse._types.CudaInfo"> describe_cuda() {
+    const CudaInfo info = [] {
+        const nb::gil_scoped_release release;
+        return cuda_info();
+    }();
+    nb::list gpus;
+    for (const GpuInfo& gpu : info.gpus) {
+        gpus.append(record("GpuInfo")(gpu.index, gpu.name, gpu.architecture, gpu.multiprocessors, gpu.memory_bytes));
+    }
+    return {record("CudaInfo")(gpus, info.driver_version, info.nvrtc_version, info.nvrtc_path, info.problem)};
+}
+
+Annotated<"pixfuse._types.CpuInfo"> describe_cpu() {
+    const CpuInfo info = cpu_info();
+    return {record("CpuInfo")(info.simd, info.threads)};
+}
+
+void bind_devices(nb::module_& module) {
+    module.def("cpu_info", &describe_cpu, "The CPU's instruction set in use, and its threads.");
+    module.def("cuda_info", &describe_cuda,
+               "Load the driver and NVRTC, and report what was found. With no usable GPU, `problem` says what to do.");
+    module.def("set_num_threads", &set_num_threads, "count"_a, nb::call_guard<nb::gil_scoped_release>(),
+               "Limit the threads that CPU work uses; 0 restores one for each core. Results do not depend on it.");
+    module.def("add_nvrtc_folder", &add_nvrtc_folder, "folder"_a,
+               "Look for NVRTC in `folder` before the system's places. Call it before the first GPU work.");
+}
+
+}  // namespace
+}  // namespace pixfuse::python
+
+NB_MODULE(_core, module) {
+    using namespace pixfuse::python;
+    // The frameworks may still hold exported images when the interpreter ends.
+    nb::set_leak_warnings(false);
+    nb::register_exception_translator(translate);
+    module.attr("version") = PIXFUSE_VERSION;
+    bind_devices(module);
+    bind_streams(module);
+    bind_image(module);
+    bind_expressions(module);
+    bind_image_operations(module);
+    bind_statistics(module);
+    bind_evaluation(module);
+    bind_tapes(module);
+}

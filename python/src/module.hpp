@@ -1,0 +1,15 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace pixfuse::python {
+
+void bind_streams(nanobind::module_& module);
+void bind_image(nanobind::module_& module);
+void bind_expressions(nanobind::module_& module);
+void bind_image_operations(nanobind::module_& module);
+void bind_statistics(nanobind::module_& module);
+void bind_evaluation(nanobind::module_& module);
+void bind_tapes(nanobind::module_& module);
+
+}  // namespace pixfuse::python

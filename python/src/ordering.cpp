@@ -1,0 +1,57 @@
+#include "ordering.hpp"
+
+#include "owned_array.hpp"
+
+namespace pixfuse::python {
+namespace {
+
+Lane choose(Device device, std::span<Source* const> sources) {
+    if (device.is_cuda()) {
+        for (const Source* source : sources) {
+            if (source->array.device == device && source->framework->allocates() &&
+                source->framework->has_current_stream()) {
+                return source->framework->current_stream(device);
+            }
+        }
+        for (const Source* source : sources) {
+            if (source->array.device == device && source->owned != nullptr) {
+                return source->owned->home;
+            }
+        }
+    }
+    return default_stream(device);
+}
+
+}  // namespace
+
+Ordering::Ordering(const char* operation, Device device, std::span<Source* const> sources, nb::handle stream)
+    : lane_(stream.is_none() ? choose(device, sources) : read_stream(stream, device, operation)) {
+    if (!device.is_cuda()) {
+        return;
+    }
+    for (const Source* source : sources) {
+        if (source->owned != nullptr) {
+            source->owned->retain(lane_);
+        } else if (source->array.device == device) {
+            const std::optional<Lane> home = source->home();
+            // A producer with no stream of its own was asked to order its writes before the default stream.
+            tie(home ? home->stream : default_stream(device).stream);
+            host_waits_ = host_waits_ || !home;
+        }
+    }
+}
+
+void Ordering::tie(const Stream& stream) {
+    const auto same = [&](const Stream& other) { return other.native() == stream.native(); };
+    if (!same(lane_.stream) && std::none_of(others_.begin(), others_.end(), same)) {
+        others_.push_back(stream);
+    }
+}
+
+Pixels pixels_of(const Source& source, const AnyView& view) {
+    Pixels pixels = source.owned != nullptr ? Pixels(source.owned->storage) : Pixels(view);
+    pixels.view = view;
+    return pixels;
+}
+
+}  // namespace pixfuse::python

@@ -1,0 +1,244 @@
+#include "source.hpp"
+
+#include <cstring>
+#include <string_view>
+
+#include "dtypes.hpp"
+#include "owned_array.hpp"
+
+namespace pixfuse::python {
+namespace {
+
+using namespace nb::literals;
+
+/// The protocols' number for CUDA's default stream, and for no ordering at all.
+constexpr int default_stream = 1;
+constexpr int no_stream = -1;
+
+[[noreturn]] void refuse_dtype(nb::handle object, Argument argument) {
+    argument.bad_type("has dtype {}; convert it to a bool, integer or real float dtype in native byte order",
+                      nb::str(nb::getattr(object, "dtype", nb::str("unknown"))).c_str());
+}
+
+int checked_rank(std::int64_t rank, Argument argument) {
+    if (rank > max_rank) {
+        argument.bad_value("has {} dimensions; reshape it to (H, W), (H, W, C) or (N, H, W, C)", rank);
+    }
+    return static_cast<int>(rank);
+}
+
+Device device_of(nb::dlpack::device device, Argument argument) {
+    switch (device.device_type) {
+        case nb::device::cpu::value:
+        case nb::device::cuda_host::value:
+            return Device::cpu();
+        case nb::device::cuda::value:
+        case nb::device::cuda_managed::value:
+            return Device::cuda(device.device_id);
+        default:
+            argument.bad_value("is on DLPack device type {}; move it to the CPU or an NVIDIA GPU", device.device_type);
+    }
+}
+
+Array array_of(const dlpack::Tensor& tensor, nb::handle object, Argument argument) {
+    const std::optional<DType> dtype = from_dlpack(tensor.dtype);
+    if (!dtype) {
+        refuse_dtype(object, argument);
+    }
+    Array array{.data = static_cast<char*>(tensor.data) + tensor.byte_offset,
+                .dtype = *dtype,
+                .device = device_of(tensor.device, argument),
+                .rank = checked_rank(tensor.ndim, argument)};
+    std::copy_n(tensor.shape, array.rank, array.shape.begin());
+    if (tensor.strides == nullptr) {
+        array.make_contiguous();
+        return array;
+    }
+    for (int axis = 0; axis < array.rank; ++axis) {
+        // CuPy divides a negative stride as an unsigned number, which multiplying the same way undoes.
+        array.strides[axis] = static_cast<std::int64_t>(static_cast<std::uint64_t>(tensor.strides[axis]) *
+                                                        static_cast<std::uint64_t>(size_of(*dtype)));
+    }
+    return array;
+}
+
+/// The kind of a `struct` format in native byte order, or 0.
+char kind_of_format(std::string_view format) {
+    if (format.size() == 2 && std::strchr("@=<", format.front()) != nullptr) {
+        format.remove_prefix(1);
+    }
+    const auto among = [&](const char* letters) {
+        return format.size() == 1 && std::strchr(letters, format.front()) != nullptr;
+    };
+    return among("BHILQ") ? 'u' : among("efd") ? 'f' : among("bhilq") ? 'i' : among("?") ? 'b' : '\0';
+}
+
+/// DLPack carries neither of the two things that PyTorch defers.
+void check_autograd(nb::handle tensor, DType dtype, Argument argument) {
+    static const nb::handle requires_grad = interned("requires_grad");
+    static const nb::handle is_neg = interned("is_neg");
+    if (!is_float(dtype)) {
+        return;
+    }
+    if (nb::getattr(tensor, requires_grad).is(Py_True)) {
+        argument.bad_value("needs a gradient, which pixfuse does not compute; pass its .detach()");
+    }
+    if (checked(PyObject_CallMethodNoArgs(tensor.ptr(), is_neg.ptr())).is(Py_True)) {
+        argument.bad_value("is a negated view of its memory; pass its .resolve_neg()");
+    }
+}
+
+}  // namespace
+
+Source::Source(nb::handle given, Framework& kind, Argument argument) : object(nb::borrow(given)), framework(&kind) {
+    using Protocol = Framework::Protocol;
+    if (kind.protocol == Protocol::buffer) {
+        read_buffer(given, argument);
+    } else if (kind.protocol == Protocol::exchange) {
+        read_exchange(argument);
+    } else if (kind.protocol == Protocol::image) {
+        owned = &nb::cast<OwnedArray&>(given);
+        array = owned->array;
+    } else if (nb::hasattr(given, "__dlpack__")) {
+        read_capsule(argument);
+    } else if (const nb::object interface = nb::getattr(given, "__cuda_array_interface__", nb::none());
+               nb::isinstance<nb::dict>(interface)) {
+        read_cuda_interface(nb::borrow<nb::dict>(interface), argument);
+    } else {
+        argument.bad_type("must be an array, but is a {}; convert it with numpy.asarray, or pass any DLPack array",
+                          type_name(given));
+    }
+    array.read_only = array.read_only || kind.immutable;
+    if (kind.autograd) {
+        check_autograd(given, array.dtype, argument);
+    }
+}
+
+void Source::read_buffer(nb::handle exporter, Argument argument) {
+    Py_buffer buffer;
+    if (PyObject_GetBuffer(exporter.ptr(), &buffer, PyBUF_RECORDS_RO) != 0) {
+        PyErr_Clear();
+        // ml_dtypes' bfloat16 has no buffer format.
+        if (!nb::str(exporter.attr("dtype")).equal(nb::str("bfloat16"))) {
+            refuse_dtype(object, argument);
+        }
+        read_buffer(exporter.attr("view")("uint16"), argument);
+        array.dtype = DType::bf16;
+        return;
+    }
+    // The array itself keeps the memory, so the buffer need not be held.
+    const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> release(&buffer, PyBuffer_Release);
+    const std::optional<DType> dtype = dtype_of_kind(kind_of_format(buffer.format), buffer.itemsize);
+    if (!dtype) {
+        refuse_dtype(object, argument);
+    }
+    array = {.data = buffer.buf,
+             .dtype = *dtype,
+             .read_only = buffer.readonly != 0,
+             .rank = checked_rank(buffer.ndim, argument)};
+    std::copy_n(buffer.shape, array.rank, array.shape.begin());
+    std::copy_n(buffer.strides, array.rank, array.strides.begin());
+}
+
+void Source::read_exchange(Argument argument) {
+    dlpack::Tensor tensor;
+    if (framework->exchange->tensor_from_object(object.ptr(), &tensor) != 0) {
+        const nb::python_error error;
+        const std::string cause = nb::str(error.value()).c_str();
+        argument.bad_type("must be a dense array in memory, but exporting it failed: {}",
+                          cause.substr(0, cause.find('\n')));
+    }
+    array = array_of(tensor, object, argument);
+}
+
+void Source::read_capsule(Argument argument) {
+    nb::object stream = nb::none();
+    if (framework->has_current_stream()) {
+        stream = nb::int_(no_stream);
+    } else if (const nb::object place = object.attr("__dlpack_device__")();
+               device_of({nb::cast<int>(nb::int_(place[0])), 0}, argument).is_cuda()) {
+        stream = nb::int_(default_stream);
+    }
+    const nb::object exporter = object.attr("__dlpack__");
+    try {
+        capsule_ =
+            exporter("stream"_a = stream, "max_version"_a = nb::make_tuple(dlpack::major_version, 0), "copy"_a = false);
+    } catch (const nb::python_error& error) {
+        if (!error.matches(PyExc_TypeError)) {
+            throw;
+        }
+        capsule_ = exporter("stream"_a = stream);
+    }
+
+    // The capsule keeps its name, so its own destructor releases the tensor.
+    if (PyCapsule_IsValid(capsule_.ptr(), dlpack::LegacyManaged::capsule) != 0) {
+        const void* managed = nb::borrow<nb::capsule>(capsule_).data();
+        array = array_of(static_cast<const dlpack::LegacyManaged*>(managed)->tensor, object, argument);
+        return;
+    }
+    const auto* managed = static_cast<dlpack::Managed*>(PyCapsule_GetPointer(capsule_.ptr(), dlpack::Managed::capsule));
+    if (managed == nullptr || managed->version.major != dlpack::major_version) {
+        PyErr_Clear();
+        argument.bad_type("has a __dlpack__ that gave no DLPack 0.x or 1.x tensor");
+    }
+    array = array_of(managed->tensor, object, argument);
+    array.read_only = (managed->flags & (dlpack::read_only_flag | dlpack::copied_flag)) != 0;
+}
+
+void Source::read_cuda_interface(const nb::dict& interface, Argument argument) {
+    const auto optional = [&](const char* key) { return interface.get(key, nb::none()); };
+    const std::string type = nb::str(nb::handle(interface["typestr"])).c_str();
+    const std::optional<DType> dtype =
+        type.size() == 3 && type[0] != '>' ? dtype_of_kind(type[1], type[2] - '0') : std::nullopt;
+    if (!dtype) {
+        argument.bad_type("has dtype {}; convert it to a bool, integer or real float dtype", type);
+    }
+    if (!optional("mask").is_none()) {
+        argument.bad_type("carries its own mask; pass the data, and the mask as mask=");
+    }
+    const nb::object data = interface["data"];
+    const nb::object shape = interface["shape"];
+    const nb::object strides = optional("strides");
+    const auto address = nb::cast<std::uintptr_t>(data[0]);
+    array = {.data = reinterpret_cast<void*>(address),  // NOLINT(performance-no-int-to-ptr)
+             .dtype = *dtype,
+             .device = Device::cuda(nb::cast<int>(nb::module_::import_("pixfuse._cuda").attr("device_of")(address))),
+             .read_only = nb::cast<bool>(nb::bool_(data[1])),
+             .rank = checked_rank(static_cast<std::int64_t>(nb::len(shape)), argument)};
+    for (int axis = 0; axis < array.rank; ++axis) {
+        array.shape[axis] = nb::cast<std::int64_t>(shape[axis]);
+        array.strides[axis] = strides.is_none() ? 0 : nb::cast<std::int64_t>(strides[axis]);
+    }
+    if (strides.is_none()) {
+        array.make_contiguous();
+    }
+    if (const nb::object stream = optional("stream"); !stream.is_none()) {
+        stream_ = nb::cast<std::uintptr_t>(stream);
+    }
+}
+
+std::optional<Lane> Source::home() const {
+    if (framework->has_current_stream()) {
+        return framework->current_stream(array.device);
+    }
+    if (stream_) {
+        return Lane{wrap_stream(*stream_, array.device), {}};
+    }
+    return std::nullopt;
+}
+
+void Source::refresh(const char* operation) {
+    if (framework->immutable || owned != nullptr) {
+        return;
+    }
+    const Argument argument{operation, "an array in the expression"};
+    const Source now(object, *framework, argument);
+    Array expected = array;
+    expected.read_only = now.array.read_only;
+    if (now.array != expected) {
+        argument.bad_value("was resized or given new memory after the expression was built; build it again");
+    }
+    stream_ = now.stream_;
+}
+
+}  // namespace pixfuse::python

@@ -1,0 +1,43 @@
+#pragma once
+
+// Borrowing the memory of any Python array.
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "framework.hpp"
+
+namespace pixfuse::python {
+
+struct OwnedArray;
+
+/// An array that a call reads or writes, and what keeps its memory alive. Release it only with the GIL.
+struct Source {
+    Source(nb::handle given, Argument argument) : Source(given, Framework::of(given), argument) {}
+    Source(nb::handle given, Framework& kind, Argument argument);
+
+    /// The stream that orders the memory's uses and its release, if the producer tells.
+    [[nodiscard]] std::optional<Lane> home() const;
+
+    /// Readies an array that an expression has held for a while: its producer may have written it since, or moved it.
+    void refresh(const char* operation);
+
+    nb::object object;
+    Framework* framework;
+    Array array;
+    OwnedArray* owned = nullptr;  ///< Set for a `pixfuse.Image`.
+
+private:
+    void read_buffer(nb::handle exporter, Argument argument);
+    void read_exchange(Argument argument);
+    void read_capsule(Argument argument);
+    void read_cuda_interface(const nb::dict& interface, Argument argument);
+
+    nb::object capsule_;
+    std::optional<std::uintptr_t> stream_;
+};
+
+using Sources = std::vector<std::shared_ptr<Source>>;
+
+}  // namespace pixfuse::python
