@@ -72,7 +72,7 @@ def _jax(jax: Any) -> Traits:
     @lru_cache(maxsize=256)
     def compiled(shape: Shape, dtype: str, device: Any) -> Any:
         sharding = jax.sharding.SingleDeviceSharding(device)
-        make = jax.jit(lambda: jax.numpy.empty(shape, dtype), out_shardings=sharding)
+        make = jax.jit(lambda: jax.numpy.zeros(shape, dtype), out_shardings=sharding)
         # Without this, JAX would narrow a float64 total or an int64 table.
         with jax.enable_x64(True):
             return make.lower().compile()

@@ -34,9 +34,9 @@ private:
     }
 };
 
-inline const char* type_name(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
+inline const char* class_of(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
 
-inline std::string repr(nb::handle object) { return nb::repr(object).c_str(); }
+inline std::string show(nb::handle object) { return nb::repr(object).c_str(); }
 
 /// Takes the result of a Python C API call, and throws if that failed.
 inline nb::object checked(PyObject* result) {

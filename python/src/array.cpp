@@ -35,13 +35,13 @@ void check_channels(const Array& array, AxisOrder order, Argument argument) {
     if (order == AxisOrder::unstated && first >= 1 && first <= usual_channels && last > usual_channels) {
         argument.bad_value(
             R"(has shape {0}, which looks channels-first; pass layout="{1}CHW", or "{1}HWC" if it is not)",
-            repr(array.shape_tuple()), batch);
+            show(array.shape_tuple()), batch);
     }
     const std::int64_t channels = order == AxisOrder::channels_first ? first : last;
     if (channels < 1 || channels > max_channels) {
         argument.bad_value(R"(has shape {}, so {} channels, but needs 1 to {}; name its axes with layout= ("HWC", )"
                            R"("CHW", "NHW", "NHWC" or "NCHW"))",
-                           repr(array.shape_tuple()), channels, max_channels);
+                           show(array.shape_tuple()), channels, max_channels);
     }
 }
 
@@ -54,7 +54,7 @@ std::int64_t Array::make_contiguous() {
         strides[axis] = step;
         empty = empty || shape[axis] == 0;
         if (__builtin_mul_overflow(step, std::max<std::int64_t>(shape[axis], 1), &step)) {
-            throw OutOfMemory(fmt::format("an array of shape {} is too large to address", repr(shape_tuple())));
+            throw OutOfMemory(fmt::format("an array of shape {} is too large to address", show(shape_tuple())));
         }
     }
     return empty ? 0 : step;
@@ -85,17 +85,17 @@ Layout read_layout(nb::handle name, const char* operation) {
     if (text == "NHW") {
         return {AxisOrder::no_channels, rank};
     }
-    Argument{operation, "layout"}.bad_value(R"(is {}; use "HW", "HWC", "CHW", "NHW", "NHWC" or "NCHW")", repr(name));
+    Argument{operation, "layout"}.bad_value(R"(is {}; use "HW", "HWC", "CHW", "NHW", "NHWC" or "NCHW")", show(name));
 }
 
 Axes axes_of(const Array& array, Layout layout, Argument argument) {
     if (array.rank > layout.rank) {
-        argument.bad_value("has shape {}, but the layout names only {} axes", repr(array.shape_tuple()), layout.rank);
+        argument.bad_value("has shape {}, but the layout names only {} axes", show(array.shape_tuple()), layout.rank);
     }
     if (array.rank < 2) {
         if (array.rank == 1 && (array.shape[0] < 1 || array.shape[0] > max_channels)) {
             argument.bad_value("has shape {}, but an image is (H, W), (H, W, C) or (N, H, W, C); x[None] is one row",
-                               repr(array.shape_tuple()));
+                               show(array.shape_tuple()));
         }
         return {Axes::Form::statistic, layout.order, false, array.rank == 1};
     }

@@ -57,7 +57,7 @@ DType read_dtype(nb::handle object, Argument argument) {
     }
     argument.bad_type(
         "is {}; use bool, uint8, int8, uint16, int16, uint32, int32, int64, float16, bfloat16, float32 or float64",
-        repr(object));
+        show(object));
 }
 
 char kind_of(DType dtype) { return names_of(dtype).kind; }

@@ -20,7 +20,7 @@ struct Work {
         walk(results, [&](nb::handle leaf) {
             const Expression* expression = as_expression(leaf);
             if (expression == nullptr) {
-                Argument{operation, "a result"}.bad_type("must be an expression, but is a {}", type_name(leaf));
+                Argument{operation, "a result"}.bad_type("must be an expression, but is a {}", class_of(leaf));
             }
             exprs.push_back(expression->expr);
             axes.push_back(expression->axes);
@@ -80,8 +80,8 @@ std::vector<Pixels> given_outputs(Work& work, nb::handle out, std::vector<Source
         if (axes.form == Axes::Form::number) {
             axes = axes_of(source.array, {axes.order}, argument);
         } else if (source.array.rank != needed.rank || source.array.shape != needed.shape) {
-            argument.bad_value("has shape {}, but the result has shape {}", repr(source.array.shape_tuple()),
-                               repr(needed.shape_tuple()));
+            argument.bad_value("has shape {}, but the result has shape {}", show(source.array.shape_tuple()),
+                               show(needed.shape_tuple()));
         }
         outputs.push_back(pixels_of(source, view_of(source.array, axes)));
     }
@@ -113,7 +113,7 @@ Workspace workspace_of(const Source& source, Argument argument) {
     if (source.array.rank != 1 ||
         (source.array.shape[0] > 1 && source.array.strides[0] != size_of(source.array.dtype))) {
         argument.bad_value("must be a contiguous array of one dimension, but has shape {}",
-                           repr(source.array.shape_tuple()));
+                           show(source.array.shape_tuple()));
     }
     return {source.array.data, static_cast<std::size_t>(source.array.shape[0] * size_of(source.array.dtype))};
 }
@@ -127,7 +127,7 @@ nb::object expressions_of(const char* operation, const nb::args& results, nb::ha
         Argument{operation, "the arguments"}.bad_type("must include an expression");
     }
     const Layout wanted = read_layout(layout, operation);
-    return map_leaves(results.size() == 1 ? nb::handle(results[0]) : results, [&](nb::handle leaf) {
+    return map_leaves(results.size() == 1 ? nb::handle(results[0]) : nb::handle(results), [&](nb::handle leaf) {
         if (as_expression(leaf) != nullptr && layout.is_none()) {
             return nb::borrow(leaf);
         }
@@ -142,7 +142,7 @@ nb::object expressions_of(const char* operation, const nb::args& results, nb::ha
             axes.channels = !stack && wanted.rank > 2;
             if ((!axes.batch && shape.batch != 1) || (!axes.channels && shape.channels != 1)) {
                 Argument{operation, "layout"}.bad_value("{} has too few axes for {} images of {} channels",
-                                                        repr(layout), shape.batch, shape.channels);
+                                                        show(layout), shape.batch, shape.channels);
             }
         }
         return result;

@@ -96,7 +96,7 @@ reads them when it is evaluated.)");
         type, "device", [](auto& self) { return name_of(self.expr.device().value_or(Device::cpu())); },
         R"("cpu" or "cuda:N".)");
     type.def("__repr__", [](const Expression& self) {
-        return fmt::format("<pixfuse.Expr of shape {} and dtype {}>", repr(array_of(self).shape_tuple()),
+        return fmt::format("<pixfuse.Expr of shape {} and dtype {}>", show(array_of(self).shape_tuple()),
                            python_name(self.expr.dtype()));
     });
     for (const char* method : {"__bool__", "__float__", "__int__", "__array__"}) {

@@ -28,7 +28,7 @@ void construct(OwnedArray* self, const std::vector<std::int64_t>& shape, const D
                const Annotated<"str">& device_name, bool pinned, const StreamLike& stream) {
     if (shape.size() > max_rank || std::any_of(shape.begin(), shape.end(), [](auto side) { return side < 0; })) {
         Argument{"Image", "shape"}.bad_value("is {}, but needs at most {} sizes, none of them negative",
-                                             repr(nb::cast(shape)), max_rank);
+                                             show(nb::cast(shape)), max_rank);
     }
     Array like{.dtype = read_dtype(dtype.object, {"Image", "dtype"}), .rank = static_cast<int>(shape.size())};
     std::copy(shape.begin(), shape.end(), like.shape.begin());
@@ -128,7 +128,7 @@ read it without a copy, by DLPack or the CUDA array interface.)");
         .def("__int__", [](Self self) { return nb::int_(item(self)); })
         .def("__bool__", [](Self self) { return nb::bool_(item(self)); })
         .def("__repr__", [](const OwnedArray& self) {
-            return fmt::format("pixfuse.Image({}, '{}', '{}')", repr(self.array.shape_tuple()),
+            return fmt::format("pixfuse.Image({}, '{}', '{}')", show(self.array.shape_tuple()),
                                python_name(self.array.dtype), name_of(self.array.device));
         });
     bind_exports(image);

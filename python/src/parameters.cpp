@@ -7,7 +7,7 @@ namespace {
 
 nb::tuple read_fields(nb::handle object, std::size_t count, const char* fields, Argument argument) {
     if (PySequence_Check(object.ptr()) == 0 || nb::isinstance<nb::str>(object) || nb::len(object) != count) {
-        argument.bad_type("must be {}, but is {}", fields, repr(object));
+        argument.bad_type("must be {}, but is {}", fields, show(object));
     }
     return nb::tuple(object);
 }
@@ -17,25 +17,25 @@ nb::tuple read_fields(nb::handle object, std::size_t count, const char* fields, 
 double read_real(nb::handle object, Argument argument) {
     double value = 0;
     if (!nb::try_cast(object, value)) {
-        argument.bad_type("must be a number, but is {}", repr(object));
+        argument.bad_type("must be a number, but is {}", show(object));
     }
     return value;
 }
 
 std::int64_t read_integer(nb::handle object, std::int64_t limit, Argument argument) {
     if (PyIndex_Check(object.ptr()) == 0) {
-        argument.bad_type("must be an integer, but is {}", repr(object));
+        argument.bad_type("must be an integer, but is {}", show(object));
     }
     std::int64_t value = 0;
     if (!nb::try_cast(checked(PyNumber_Index(object.ptr())), value) || value > limit || value < -limit) {
-        argument.bad_value("is {}, but its size must be at most {}", repr(object), limit);
+        argument.bad_value("is {}, but its size must be at most {}", show(object), limit);
     }
     return value;
 }
 
 bool read_flag(nb::handle object, Argument argument) {
     if (!as_number(object)) {
-        argument.bad_type("must be True or False, but is {}", repr(object));
+        argument.bad_type("must be True or False, but is {}", show(object));
     }
     return static_cast<bool>(nb::bool_(object));
 }
@@ -53,7 +53,7 @@ Interval read_interval(nb::handle object, Argument argument) {
 
 std::vector<Expr> read_parts(Call& call, nb::handle object, const char* name) {
     if (!is_sequence(object)) {
-        Argument{call.operation, name}.bad_type("must be a list or a tuple, but is a {}", type_name(object));
+        Argument{call.operation, name}.bad_type("must be a list or a tuple, but is a {}", class_of(object));
     }
     const nb::tuple items(object);
     for (const nb::handle item : items) {
@@ -76,7 +76,7 @@ std::size_t read_choice(nb::handle object, std::span<const char* const> choices,
     for (const char* choice : choices) {
         known += fmt::format(R"({}"{}")", known.empty() ? "" : choice == choices.back() ? " or " : ", ", choice);
     }
-    argument.bad_value("is {}; use {}", repr(object), known);
+    argument.bad_value("is {}; use {}", show(object), known);
 }
 
 }  // namespace pixfuse::python

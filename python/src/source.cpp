@@ -12,7 +12,7 @@ namespace {
 using namespace nb::literals;
 
 /// The protocols' number for CUDA's default stream, and for no ordering at all.
-constexpr int default_stream = 1;
+constexpr int legacy_stream = 1;
 constexpr int no_stream = -1;
 
 [[noreturn]] void refuse_dtype(nb::handle object, Argument argument) {
@@ -106,7 +106,7 @@ Source::Source(nb::handle given, Framework& kind, Argument argument) : object(nb
         read_cuda_interface(nb::borrow<nb::dict>(interface), argument);
     } else {
         argument.bad_type("must be an array, but is a {}; convert it with numpy.asarray, or pass any DLPack array",
-                          type_name(given));
+                          class_of(given));
     }
     array.read_only = array.read_only || kind.immutable;
     if (kind.autograd) {
@@ -157,7 +157,7 @@ void Source::read_capsule(Argument argument) {
         stream = nb::int_(no_stream);
     } else if (const nb::object place = object.attr("__dlpack_device__")();
                device_of({nb::cast<int>(nb::int_(place[0])), 0}, argument).is_cuda()) {
-        stream = nb::int_(default_stream);
+        stream = nb::int_(legacy_stream);
     }
     const nb::object exporter = object.attr("__dlpack__");
     try {

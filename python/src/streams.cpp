@@ -69,7 +69,7 @@ Device read_device(nb::handle object, const char* operation) {
             return Device::cuda(index);
         }
     }
-    Argument{operation, "device"}.bad_value(R"(is {}; use "cpu", "cuda" or "cuda:N")", repr(object));
+    Argument{operation, "device"}.bad_value(R"(is {}; use "cpu", "cuda" or "cuda:N")", show(object));
 }
 
 Lane default_stream(Device device) { return {device.is_cuda() ? wrap_stream(0, device) : Stream::cpu(), {}}; }
@@ -95,7 +95,7 @@ Lane read_stream(nb::handle object, Device device, const char* operation) {
     std::uintptr_t handle = 0;
     if (!nb::try_cast(address_of(object), handle, false) || PyBool_Check(object.ptr())) {
         argument.bad_type("must be a stream of pixfuse, PyTorch or CuPy, or the address of one, but is {}",
-                          repr(object));
+                          show(object));
     }
     if (!device.is_cuda()) {
         argument.bad_value("is a CUDA stream, but the arrays are on the cpu; move them to the GPU, or leave it out");
