@@ -16,7 +16,8 @@ stream
 A `mask` has the image's height and width and one channel, and selects where it is not zero.
 """
 
-from pixfuse import _core, _cuda
+import pixfuse._core as _core
+from pixfuse import _cuda
 from pixfuse._core import (
     Expr,
     Image,

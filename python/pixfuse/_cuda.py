@@ -5,7 +5,7 @@ import sys
 from functools import cache
 from typing import Any
 
-from pixfuse import _core
+import pixfuse._core as _core
 
 _DEVICE_ORDINAL = 9  # CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
 

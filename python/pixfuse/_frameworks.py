@@ -54,7 +54,7 @@ def _torch(torch: Any) -> Traits:
 
 
 def _cupy(cupy: Any) -> Traits:
-    def empty(shape: Shape, dtype: Any, gpu: int) -> Any:
+    def empty(shape: Shape, dtype: Any, gpu: int | None) -> Any:
         if cupy.cuda.runtime.getDevice() == gpu:
             return cupy.ndarray(shape, dtype)
         with cupy.cuda.Device(gpu):

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from pixfuse import _core
+import pixfuse._core as _core
 from pixfuse._tracing import Tape, Trace
 from pixfuse._types import Array, Layout, Outputs, StreamLike
 

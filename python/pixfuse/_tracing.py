@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from pixfuse import _core
+import pixfuse._core as _core
 
 # What stands in a signature for a number, and for an array.
 MARKS = (object(), object())

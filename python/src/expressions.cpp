@@ -109,17 +109,17 @@ reads them when it is evaluated.)");
 }
 
 void bind_unary(nb::module_& module, const char* name, Unary function, const char* doc) {
-    bind(module, name, Yields::same, function, doc, "x"_a, nb::kw_only());
+    define(module, name, Yields::same, function, doc, "x"_a, nb::kw_only());
 }
 
 void bind_binary(nb::module_& module, const char* name, Binary function, const char* doc) {
-    bind(module, name, Yields::same, function, doc, "a"_a, "b"_a, nb::kw_only());
+    define(module, name, Yields::same, function, doc, "a"_a, "b"_a, nb::kw_only());
 }
 
 void bind_ternary(nb::module_& module, const char* name, std::array<const char*, 3> names, Ternary function,
                   const char* doc) {
-    bind(module, name, Yields::same, function, doc, nb::arg(names[0]), nb::arg(names[1]), nb::arg(names[2]),
-         nb::kw_only());
+    define(module, name, Yields::same, function, doc, nb::arg(names[0]), nb::arg(names[1]), nb::arg(names[2]),
+           nb::kw_only());
 }
 
 void bind_pointwise(nb::module_& m) {
@@ -146,7 +146,7 @@ void bind_pointwise(nb::module_& m) {
     bind_ternary(
         m, "where", {"condition", "a", "b"}, [](auto& condition, auto& a, auto& b) { return where(condition, a, b); },
         "`a` where the condition is not zero, and `b` elsewhere. The other operand has no effect, even as NaN.");
-    bind(
+    define(
         m, "cast", Yields::same, +[](const Operand& x, DType dtype) { return cast(x, dtype); },
         "Convert to `dtype`. To an integer it rounds half to even and saturates, and NaN gives 0.", "x"_a, "dtype"_a,
         nb::kw_only());

@@ -22,33 +22,33 @@ Expr rescale(const Input& x, Rescaling kind, std::optional<Interval> range, std:
 }
 
 void bind_layout(nb::module_& m) {
-    bind(
+    define(
         m, "crop", Yields::same, +[](const Input& x, Box box) { return crop(x, box); },
         "The pixels in `box`, which is (x, y, width, height) and lies wholly inside the image.", "x"_a, "box"_a,
         nb::kw_only());
-    bind(
+    define(
         m, "flip", Yields::same, +[](const Input& x, Flip direction) { return flip(x, direction); },
         R"(Mirror the image: "horizontal" swaps left and right, and "vertical" top and bottom.)", "x"_a, "direction"_a,
         nb::kw_only());
-    bind(
+    define(
         m, "transpose", Yields::same, +[](const Input& x) { return transpose(x); },
         R"(Rows become columns. A "horizontal" flip of that is a quarter turn clockwise.)", "x"_a, nb::kw_only());
-    bind(
+    define(
         m, "channel", Yields::one_channel, +[](const Operand& x, int index) { return channel(x, index); },
         "One channel, counted from 0. Of an (H, W, C) image it is (H, W); other layouts keep an axis of 1.", "x"_a,
         "index"_a, nb::kw_only());
-    bind(
+    define(
         m, "merge", Yields::channels, +[](const std::vector<Expr>& parts) { return merge(parts); },
         "The channels of all the parts, in order, in a dtype that holds them all. A number fills a channel.", "parts"_a,
         nb::kw_only());
-    bind(
+    define(
         m, "gray", Yields::one_channel, +[](const Input& x, ColorOrder order) { return gray(x, order); },
         "BT.601 luma in the dtype of `x`, leaving out alpha. For uint8 and uint16 it equals OpenCV's `cvtColor`.",
         "x"_a, "order"_a = "rgb", nb::kw_only());
 }
 
 void bind_tables(nb::module_& m) {
-    bind(
+    define(
         m, "integral", Yields::same,
         +[](const Input& x, MaybeDType dtype, bool wrap) { return integral(x, {dtype, wrap}); },
         R"(The summed-area table, H + 1 by W + 1, whose first row and column are 0.
@@ -60,12 +60,12 @@ dtype : optional
 wrap : bool
     Allow an integer dtype that an image of this size could overflow.)",
         "x"_a, nb::kw_only(), "dtype"_a = nb::none(), "wrap"_a = false);
-    bind(
+    define(
         m, "sqr_integral", Yields::same,
         +[](const Input& x, MaybeDType dtype, bool wrap) { return sqr_integral(x, {dtype, wrap}); },
         "The `integral` of the squares. Evaluated together, the two tables come from the same reads.", "x"_a,
         nb::kw_only(), "dtype"_a = nb::none(), "wrap"_a = false);
-    bind(
+    define(
         m, "rect_std", Yields::same,
         +[](const Input& sums, const Input& squares, Box box) { return rect_std(sums, squares, box); },
         R"(The population's deviation in a window, at every place where it lies wholly inside the image.
@@ -84,7 +84,7 @@ box : (x, y, width, height)
 void bind_image_operations(nb::module_& m) {
     bind_layout(m);
     bind_tables(m);
-    bind(
+    define(
         m, "reduce", Yields::same,
         +[](const Input& x, Reduction kind, Over over, const Mask& mask, MaybeDType dtype) {
             return reduce(x, kind, over, {mask, dtype});
@@ -100,8 +100,8 @@ mask : optional
 dtype : optional
     By default float64, but a sum of integers is int64, and an extreme with no mask keeps the dtype of `x`.)",
         "x"_a, "kind"_a, "over"_a, nb::kw_only(), "mask"_a = nb::none(), "dtype"_a = nb::none());
-    bind(m, "normalize", Yields::same, rescale,
-         R"(Rescale each image by its own statistics, all channels together.
+    define(m, "normalize", Yields::same, rescale,
+           R"(Rescale each image by its own statistics, all channels together.
 
 Parameters
 ----------
@@ -111,8 +111,8 @@ to : float, optional
     For a norm, what it becomes; 1 by default. An image whose norm is 0 stays 0.
 mask : optional
     The statistics come from the selected pixels, and the rest become 0.)",
-         "x"_a, "kind"_a, nb::kw_only(), "range"_a = nb::none(), "to"_a = nb::none(), "mask"_a = nb::none(),
-         "dtype"_a = nb::none());
+           "x"_a, "kind"_a, nb::kw_only(), "range"_a = nb::none(), "to"_a = nb::none(), "mask"_a = nb::none(),
+           "dtype"_a = nb::none());
 }
 
 }  // namespace pixfuse::python

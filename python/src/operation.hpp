@@ -1,6 +1,6 @@
 #pragma once
 
-// Binding an operation. `bind` takes a function from the types in parameters.hpp to an expression or a group of them,
+// Binding an operation. `define` takes a function from the types in parameters.hpp to an expression or a group of them,
 // and adds what every function shares: dtype=, out=, layout=, stream=, running at once, and being traced.
 
 #include <functional>
@@ -114,14 +114,14 @@ Operation& make_operation(const char* name, Yields yields, R (*function)(P...), 
 /// `annotations` are nanobind's, and end among the keyword-only parameters. An operation that has a dtype parameter of
 /// its own takes the place of the shared one.
 template <class R, class... P, class... Annotations>
-void bind(nb::module_& module, const char* name, Yields yields, R (*function)(P...), const char* doc,
-          const Annotations&... annotations) {
+void define(nb::module_& module, const char* name, Yields yields, R (*function)(P...), const char* doc,
+            const Annotations&... annotations) {
     using namespace nb::literals;
     using Result = typename detail::Result<R>::Given;
     std::vector<const char*> names;
     (detail::add_name(names, annotations), ...);
     const Operation* operation = &make_operation(name, yields, function, std::move(names));
-    const auto define = [&](const auto& callable, const auto&... dtype) {
+    const auto add = [&](const auto& callable, const auto&... dtype) {
         module.def(name, callable, annotations..., dtype..., "out"_a = nb::none(), "layout"_a = nb::none(),
                    "stream"_a = nb::none(), doc);
     };
@@ -131,11 +131,11 @@ void bind(nb::module_& module, const char* name, Yields yields, R (*function)(P.
         return Result{(*operation)(arguments, out.object, stream.object)};
     };
     if constexpr (((std::is_same_v<P, DType> || std::is_same_v<P, std::optional<DType>>) || ...)) {
-        define([run](const typename Parameter<std::decay_t<P>>::Given&... own, const Outputs& out,
-                     const LayoutName& layout,
-                     const StreamLike& stream) { return run(own..., {nb::none()}, out, layout, stream); });
+        add([run](const typename Parameter<std::decay_t<P>>::Given&... own, const Outputs& out,
+                  const LayoutName& layout,
+                  const StreamLike& stream) { return run(own..., {nb::none()}, out, layout, stream); });
     } else {
-        define(run, "dtype"_a = nb::none());
+        add(run, "dtype"_a = nb::none());
     }
 }
 

@@ -5,18 +5,25 @@
 namespace pixfuse::python {
 namespace {
 
-Lane choose(Device device, std::span<Source* const> sources) {
-    if (device.is_cuda()) {
-        for (const Source* source : sources) {
-            if (source->array.device == device && source->framework->allocates() &&
-                source->framework->has_current_stream()) {
-                return source->framework->current_stream(device);
-            }
+/// The first framework that has a current stream and can also allocate on it.
+const Framework* leader_of(Device device, std::span<Source* const> sources) {
+    for (const Source* source : sources) {
+        const Framework* framework = source->framework;
+        if (device.is_cuda() && source->array.device == device && framework->allocates() &&
+            framework->has_current_stream()) {
+            return framework;
         }
-        for (const Source* source : sources) {
-            if (source->array.device == device && source->owned != nullptr) {
-                return source->owned->home;
-            }
+    }
+    return nullptr;
+}
+
+Lane choose(Device device, std::span<Source* const> sources) {
+    if (const Framework* leader = leader_of(device, sources)) {
+        return leader->current_stream(device);
+    }
+    for (const Source* source : sources) {
+        if (source->array.device == device && source->owned != nullptr) {
+            return source->owned->home;
         }
     }
     return default_stream(device);
@@ -29,10 +36,11 @@ Ordering::Ordering(const char* operation, Device device, std::span<Source* const
     if (!device.is_cuda()) {
         return;
     }
+    const Framework* tied = stream.is_none() ? leader_of(device, sources) : nullptr;
     for (const Source* source : sources) {
         if (source->owned != nullptr) {
             source->owned->retain(lane_);
-        } else if (source->array.device == device) {
+        } else if (source->array.device == device && source->framework != tied) {
             const std::optional<Lane> home = source->home();
             // A producer with no stream of its own was asked to order its writes before the default stream.
             tie(home ? home->stream : default_stream(device).stream);

@@ -78,9 +78,16 @@ OwnedArray::OwnedArray(const Array& like, const Lane& lane, bool pinned)
 
 void OwnedArray::retain(const Lane& lane) {
     const auto same = [&](const Lane& other) { return other.stream.native() == lane.stream.native(); };
-    if (lane.owner.is_valid() && std::none_of(borrowed.begin(), borrowed.end(), same)) {
-        borrowed.push_back(lane);
+    if (!lane.owner.is_valid() || std::any_of(borrowed.begin(), borrowed.end(), same)) {
+        return;
     }
+    constexpr std::size_t max_borrowed = 16;
+    if (borrowed.size() == max_borrowed) {
+        // Once its own stream has waited for the others, the image forgets them.
+        static_cast<void>(storage.view(home.stream));
+        borrowed.clear();
+    }
+    borrowed.push_back(lane);
 }
 
 nb::object copy_to(nb::handle array, Device device, nb::handle stream) {

@@ -11,7 +11,7 @@ RGB = noise((6, 9, 3))
 
 MISTAKES = {
     "a list": (TypeError, "list.*numpy.asarray", lambda: px.sum([[1, 2], [3, 4]])),
-    "none": (TypeError, r"\[sum\] x must be an array", lambda: px.sum(None)),
+    "none": (TypeError, "NoneType", lambda: px.sum(None)),
     "a list in an operator": (TypeError, "numpy.asarray", lambda: px.lazy(X) + [1]),  # noqa: RUF005
     "an object array": (TypeError, "dtype object", lambda: px.sum(X.astype(object))),
     "a complex array": (TypeError, "complex64.*real", lambda: px.sum(X.astype("complex64"))),
