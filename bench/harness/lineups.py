@@ -4,7 +4,7 @@ import importlib.util
 import math
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from harness.library import HOST, Library
 from harness.method import Method, Round
@@ -84,7 +84,7 @@ def compile_ahead(native: Native, cases: Sequence[str], libraries: Sequence[Libr
     """Makes the first calls on many threads. A call that fails here fails again in its row, which reports it."""
     with ThreadPoolExecutor() as pool:
         for case in cases:
-            workload = native.load(case, native.sizes[0])
+            workload = replace(native.load(case, native.sizes[0]), copies=1)
             for library in libraries:
                 pool.submit(library.prepare, workload)
 
