@@ -6,7 +6,7 @@ find_package(TBB REQUIRED)
 
 add_executable(pixfuse_bench
   native/agreement.cpp native/cases.cpp native/first_use.cpp native/floor.cpp native/main.cpp native/method.cpp
-  native/pool.cpp native/serve.cpp native/tables.cpp native/worker.cpp native/workload.cpp)
+  native/npp.cpp native/pool.cpp native/serve.cpp native/tables.cpp native/worker.cpp native/workload.cpp)
 target_link_libraries(pixfuse_bench PRIVATE pixfuse::pixfuse CLI11::CLI11 fmt::fmt TBB::tbb)
 
 include(CheckLanguage)
@@ -38,7 +38,6 @@ foreach(part c ial idei ist)
                HINTS ${PIXFUSE_NPP_INCLUDE}/.. PATH_SUFFIXES lib64 lib)
   target_link_libraries(pixfuse_bench PRIVATE ${PIXFUSE_NPP_${part}})
 endforeach()
-target_sources(pixfuse_bench PRIVATE native/npp.cpp)
 target_include_directories(pixfuse_bench SYSTEM PRIVATE ${PIXFUSE_NPP_INCLUDE} ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
 target_compile_definitions(pixfuse_bench PRIVATE PIXFUSE_BENCH_NPP)
 set_target_properties(pixfuse_bench PROPERTIES BUILD_RPATH ${toolkit}/lib64)

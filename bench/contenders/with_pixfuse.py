@@ -3,7 +3,6 @@
 from typing import Any
 
 import pixfuse as px
-
 from harness.library import Arrays, Function, Library
 
 

@@ -75,8 +75,9 @@ class Library:
             values = np.concatenate(theirs, dtype=np.float64)
             ends = np.cumsum([result.size for result in workload.results])
             theirs = [part for part in np.split(values, ends) if part.size]
-        elif len(theirs) != len(workload.results):
-            raise ValueError(f"gives {len(theirs)} images, not {len(workload.results)}")
+        expected = len(workload.results)
+        if not (1 if workload.statistics else expected) <= len(theirs) <= expected:
+            raise ValueError(f"gives {len(theirs)} results, not {expected}")
         for index, (other, result) in enumerate(zip(theirs, workload.results, strict=False)):
             ours = result.ravel()
             if np.array_equal(ours, other):

@@ -31,7 +31,7 @@ class Lineup:
             try:
                 if run := contender.prepare(workload):
                     rounds[index] = run
-            except Exception as error:  # noqa: BLE001
+            except Exception as error:
                 report.fail(f"{contender.name}, {workload.case} {workload.inputs[0].shape}", error)
         times = dict(zip(rounds, method.race(list(rounds.values())), strict=True))
         return [times.get(index, math.nan) for index in range(len(contenders))]

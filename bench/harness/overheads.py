@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pixfuse as px
 
+import pixfuse as px
 from harness.method import Method, round_of
 from harness.report import figure, print_header, print_row
 

@@ -1,5 +1,7 @@
 #include "npp.hpp"
 
+#ifdef PIXFUSE_BENCH_NPP
+
 #include <cuda_runtime_api.h>
 #include <fmt/core.h>
 #include <nppcore.h>
@@ -309,3 +311,10 @@ std::string npp_version() {
 }
 
 }  // namespace bench
+
+#else
+
+bench::Peer bench::npp_peer(const px::Stream&, const Case&, const Frame&) { return {}; }
+std::string bench::npp_version() { return {}; }
+
+#endif

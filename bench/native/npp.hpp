@@ -16,17 +16,10 @@ struct Peer {
     double tolerance = 1e-4;
 };
 
-#ifdef PIXFUSE_BENCH_NPP
-
 /// NPP's way to compute a case, for frames like this one, with its scratch allocated beforehand.
 Peer npp_peer(const px::Stream& stream, const Case& test, const Frame& frame);
+
+/// Empty in a build without NPP, which has no peers.
 std::string npp_version();
-
-#else
-
-inline Peer npp_peer(const px::Stream&, const Case&, const Frame&) { return {}; }
-inline std::string npp_version() { return {}; }
-
-#endif
 
 }  // namespace bench
