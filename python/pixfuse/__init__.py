@@ -17,7 +17,7 @@ A `mask` has the image's height and width and one channel, and selects where it 
 """
 
 import pixfuse._core as _core
-from pixfuse import _cuda
+from pixfuse import _cuda, _frameworks  # noqa: F401 (the extension looks it up)
 from pixfuse._core import (
     Expr,
     Image,

@@ -46,11 +46,12 @@ inline nb::object checked(PyObject* result) {
     return nb::steal(result);
 }
 
-/// These two are never released, so a static may hold them past the interpreter's end.
+/// Like `imported`, it is never released, so a static may hold it past the interpreter's end.
 inline nb::handle interned(const char* text) { return checked(PyUnicode_InternFromString(text)).release(); }
 
+/// The module must be loaded already: an import can give up the GIL, which deadlocks inside a static's initialiser.
 inline nb::handle imported(const char* module, const char* name) {
-    return nb::getattr(nb::module_::import_(module), name).release();
+    return nb::getattr(nb::handle(PyImport_GetModuleDict())[module], name).release();
 }
 
 /// A string literal as a template argument.

@@ -12,15 +12,22 @@ namespace {
 
 using namespace nb::literals;
 
-/// A copy does not care what the axes mean, so any reading that the engine accepts will do.
-AnyView any_view_of(const Array& array, Argument argument) {
+/// A copy does not care what the axes mean, so it reads `array` in whichever way suits `source`, of the same shape.
+AnyView any_view_of(Array array, const Array& source, Argument argument) {
     if (array.rank < 2) {
         return view_of(array, {array.rank == 0 ? Axes::Form::statistic : Axes::Form::histogram});
     }
     const std::int64_t last = array.shape[array.rank - 1];
-    const AxisOrder order = last >= 1 && last <= max_channels ? AxisOrder::channels_last
-                            : array.rank == 4                 ? AxisOrder::channels_first
-                                                              : AxisOrder::no_channels;
+    if (last >= 1 && last <= max_channels) {
+        return view_of(array, axes_of(array, {AxisOrder::channels_last}, argument));
+    }
+    // As one stack of planes, NCHW memory goes to the driver as it is.
+    if (array.rank == 4 && source.strides[0] == source.shape[1] * source.strides[1]) {
+        array.rank = 3;
+        array.shape = {array.shape[0] * array.shape[1], array.shape[2], array.shape[3]};
+        array.strides = {array.strides[1], array.strides[2], array.strides[3]};
+    }
+    const AxisOrder order = array.rank == 4 ? AxisOrder::channels_first : AxisOrder::no_channels;
     return view_of(array, axes_of(array, {order}, argument));
 }
 
@@ -93,14 +100,14 @@ void OwnedArray::retain(const Lane& lane) {
 nb::object copy_to(nb::handle array, Device device, nb::handle stream) {
     const Argument argument{"to_device", "array"};
     Source source(array, argument);
-    const AnyView view = any_view_of(source.array, argument);
+    const AnyView view = any_view_of(source.array, source.array, argument);
     Source* const sources[] = {&source};
     Ordering ordering(argument.operation, device.is_cuda() ? device : view.device, sources, stream);
 
     OwnedArray result(source.array, device.is_cuda() ? ordering.lane() : default_stream(device));
     const Pixels from = pixels_of(source, view);
     Pixels to(result.storage);
-    to.view = any_view_of(result.array, argument);
+    to.view = any_view_of(result.array, source.array, argument);
     ordering.run([&](const Stream& on) {
         copy(on, to, from);
         // The caller's memory may be page-locked, and is then still being read.

@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 import kinds
 
@@ -12,6 +12,7 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 settings.register_profile(
     "pixfuse",
     max_examples=12 if kinds.has_gpu() else 60,
+    phases=[Phase.generate] if kinds.has_gpu() else list(Phase),
     deadline=None,
     derandomize=True,
     database=None,

@@ -108,7 +108,7 @@ def test_a_call_returns_before_the_gpu_is_done(torch):
     with torch.cuda.stream(side):
         px.mean_std(x)
         torch.cuda.synchronize()
-        torch.cuda._sleep(20 * CYCLES)
+        torch.cuda._sleep(8 * CYCLES)
         px.mean_std(x)
         assert not side.query()
     torch.cuda.synchronize()
@@ -168,7 +168,7 @@ def test_an_exported_image_is_ready_on_the_consumers_stream(torch, cupy):
 
 def test_an_image_outlives_the_streams_that_it_was_used_on(cupy):
     image = px.to_device(np.full(SHAPE, 3, "uint8"), stream=cupy.cuda.Stream(non_blocking=True))
-    for _ in range(3):
+    for _ in range(40):
         with cupy.cuda.Stream(non_blocking=True):
             assert float(px.norm_diff(image, cupy.zeros(SHAPE, "uint8"), "l1")) == THREES
             assert int(cupy.from_dlpack(image).sum()) == THREES

@@ -197,6 +197,8 @@ def test_to_device_copies_any_shape(device, shape):
     assert (image.shape, image.ndim, image.dtype) == (shape, len(shape), np.float32)
     same(image, x)
     assert px.to_device(image, device.device) is image
+    if x.ndim:
+        same(px.to_device(x[::-1], device.device), x[::-1])
 
 
 def test_to_device_downloads_any_frameworks_array(kind):
