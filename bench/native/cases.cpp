@@ -33,20 +33,21 @@ Exprs sum(Views x) { return {px::sum(x[0])}; }
 Exprs count_nonzero(Views x) { return {px::count_nonzero(x[0])}; }
 
 Exprs mean_std(Views x) {
-    const auto [mean, deviation] = px::mean_std(x[0]);
-    return {mean, deviation};
+    const auto moments = px::mean_std(x[0]);
+    return {moments.mean, moments.std};
 }
 
 Exprs min_max_loc(Views x) {
-    const auto [min, max, min_at, max_at] = px::min_max_loc(x[0]);
-    return {min, max, min_at.x, min_at.y, max_at.x, max_at.y};
+    const auto at = px::min_max_loc(x[0]);
+    return {at.min, at.max, at.min_loc.x, at.min_loc.y, at.max_loc.x, at.max_loc.y};
 }
 
 Exprs three_statistics(Views x) {
     const px::Expr image = x[0];
-    const auto [mean, deviation] = px::mean_std(image);
-    const auto [min, max, min_at, max_at] = px::min_max_loc(image);
-    return {mean, deviation, px::count_nonzero(image), min, max, min_at.x, min_at.y, max_at.x, max_at.y};
+    const auto moments = px::mean_std(image);
+    const auto count = px::count_nonzero(image);
+    const auto at = px::min_max_loc(image);
+    return {moments.mean, moments.std, count, at.min, at.max, at.min_loc.x, at.min_loc.y, at.max_loc.x, at.max_loc.y};
 }
 
 Exprs square_root(Views x) { return {px::cast(px::sqrt(x[0]), DType::u8)}; }

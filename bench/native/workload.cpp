@@ -86,7 +86,8 @@ Workload::Workload(const Case& measured, px::Shape size, px::Device device, Layo
     bytes_read = bytes_of(inputs);
     bytes_written = bytes_of(outputs);
     if (device.is_cuda()) {
-        copies = std::min(rotation_bytes / (bytes_read + bytes_written) + 1, most_copies);
+        const std::int64_t bytes = std::max(bytes_read + bytes_written, std::int64_t{1});
+        copies = std::min(rotation_bytes / bytes + 1, most_copies);
     }
 }
 
