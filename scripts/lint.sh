@@ -31,12 +31,12 @@ tidy() {
 }
 
 # mypy takes its files from pyproject.toml.
-types() { mypy; }
+check_types() { mypy; }
 
 check '\.(cpp|hpp|cu|cuh)$' clang-format --dry-run --Werror
 check '\.pyi?$' ruff check --quiet
 check '\.pyi?$' ruff format --check --quiet
-check '\.pyi?$' types
+check '\.pyi?$' check_types
 check '\.cpp$' tidy
 
 ((${#failed[@]} == 0)) || { echo "lint: failed: ${failed[*]}" >&2; exit 1; }
