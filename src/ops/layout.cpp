@@ -12,13 +12,22 @@ namespace {
 
 using graph::Node;
 
+/// Whether `dtype` can take a number or a statistic. Halves hold few whole numbers.
+bool holds(DType dtype, const Node& node) {
+    if (node.is_integer() && (dtype == DType::f16 || dtype == DType::bf16)) {
+        const int limit = dtype == DType::f16 ? 1 << 11 : 1 << 8;
+        return graph::Range{-limit, limit}.holds(node.range);
+    }
+    return !graph::saturates(node, dtype);
+}
+
 /// Images of one dtype keep it, and so their bits, if it suits the numbers too. Otherwise it is the type of `where`.
 DType common_dtype(std::span<const Expr> parts) {
     const Node& widest = *std::ranges::max(parts, {}, [](const Expr& part) { return part.node()->form.extent; }).node();
     const DType shared = widest.form.dtype;
     const auto suits = [&](const Expr& part) {
         const Node& node = *part.node();
-        return node.form.dtype == shared || (node.form.extent < widest.form.extent && !graph::saturates(node, shared));
+        return node.form.dtype == shared || (node.form.extent < widest.form.extent && holds(shared, node));
     };
     if (std::ranges::all_of(parts, suits)) {
         return shared;

@@ -159,6 +159,12 @@ TEST_P(Rearranging, MergeWidensAndFillsChannelsWithNumbers) {
         agree({merge({rgb, 255}), merge({noise(s8, {9, 41}), rgb, noise(u16, {9, 41, 1, 2})}), merge({0.5, rgb})}));
 }
 
+TEST_P(Rearranging, MergeKeepsHalvesOnlyIfTheyHoldTheNumber) {
+    const Expr half = row(f16, {2}).expr();
+    EXPECT_EQ(px::merge({half, 255}).dtype(), f16);
+    EXPECT_TRUE(give({px::merge({half, 65535})}, {2, 65535}));
+}
+
 TEST_P(Rearranging, GrayIsOpenCvs) {
     const Expr primaries = given(u8, {1, 4, 3}, {255, 0, 0, 0, 255, 0, 0, 0, 255, 255, 255, 255}).expr();
     EXPECT_TRUE(
