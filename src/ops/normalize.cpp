@@ -42,8 +42,13 @@ Expr normalize(const Expr& x, Norm kind, double to, const NormalizeOptions& opti
     }
     const Expr norm = totals.norm(abs(x), kind);
     // Dividing, unlike multiplying by a reciprocal, takes the largest magnitude to exactly 1.
-    const Expr divisor = where(norm == zero(), constant(1.0), norm / to);
-    return finish(widened(x, options) / divisor, options);
+    const auto divisor = [&](const Expr& size) { return where(size == zero(), constant(1.0), size / to); };
+    const Expr value = widened(x, options);
+    if (!is_float(x.dtype())) {
+        return finish(value / divisor(norm), options);
+    }
+    const Expr factor = safe_factor(norm, value.dtype());
+    return finish(value * factor / divisor(norm * factor), options);
 }
 
 Expr normalize(const Expr& x, Interval range, const NormalizeOptions& options) {

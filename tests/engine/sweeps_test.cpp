@@ -315,6 +315,14 @@ TEST_P(Normalizing, TheEndsOfTheRangeAreExact) {
     }
 }
 
+TEST_P(Normalizing, TakesTheLargestAndTheSmallestFloats) {
+    for (const double size : {0x1p127, 0x1p-149}) {
+        const Expr x = row(f32, {-size, size, 0, size, size}).expr();
+        EXPECT_TRUE(give({normalize(x, {0, 1})}, {0, 1, 0.5, 1, 1}));
+        EXPECT_TRUE(give({normalize(x, Norm::l1, 64)}, {-16, 16, 0, 16, 16}));
+    }
+}
+
 TEST_P(Normalizing, AConstantImageGivesTheLowEndAndABlackOneStaysBlack) {
     EXPECT_TRUE(give({normalize(row(f32, {7, 7}).expr(), {2, 5})}, {2, 2}));
     for (const Norm kind : {Norm::inf, Norm::l1, Norm::l2}) {
