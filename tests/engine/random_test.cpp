@@ -22,12 +22,13 @@ protected:
         const std::int64_t first =
             on_gpu() ? 0 : (std::ranges::find(targets, GetParam().target) - targets.begin()) << 20;
         for (int i = 0; i < count; ++i) {
-            std::vector sizes{Size::small, Size::small, Size::small, Size::narrow, Size::wide};
-            if (i % 2 == 1) {
-                sizes.push_back(Size::empty);
+            // On a GPU compiling takes the time, and thin images often need kernels of their own; on the CPU the
+            // reference does.
+            std::vector sizes{Size::small, Size::small, Size::small, Size::wide};
+            if (!on_gpu() || (i + part()) % 3 == 0) {
+                sizes.insert(sizes.end(), {Size::narrow, Size::empty});
             }
-            // The reference takes most of the time here, and on a GPU compiling does.
-            if (on_gpu() || (i % 4 == 0 && part() % 2 == 0)) {
+            if (on_gpu() || i % 32 == 0) {
                 sizes.push_back(Size::large);
             }
             run_sizes(family, first + i * parts + part(), sizes);
@@ -58,6 +59,21 @@ TEST_P(RandomExpressions, Rearranged) { run(Family::layout, 5); }
 TEST_P(RandomExpressions, Statistics) { run(Family::statistics, 5); }
 TEST_P(RandomExpressions, StatisticsAsOperands) { run(Family::feedback, 1); }
 TEST_P(RandomExpressions, RowsColumnsHistogramsAndIntegrals) { run(Family::sweeps, 4); }
+
+TEST(RandomCases, TolerancesLeaveFewSamplesOpen) {
+    for (const Family family : all_families) {
+        double open = 0;
+        int results = 0;
+        for (int seed = 0; seed < 100; ++seed) {
+            for (const Term& term : random_case(Stream::cpu(), family, seed).terms) {
+                const std::vector<Sample>& samples = term.want().samples;
+                open += 1.0 * std::ranges::count_if(samples, &Sample::is_anything) / samples.size();
+                ++results;
+            }
+        }
+        EXPECT_LT(open / results, 0.05) << "family " << static_cast<int>(family);
+    }
+}
 
 }  // namespace
 }  // namespace pixfuse::test

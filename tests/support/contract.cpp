@@ -17,7 +17,8 @@ std::vector<Instance> instances_on(std::vector<std::string> targets, const std::
         for (std::size_t part = 0; part < parts.size(); ++part) {
             std::string name = target + (parts[part].empty() ? "" : "_") + parts[part];
             std::erase(name, '-');
-            std::ranges::transform(name, name.begin(), [](unsigned char c) { return c == '.' ? '_' : std::tolower(c); });
+            std::ranges::transform(name, name.begin(),
+                                   [](unsigned char c) { return c == '.' ? '_' : std::tolower(c); });
             instances.push_back({target, static_cast<int>(part), name});
         }
     }
@@ -61,7 +62,7 @@ void Contract::SetUp() {
     }
     static const std::string problem = cuda_info().problem;
     if (!problem.empty()) {
-        GTEST_SKIP() << "no GPU: " << problem;
+        GTEST_SKIP() << "needs a GPU: " << problem;
     }
     stream = Stream::cuda();
 }

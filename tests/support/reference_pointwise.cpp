@@ -168,6 +168,9 @@ Array apply(Op op, const Arrays& operands) {
     const Array all = broadcast(operands);
     const Arrays values(operands.begin() + (op == Op::where ? 1 : 0), operands.end());
     const bool whole_power = op == Op::pow && operands[1]->role == Role::number && operands[1]->range.low >= 0;
+    if (whole_power && !any_float(operands) && operands[1]->samples[0].low == 1) {
+        return *operands[0];
+    }
     const bool keeps_bools = is_bitwise(op) || op == Op::where;
 
     Range range;
@@ -238,8 +241,15 @@ Array merge(const Arrays& parts) {
             sources.emplace_back(part, c);
         }
     }
+    // The first part is an image, or else a float that widens the result.
     DType dtype = parts[0]->dtype;
-    if (!all_are(parts, dtype)) {
+    const Number whole = dtype == DType::f16 ? 0x1p11 : dtype == DType::bf16 ? 0x1p8 : highest(dtype);
+    const auto fits = [&](const Array* part) {
+        const bool number = part->role == Role::number && !is_float(part->dtype);
+        return number ? part->range.high <= whole && part->range.low >= (is_float(dtype) ? -whole : lowest(dtype))
+                      : part->dtype == dtype;
+    };
+    if (!std::ranges::all_of(parts, fits)) {
         dtype = any_float(parts) ? float_for(parts, all.role) : holding(range);
     }
     all.shape.channels = static_cast<int>(sources.size());

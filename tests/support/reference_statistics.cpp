@@ -181,9 +181,9 @@ Array norm(const Array& x, Norm kind, const Array* mask, bool per_channel) {
             return group.samples.empty() ? Sample(0) : extreme(group, true, magnitude);
         }
         const Sample sum = total(group, kind == Norm::l1 ? magnitude : square);
-        return kind == Norm::l1 || sum.is_anything()
-                   ? sum
-                   : Sample(std::sqrt(static_cast<double>(sum.low)), std::sqrt(static_cast<double>(sum.high)));
+        return kind == Norm::l1 || sum.is_anything() ? sum
+                                                     : Sample(std::sqrt(static_cast<double>(sum.low < 0 ? 0 : sum.low)),
+                                                              std::sqrt(static_cast<double>(sum.high)));
     };
     return as_statistic(fold(x, mask, {1, 1, per_channel ? x.shape.channels : 1}, combine), DType::f64);
 }
@@ -209,7 +209,7 @@ Array reduce(const Array& x, Reduction reduction, Over over, const Array* mask, 
     const Shape shape{over == Over::height ? 1 : x.shape.height, over == Over::width ? 1 : x.shape.width,
                       x.shape.channels};
     const auto combine = [&](const Group& line) { return measure(stats[static_cast<int>(reduction)], line); };
-    return cast(cast(fold(x, mask, shape, combine), natural), dtype.value_or(natural));
+    return cast(fold(x, mask, shape, combine), dtype.value_or(natural));
 }
 
 Array histogram(const Array& x, int bins, Interval range, const Array* mask) {

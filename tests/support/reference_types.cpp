@@ -73,6 +73,8 @@ Range range_of(Op op, const Arrays& operands) {
     const Range a = operands.front()->range;
     const Range b = operands[operands.size() > 1 ? 1 : 0]->range;
     const Range c = operands.back()->range;
+    // A value times itself is a square.
+    const Range factors = operands.size() > 1 && operands[0] == operands[1] ? power(a, 2) : product(a, b);
     const auto count = [&] { return static_cast<int>(operands[1]->samples[0].low); };
     switch (op) {
         case Op::negate:
@@ -83,16 +85,14 @@ Range range_of(Op op, const Arrays& operands) {
             return power(a, 2);
         case Op::pow:
             return power(a, count());
-        case Op::bit_not: {
-            const Number ones = lowest(operands[0]->dtype) + highest(operands[0]->dtype);
-            return {ones - a.high, ones - a.low};
-        }
+        case Op::bit_not:
+            return {lowest(operands[0]->dtype), highest(operands[0]->dtype)};
         case Op::add:
             return {a.low + b.low, a.high + b.high};
         case Op::subtract:
             return {a.low - b.high, a.high - b.low};
         case Op::multiply:
-            return product(a, b);
+            return factors;
         case Op::absdiff:
             return magnitude({a.low - b.high, a.high - b.low});
         case Op::minimum:
@@ -109,7 +109,7 @@ Range range_of(Op op, const Arrays& operands) {
         case Op::shift_right:
             return {std::floor(std::ldexp(a.low, -count())), std::floor(std::ldexp(a.high, -count()))};
         case Op::fma:
-            return {product(a, b).low + c.low, product(a, b).high + c.high};
+            return {factors.low + c.low, factors.high + c.high};
         case Op::where:
             return {std::min(b.low, c.low), std::max(b.high, c.high)};
         default:
