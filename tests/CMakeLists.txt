@@ -20,4 +20,5 @@ add_test(NAME engine COMMAND pixfuse_tests --gtest_brief=1)
 
 if(PIXFUSE_IO AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/io/CMakeLists.txt)
   add_subdirectory(io)
+  add_subdirectory(docs)
 endif()
