@@ -16,7 +16,13 @@ if(CUDAToolkit_FOUND)
   target_include_directories(pixfuse_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 endif()
 
-add_test(NAME engine COMMAND pixfuse_tests --gtest_brief=1)
+foreach(shard RANGE 3)
+  add_test(NAME engine.${shard} COMMAND pixfuse_tests --gtest_brief=1 --gtest_filter=-*/cuda*)
+  add_test(NAME engine.gpu.${shard} COMMAND pixfuse_tests --gtest_brief=1 --gtest_filter=*/cuda*)
+  set_tests_properties(engine.${shard} engine.gpu.${shard}
+                       PROPERTIES ENVIRONMENT "GTEST_TOTAL_SHARDS=4;GTEST_SHARD_INDEX=${shard}")
+  set_tests_properties(engine.gpu.${shard} PROPERTIES SKIP_REGULAR_EXPRESSION "needs a GPU: ")
+endforeach()
 
 if(PIXFUSE_IO AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/io/CMakeLists.txt)
   add_subdirectory(io)
