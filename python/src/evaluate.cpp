@@ -123,7 +123,7 @@ nb::object expressions_of(const char* operation, const nb::args& results, nb::ha
     if (tracer != nullptr) {
         Argument{operation, "an expression"}.bad_type("cannot be run inside a fused function; return it instead");
     }
-    if (results.size() == 0) {
+    if (results.empty()) {
         Argument{operation, "the arguments"}.bad_type("must include an expression");
     }
     const Layout wanted = read_layout(layout, operation);
