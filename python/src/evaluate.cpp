@@ -118,32 +118,41 @@ Workspace workspace_of(const Source& source, Argument argument) {
     return {source.array.data, static_cast<std::size_t>(source.array.shape[0] * size_of(source.array.dtype))};
 }
 
-/// A tree of expressions for the arguments of `eval` and its kin, in `layout` if one is given.
-nb::object expressions_of(const char* operation, const nb::args& results, nb::handle layout) {
+/// Gives an image the axes that `layout` names.
+void rearrange(Expression& result, nb::handle layout, const char* operation) {
+    const Layout wanted = read_layout(layout, operation);
+    Axes& axes = result.axes;
+    axes.order = wanted.order;
+    if (axes.form != Axes::Form::image) {
+        return;
+    }
+    const bool stack = wanted.order == AxisOrder::no_channels;
+    const Shape shape = result.expr.shape();
+    axes.batch = stack || wanted.rank == 4;
+    axes.channels = !stack && wanted.rank > 2;
+    if ((!axes.batch && shape.batch != 1) || (!axes.channels && shape.channels != 1)) {
+        Argument{operation, "layout"}.bad_value("{} has too few axes for {} images of {} channels", show(layout),
+                                                shape.batch, shape.channels);
+    }
+}
+
+/// A tree of expressions for the arguments of `eval` and its kin, in `layout` and `dtype` if they are given.
+nb::object expressions_of(const char* operation, const nb::args& results, nb::handle layout, nb::handle dtype) {
     if (tracer != nullptr) {
         Argument{operation, "an expression"}.bad_type("cannot be run inside a fused function; return it instead");
     }
     if (results.empty()) {
         Argument{operation, "the arguments"}.bad_type("must include an expression");
     }
-    const Layout wanted = read_layout(layout, operation);
     return map_leaves(results.size() == 1 ? nb::handle(results[0]) : nb::handle(results), [&](nb::handle leaf) {
-        if (as_expression(leaf) != nullptr && layout.is_none()) {
+        if (as_expression(leaf) != nullptr && layout.is_none() && dtype.is_none()) {
             return nb::borrow(leaf);
         }
         Call call(operation, layout);
-        nb::object result = call.wrap(call.operand(leaf, "a result"));
-        Axes& axes = nb::inst_ptr<Expression>(result)->axes;
-        axes.order = wanted.order;
-        if (!layout.is_none() && axes.form == Axes::Form::image) {
-            const bool stack = wanted.order == AxisOrder::no_channels;
-            const Shape shape = as_expression(result)->expr.shape();
-            axes.batch = stack || wanted.rank == 4;
-            axes.channels = !stack && wanted.rank > 2;
-            if ((!axes.batch && shape.batch != 1) || (!axes.channels && shape.channels != 1)) {
-                Argument{operation, "layout"}.bad_value("{} has too few axes for {} images of {} channels",
-                                                        show(layout), shape.batch, shape.channels);
-            }
+        const auto type = Parameter<std::optional<DType>>::read(call, dtype, "dtype");
+        nb::object result = detail::wrap(call, call.operand(leaf, "a result"), type);
+        if (!layout.is_none()) {
+            rearrange(*nb::inst_ptr<Expression>(result), layout, operation);
         }
         return result;
     });
@@ -154,7 +163,7 @@ template <class R>
 void bind_query(nb::module_& module, const char* name, R (*query)(const Stream&, std::span<const Expr>),
                 const char* doc) {
     const auto callable = [name, query](const nb::args& results) {
-        const nb::object tree = expressions_of(name, results, nb::none());
+        const nb::object tree = expressions_of(name, results, nb::none(), nb::none());
         const Work work(name, tree);
         const Stream stream = default_stream(work.device()).stream;
         const nb::gil_scoped_release release;
@@ -221,18 +230,21 @@ nb::object evaluate(nb::handle results, const EvaluateOptions& options) {
 void bind_evaluation(nb::module_& module) {
     module.def(
         "eval",
-        [](const nb::args& results, const Outputs& out, const LayoutName& layout, const StreamLike& stream,
-           const ArrayLike& workspace) {
-            return Any{evaluate(expressions_of("eval", results, layout.object),
+        [](const nb::args& results, const DTypeLike& dtype, const Outputs& out, const LayoutName& layout,
+           const StreamLike& stream, const ArrayLike& workspace) {
+            return Any{evaluate(expressions_of("eval", results, layout.object, dtype.object),
                                 {"eval", out.object, stream.object, workspace.object})};
         },
-        "results"_a, "out"_a = nb::none(), "layout"_a = nb::none(), "stream"_a = nb::none(), "workspace"_a = nb::none(),
+        "results"_a, "dtype"_a = nb::none(), "out"_a = nb::none(), "layout"_a = nb::none(), "stream"_a = nb::none(),
+        "workspace"_a = nb::none(),
         R"(Evaluate expressions together, in as few passes as they allow.
 
 Parameters
 ----------
 *results
     Expressions, or tuples, lists and dicts of them.
+dtype : optional
+    The dtype of every result, if not its own.
 out : array or tuple of arrays, optional
     One array for each expression, of its shape and any dtype. A number as the expression fills it.
 layout : str, optional

@@ -42,7 +42,8 @@ struct Inputs {
                 values.append(call.wrap(call.operand(object, "an argument")));
                 lazy = lazy || call.lazy();
             } else if (role == Role::number) {
-                const bool plain = PyLong_Check(object.ptr()) || PyFloat_CheckExact(object.ptr());
+                // NumPy's scalars would wrap and round in their own dtypes.
+                const bool plain = Framework::of(object).protocol != Framework::Protocol::number;
                 values.append(plain ? nb::borrow(object) : object.attr("item")());
             }
         };

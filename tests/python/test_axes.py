@@ -31,6 +31,7 @@ def test_eval_converts_between_layouts(device):
     planar = px.eval(px.lazy(device.put(x)), layout="CHW")
     same(planar, x.transpose(2, 0, 1))
     same(px.eval(px.lazy(planar, layout="CHW"), layout="NHWC"), x[None])
+    same(px.eval(px.lazy(planar, layout="CHW") * 2, dtype="uint8"), np.minimum(host(planar) * 2.0, 255))
     with pytest.raises(ValueError, match="too few axes"):
         px.eval(px.lazy(x), layout="HW")
 
