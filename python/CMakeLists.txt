@@ -20,7 +20,8 @@ foreach(module IN LISTS modules)
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+# Its own domain gives the functions a type of their own, which the package makes picklable.
+nanobind_add_module(_core NB_DOMAIN pixfuse NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_core PRIVATE pixfuse::pixfuse fmt::fmt)
 target_compile_definitions(_core PRIVATE PIXFUSE_VERSION="${PROJECT_VERSION}")
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)

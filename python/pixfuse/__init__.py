@@ -16,6 +16,8 @@ stream
 A `mask` has the image's height and width and one channel, and selects where it is not zero.
 """
 
+import copyreg
+
 import pixfuse._core as _core
 from pixfuse import _cuda, _frameworks  # noqa: F401 (the extension looks it up)
 from pixfuse._core import (
@@ -149,3 +151,6 @@ __all__ = [
 __version__: str = _core.version
 
 _cuda.add_nvrtc_wheels()
+
+# Functions pickle by name, as a spawned worker needs them to.
+copyreg.pickle(type(sum), lambda function: function.__name__)

@@ -108,11 +108,12 @@ class Trace:
 class Number:
     """Stands for a number given to a fused function. Arithmetic on it is Python's, done again at each call."""
 
-    __array_ufunc__ = None
-
     def __init__(self, trace: Trace, slot: int) -> None:
         self.trace = trace
         self.slot = slot
+
+    def __array_ufunc__(self, ufunc: Callable[..., Any], method: str, *inputs: object, **options: object) -> Any:
+        return self.trace.call(ufunc, *inputs) if method == "__call__" and not options else NotImplemented
 
     def __repr__(self) -> str:
         return "<a number given to a fused function>"

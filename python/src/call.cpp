@@ -79,6 +79,7 @@ void Call::combine(Axes axes) {
     if (axes.form > axes_.form || axes_.order == AxisOrder::unstated) {
         axes_.order = axes.order == AxisOrder::unstated ? axes_.order : axes.order;
     }
+    image_has_channels_ = image_has_channels_ || (axes.form >= Form::histogram && axes.channels);
     axes_.form = std::max(axes_.form, axes.form);
     axes_.batch = axes_.batch || axes.batch;
     axes_.channels = axes_.channels || axes.channels;
@@ -112,6 +113,11 @@ Expr Call::mask(nb::handle object, const char* name) {
 
 nb::object Call::wrap(Expr result) const {
     const Shape shape = result.shape();
+    // NumPy would line such a vector up with the width, and pixfuse with the channels: neither may be assumed.
+    if (yields != Yields::channels && has_pixels() && axes_.channels && !image_has_channels_) {
+        Argument{operation, "an operand"}.bad_value(
+            "is a vector of channel values, but the image has no channel axis; rows and columns do not broadcast");
+    }
     Axes axes = axes_;
     switch (yields) {
         case Yields::same:

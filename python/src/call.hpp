@@ -76,6 +76,7 @@ private:
     Axes axes_;
     Sources sources_;
     Shape image_shape_;
+    bool image_has_channels_ = false;
     bool lazy_ = false;
 };
 

@@ -20,7 +20,7 @@ struct Work {
         walk(results, [&](nb::handle leaf) {
             const Expression* expression = as_expression(leaf);
             if (expression == nullptr) {
-                Argument{operation, "a result"}.bad_type("must be an expression, but is a {}", class_of(leaf));
+                Argument{operation, "a result"}.bad_type("must be an expression, but has type {}", class_of(leaf));
             }
             exprs.push_back(expression->expr);
             axes.push_back(expression->axes);

@@ -53,7 +53,7 @@ Interval read_interval(nb::handle object, Argument argument) {
 
 std::vector<Expr> read_parts(Call& call, nb::handle object, const char* name) {
     if (!is_sequence(object)) {
-        Argument{call.operation, name}.bad_type("must be a list or a tuple, but is a {}", class_of(object));
+        Argument{call.operation, name}.bad_type("must be a list or a tuple, but has type {}", class_of(object));
     }
     const nb::tuple items(object);
     for (const nb::handle item : items) {

@@ -105,7 +105,7 @@ Source::Source(nb::handle given, Framework& kind, Argument argument) : object(nb
                nb::isinstance<nb::dict>(interface)) {
         read_cuda_interface(nb::borrow<nb::dict>(interface), argument);
     } else {
-        argument.bad_type("must be an array, but is a {}; convert it with numpy.asarray, or pass any DLPack array",
+        argument.bad_type("must be an array, but has type {}; convert it with numpy.asarray, or pass any DLPack array",
                           class_of(given));
     }
     array.read_only = array.read_only || kind.immutable;

@@ -31,6 +31,7 @@ MISTAKES = {
     "a layout with too few axes": (ValueError, "only 3 axes", lambda: px.sum(RGB[None], layout="CHW")),
     "two sizes": (ValueError, "absdiff", lambda: px.absdiff(X, X[:5])),
     "a row beside an image": (ValueError, "size|height|width", lambda: px.add(X, X[:1])),
+    "a vector beside a plane": (ValueError, "do not broadcast", lambda: px.add(X, X[0])),
     "a mask with channels": (ValueError, "mask", lambda: px.sum(RGB, mask=RGB)),
     "an unknown norm": (ValueError, '"inf", "l1" or "l2"', lambda: px.norm(X, "l3")),
     "an unknown dtype": (TypeError, "uint8", lambda: px.sqrt(X, dtype="u8")),

@@ -32,9 +32,9 @@ def test_one_trace_serves_every_size_and_number(kind):
 
 
 def test_arithmetic_on_numbers_alone_is_pythons():
-    scale, traces = counted(lambda x, n: x * (1 / n) + (n // 2) ** 2 + -n % 5)
+    scale, traces = counted(lambda x, n: x * (1 / n) + (n // 2) ** 2 + np.sqrt(n))
     for n in (3, 7):
-        same(scale(X / 1.0, n), X * (1 / n) + (n // 2) ** 2 + -n % 5)
+        same(scale(X / 1.0, n), X * (1 / n) + (n // 2) ** 2 + np.sqrt(n))
     assert len(traces) == 1
 
 

@@ -118,7 +118,8 @@ def brighten(x, gain):
     return px.mean_std(x * gain)
 
 
-def test_fused_functions_and_results_can_be_sent_to_other_processes():
+def test_functions_and_results_can_be_sent_to_other_processes():
+    assert pickle.loads(pickle.dumps(px.sum)) is px.sum
     assert pickle.loads(pickle.dumps(brighten)) is brighten
     result = brighten(noise((6, 9)), 2)
     assert pickle.loads(pickle.dumps(result)) == result
