@@ -1,8 +1,9 @@
-#include "cpu/code.hpp"
+// The half of `CodeBuilder` that turns a program into steps and registers.
 
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "cpu/builder.hpp"
 #include "cpu/samples.hpp"
 
 namespace pixfuse::cpu {
@@ -12,19 +13,14 @@ using ir::Opcode;
 using ir::Value;
 
 /// What the registers of a tile may take of the first-level cache.
-constexpr int cache_budget = 16 * 1024;
+constexpr int cache_budget = 32 * 1024;
 constexpr int least_tile = 256;
-constexpr int usual_tile = 4096;
-static_assert(usual_tile <= max_tile);
+/// A transposed tile has to be long both ways, even if that takes it into the second-level cache.
+constexpr int turned_tile = 64 * 64;
 
 /// Nanoseconds for a byte to come from or go to memory, and for an addition on a byte.
 constexpr double memory_time = 0.02;
 constexpr double addition_time = 0.004;
-
-/// Marks the `bit_or` of a uniform value with itself that fills a whole register with it.
-constexpr int spread = 1;
-
-bool is_input(Opcode opcode) { return opcode == Opcode::load || opcode == Opcode::total || opcode == Opcode::entry; }
 
 Operand& operand_for(std::vector<Operand>& operands, int index, const ir::Access& access) {
     const auto found = std::ranges::find(operands, index, &Operand::index);
@@ -36,98 +32,80 @@ Operand& operand_for(std::vector<Operand>& operands, int index, const ir::Access
     return operands.back();
 }
 
-Loop loop_of(const ir::Instruction& instruction, DType last_operand) {
-    switch (instruction.opcode) {
-        case Opcode::lookup:
-            return lookup_loop(size_of(instruction.dtype));
-        case Opcode::convert:
-        case Opcode::saturate:
-            return conversion_loop(instruction.opcode, last_operand, instruction.dtype);
-        case Opcode::exp:
-        case Opcode::log:
-        case Opcode::pow:
-            return math_loop(instruction.opcode, last_operand);
-        default:
-            return arithmetic_loop(instruction.opcode, last_operand);
+/// What one pixel takes in the memory of those loads and outputs whose access `counts`.
+template <class F>
+int operand_bytes(const Code& code, F counts) {
+    int bytes = 0;
+    for (const std::vector<Operand>* operands : {&code.loads, &code.stores}) {
+        for (const Operand& operand : *operands) {
+            bytes += counts(operand.access) ? operand.size * static_cast<int>(operand.channels.size()) : 0;
+        }
     }
+    return bytes;
+}
+
+/// The first steps are already waiting for memory, so it is the last ones that fetch the next tile.
+std::size_t first_fetching(const Code& code) {
+    int bytes = operand_bytes(code, [](const ir::Access& access) { return access.step == 1; });
+    std::size_t first = code.steps.size();
+    for (; first > 0 && bytes > 0; --first) {
+        bytes -= code.steps[first - 1].width;
+    }
+    return first;
 }
 
 }  // namespace
 
-CodeBuilder::CodeBuilder(const ir::Stage& stage, const ir::Program& program) : stage_(stage) {
-    for (const ir::Instruction& instruction : program) {
-        append(instruction);
-    }
-}
-
-Value CodeBuilder::add(const ir::Instruction& instruction) {
-    const auto found = std::ranges::find(program_, instruction);
-    return found != program_.end() ? static_cast<Value>(found - program_.begin()) : append(instruction);
-}
-
-Value CodeBuilder::append(const ir::Instruction& instruction) {
-    const auto value = static_cast<Value>(program_.size());
-    const Opcode opcode = instruction.opcode;
-    Facts facts{.holder = value};
-    if (opcode == Opcode::load) {
-        facts.uniform = stage_.loads[instruction.index].pattern == ir::Pattern::uniform;
-    } else if (!is_input(opcode) && !(opcode == Opcode::bit_or && instruction.index == spread)) {
-        facts.uniform = std::ranges::all_of(
-            instruction.operands, [&](Value operand) { return operand == ir::no_value || facts_[operand].uniform; });
-    }
-    if (opcode == Opcode::convert) {
-        const DType from = dtype(instruction.operands[0]);
-        const DType to = instruction.dtype;
-        if (from == to || (size_of(from) == size_of(to) && !is_float(from) && !is_float(to))) {
-            facts.holder = facts_[instruction.operands[0]].holder;
+void CodeBuilder::mark_live() {
+    for (Value value = static_cast<Value>(program_.size()) - 1; value >= 0; --value) {
+        facts_[value].live |= facts_[value].kept;
+        for (const Value operand : program_[value].operands) {
+            if (operand != ir::no_value && facts_[value].live) {
+                facts_[facts_[operand].holder].live = true;
+            }
         }
     }
-    program_.push_back(instruction);
-    facts_.push_back(facts);
-    return value;
 }
 
-Value CodeBuilder::convert(Value value, DType to) {
-    return dtype(value) == to ? value : add({Opcode::convert, to, {value, ir::no_value, ir::no_value}});
-}
-
-Value CodeBuilder::masked(Value value, Value mask, std::uint64_t bits) {
-    if (mask == ir::no_value) {
-        return value;
+Loop CodeBuilder::loop_of(Value value) const {
+    const auto& [opcode, result, operands, index, part, bits] = program_[value];
+    if (facts_[value].form == Form::summary) {
+        return summary_loop(static_cast<Fold>(index), part != 0, result, operands[1] != ir::no_value);
     }
-    const Value other = add({.opcode = Opcode::constant, .dtype = dtype(value), .bits = bits});
-    return add({Opcode::select, dtype(value), {mask, value, other}});
-}
-
-Value CodeBuilder::truth(Value mask) {
-    if (dtype(mask) == DType::boolean) {
-        return mask;
+    if (facts_[value].form == Form::saturating) {
+        return saturating_loop(opcode, result);
     }
-    return add({Opcode::ne, DType::boolean, {mask, add({Opcode::constant, dtype(mask)}), ir::no_value}});
-}
-
-Register CodeBuilder::keep(Value value) {
-    if (facts_[value].uniform) {
-        value = add({Opcode::bit_or, dtype(value), {value, value, ir::no_value}, spread});
+    if (facts_[value].form == Form::scaling) {
+        return scaling_loop(dtype(operands[0]), result, operands[2] != ir::no_value);
     }
-    const Register holder = facts_[value].holder;
-    facts_[holder].kept = true;
-    sink_time_ += addition_time * size_of(dtype(value));
-    return holder;
+    const DType last_operand = dtype(operands[ir::info(opcode).operands - 1]);
+    switch (opcode) {
+        case Opcode::lookup:
+            return lookup_loop(size_of(result));
+        case Opcode::convert:
+        case Opcode::saturate:
+            return conversion_loop(opcode, last_operand, result);
+        case Opcode::exp:
+        case Opcode::log:
+        case Opcode::pow:
+            return math_loop(opcode, last_operand);
+        default:
+            return arithmetic_loop(opcode, last_operand);
+    }
 }
 
 Step CodeBuilder::step_of(Value value) const {
     const ir::Instruction& instruction = program_[value];
-    const int count = ir::info(instruction.opcode).operands;
-    const DType last_operand = dtype(instruction.operands[count - 1]);
-    Step step{.loop = loop_of(instruction, last_operand), .result = value, .shift = instruction.index};
+    Step step{.loop = loop_of(value), .result = value, .shift = instruction.index, .width = size_of(instruction.dtype)};
     if (step.loop == nullptr) {
-        fail<InternalError>("cpu", "there is no {} of {}", ir::info(instruction.opcode).name, name_of(last_operand));
+        fail<InternalError>("cpu", "there is no {} that gives {}", ir::info(instruction.opcode).name,
+                            name_of(instruction.dtype));
     }
-    for (int i = 0; i < count; ++i) {
+    for (int i = 0; i < 3 && instruction.operands[i] != ir::no_value; ++i) {
         const Facts& operand = facts_[instruction.operands[i]];
         step.operands[i] = operand.holder;
         step.index_masks[i] = operand.uniform ? 0 : ~std::size_t{0};
+        step.width = std::max(step.width, size_of(dtype(operand.holder)));
     }
     if (instruction.opcode == Opcode::lookup) {
         step.operands[1] = static_cast<int>(program_.size()) + instruction.index;
@@ -139,12 +117,12 @@ void CodeBuilder::add_instruction(Code& code, Value value) const {
     const ir::Instruction& instruction = program_[value];
     const Facts& facts = facts_[value];
     const int size = size_of(instruction.dtype);
-    if (ir::info(instruction.opcode).operands > 0) {
+    if (instruction.operands[0] != ir::no_value) {
         if (facts.uniform) {
             code.uniform_steps.push_back({step_of(value), size});
         } else {
             code.steps.push_back(step_of(value));
-            code.pixel_time += addition_time * size * ir::info(instruction.opcode).cost;
+            code.pixel_time += addition_time * code.steps.back().width * std::max(ir::info(instruction.opcode).cost, 2);
         }
     } else if (facts.uniform) {
         code.uniforms.push_back({value, instruction});
@@ -183,7 +161,7 @@ void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
     std::vector<Value> last_use(count, 0);
     for (Value value = 0; value < count; ++value) {
         for (const Value operand : program_[value].operands) {
-            if (operand != ir::no_value) {
+            if (operand != ir::no_value && facts_[value].live) {
                 last_use[facts_[operand].holder] = value;
             }
         }
@@ -195,30 +173,36 @@ void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
         Value busy_until;
     };
     std::vector<Slot> slots;
-    std::vector<std::size_t> slot_of(count);
+    std::vector<std::optional<std::size_t>> slot_of(count);
     int pixel_bytes = 0;
     const auto place = [&](Value value, Value now) {
         const int size = size_of(dtype(value));
         const auto free = [&](const Slot& slot) { return slot.size == size && slot.busy_until < now; };
-        slot_of[value] = std::ranges::find_if(slots, free) - slots.begin();
-        if (slot_of[value] == slots.size()) {
+        const std::size_t slot = std::ranges::find_if(slots, free) - slots.begin();
+        slot_of[value] = slot;
+        if (slot == slots.size()) {
             slots.push_back({size, 0});
             pixel_bytes += size;
         }
-        slots[slot_of[value]].busy_until = facts_[value].kept ? count : last_use[value];
+        slots[slot].busy_until = facts_[value].kept ? count : last_use[value];
     };
     for (Value value = 0; value < count; ++value) {
-        if (is_input(program_[value].opcode) && !facts_[value].uniform) {
+        if (facts_[value].live && !facts_[value].uniform && program_[value].operands[0] == ir::no_value) {
             place(value, 0);
         }
     }
     for (const Step& step : code.steps) {
-        place(step.result, step.result);
+        if (facts_[step.result].form != Form::summary) {
+            place(step.result, step.result);
+        }
     }
 
-    const int budget = code.turned ? 16 * cache_budget : cache_budget;
+    // The cache also holds the next tile of each operand, and this one too unless it stands in for a register.
+    pixel_bytes += operand_bytes(code, [](const ir::Access&) { return true; }) +
+                   operand_bytes(code, [](const ir::Access& access) { return access.step != 1; });
+    const int budget = code.turned ? 8 * cache_budget : cache_budget;
     const int fitting = budget / std::max(pixel_bytes, 1) / vector_bytes * vector_bytes;
-    code.tile = tile.value_or(std::clamp(fitting, least_tile, usual_tile));
+    code.tile = tile.value_or(std::clamp(fitting, least_tile, code.turned ? turned_tile : max_tile));
 
     std::vector<std::size_t> slot_offsets;
     for (const Slot& slot : slots) {
@@ -226,9 +210,10 @@ void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
         code.frame_bytes += static_cast<std::size_t>(slot.size) * code.tile;
     }
     for (Value value = 0; value < count; ++value) {
-        const bool own = facts_[value].holder == value;
-        code.offsets.push_back(own && !facts_[value].uniform ? slot_offsets[slot_of[value]] : code.frame_bytes);
-        code.frame_bytes += facts_[value].uniform ? vector_bytes : 0;
+        // Uniform values and summaries take one vector.
+        const std::optional<std::size_t> slot = slot_of[value];
+        code.offsets.push_back(slot ? slot_offsets[*slot] : code.frame_bytes);
+        code.frame_bytes += !slot && facts_[value].live ? vector_bytes : 0;
     }
 }
 
@@ -237,9 +222,9 @@ Code CodeBuilder::finish(std::span<const ir::Store> stores, std::optional<int> t
         keep(store.value);
     }
     Code code;
-    code.pixel_time = sink_time_;
+    mark_live();
     for (Value value = 0; value < static_cast<Value>(program_.size()); ++value) {
-        if (facts_[value].holder == value) {
+        if (facts_[value].live) {
             add_instruction(code, value);
         }
     }
@@ -247,6 +232,7 @@ Code CodeBuilder::finish(std::span<const ir::Store> stores, std::optional<int> t
         add_store(code, store);
     }
     place_registers(code, tile);
+    code.first_fetching = first_fetching(code);
     if (std::ranges::find(program_, Opcode::lookup, &ir::Instruction::opcode) != program_.end()) {
         for (const ir::Program& program : stage_.tables) {
             CodeBuilder table(stage_, program);

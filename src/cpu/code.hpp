@@ -2,8 +2,6 @@
 
 // A scalar program as the interpreter runs it: one loop for each instruction, over registers that each hold a tile.
 
-#include <optional>
-#include <span>
 #include <vector>
 
 #include "cpu/simd/loops.hpp"
@@ -30,6 +28,12 @@ struct Operand {
     ir::Access access;
     Movers movers;
     std::vector<Channel> channels;
+};
+
+/// Where a run leaves a total of its tile.
+struct Summary {
+    Register value = ir::no_value;
+    int offset = 0;
 };
 
 struct Code {
@@ -65,50 +69,13 @@ struct Code {
     std::vector<Step> steps;
     std::vector<Operand> stores;
 
+    /// The steps from this one on fetch the next tile's memory.
+    std::size_t first_fetching = 0;
+
     /// Whether an operand is transposed, so that tiles should be square.
     bool turned = false;
     /// Roughly, in nanoseconds. It depends on the program alone.
     double pixel_time = 0;
-};
-
-/// Adds what the sinks need to a program, and then compiles it.
-class CodeBuilder {
-public:
-    CodeBuilder(const ir::Stage& stage, const ir::Program& program);
-
-    [[nodiscard]] DType dtype(ir::Value value) const { return program_[value].dtype; }
-
-    ir::Value add(const ir::Instruction& instruction);
-    ir::Value convert(ir::Value value, DType to);
-    /// `value` where `mask` selects, and elsewhere the constant `bits`. There need not be a mask.
-    ir::Value masked(ir::Value value, ir::Value mask, std::uint64_t bits = 0);
-    /// A mask as 0 or 1.
-    ir::Value truth(ir::Value mask);
-
-    /// The register in which a whole tile of `value` can be read after a run.
-    Register keep(ir::Value value);
-
-    /// Without a `tile`, it picks one at which the registers fit the first-level cache.
-    Code finish(std::span<const ir::Store> stores = {}, std::optional<int> tile = {});
-
-private:
-    ir::Value append(const ir::Instruction& instruction);
-    [[nodiscard]] Step step_of(ir::Value value) const;
-    void add_instruction(Code& code, ir::Value value) const;
-    void add_store(Code& code, const ir::Store& store);
-    void place_registers(Code& code, std::optional<int> tile) const;
-
-    struct Facts {
-        /// The value that has the same bits: a conversion that changes none needs no register.
-        Register holder = 0;
-        bool uniform = false;
-        bool kept = false;
-    };
-
-    const ir::Stage& stage_;
-    ir::Program program_;
-    std::vector<Facts> facts_;
-    double sink_time_ = 0;
 };
 
 }  // namespace pixfuse::cpu

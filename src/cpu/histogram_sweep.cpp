@@ -1,82 +1,111 @@
 // Histograms. Each thread counts on its own, and adds its counts to the output when it leaves an image.
 
-#include <bit>
 #include <mutex>
+#include <utility>
 
+#include "cpu/builder.hpp"
 #include "cpu/interpreter.hpp"
 #include "cpu/sweeps.hpp"
 
 namespace pixfuse::cpu {
 namespace {
 
-/// Counts with several copies of each bin, so that equal neighbours do not wait for each other's increments.
-class Counters {
-public:
-    Counters(int sample_size, std::int64_t bins, Worker& worker)
-        : bins_(sample_size == 1 ? std::min<std::int64_t>(bins, 256) : bins),
-          copies_(sample_size == 1 ? byte_copies : (bins <= 2048 ? 4 : 1)),
-          pitch_(sample_size == 1 ? byte_pitch : bins + 16),
-          counts_(worker.take<std::uint32_t>(copies_ * pitch_)) {
-        std::fill_n(counts_, copies_ * pitch_, 0);
-    }
+constexpr std::int64_t byte_values = 256;
 
-    void add(const std::uint8_t* samples, std::size_t count) {
-        std::uint32_t* counts = counts_;
-        std::size_t i = 0;
-        for (; i + byte_copies <= count; i += byte_copies) {
-            for (int k = 0; k < byte_copies; ++k) {
-                ++counts[k * byte_pitch + samples[i + k]];
-            }
-        }
-        for (; i < count; ++i) {
-            ++counts[samples[i]];
-        }
-    }
-
-    void add(const std::uint16_t* samples, std::size_t count) {
-        std::uint32_t* counts = counts_;
-        const std::int64_t pitch = copies_ == 1 ? 0 : pitch_;
-        std::size_t i = 0;
-        for (; i + 4 <= count; i += 4) {
-            std::uint64_t four = 0;
-            std::memcpy(&four, samples + i, sizeof four);
-            if (four == std::rotl(four, 16)) {
-                counts[samples[i]] += 4;
+/// Counts `Sample`s in `Copies` tables, so that equal neighbours do not wait for each other's increments.
+template <class Sample, int Copies>
+void count_samples(const std::byte* samples, std::size_t count, std::uint32_t* counts, std::int64_t pitch) {
+    const auto sample = [&](std::size_t i) {
+        Sample value = 0;
+        std::memcpy(&value, samples + i * sizeof value, sizeof value);
+        return value;
+    };
+    std::size_t i = 0;
+    for (; i + 8 <= count; i += 8) {
+        if constexpr (Copies == 1) {
+            // With one table, it is flat areas that would wait.
+            if (std::memcmp(samples + i * sizeof(Sample), samples + (i + 4) * sizeof(Sample), 8) == 0) [[unlikely]] {
+                for (int k = 0; k < 4; ++k) {
+                    counts[sample(i + k)] += 2;
+                }
                 continue;
             }
-            for (int k = 0; k < 4; ++k) {
-                ++counts[k * pitch + samples[i + k]];
-            }
         }
-        for (; i < count; ++i) {
-            ++counts[samples[i]];
+#pragma GCC unroll 8
+        for (int k = 0; k < 8; ++k) {
+            ++counts[k % Copies * pitch + sample(i + k)];
+        }
+    }
+    for (; i < count; ++i) {
+        ++counts[sample(i)];
+    }
+}
+
+/// One thread's counts of one sink.
+class Counters {
+public:
+    /// An increment takes as long for a pair of bytes as for one, but `pairs` need a large table.
+    Counters(int sample_size, std::int64_t bins, bool pairs, Worker& worker)
+        : sample_size_(sample_size),
+          bins_(sample_size == 1 ? std::min(bins, byte_values) : bins),
+          copies_(bins_ <= 2048 ? 4 : 1),
+          pitch_(sample_size == 1 ? byte_values : bins),
+          counts_(worker.take<std::uint32_t>(copies_ * pitch_)),
+          pairs_(pairs && sample_size == 1 ? worker.take<std::uint32_t>(bins_ * byte_values) : nullptr) {
+        std::fill_n(counts_, copies_ * pitch_, 0);
+        std::fill_n(pairs_, pairs_ == nullptr ? 0 : bins_ * byte_values, 0);
+    }
+
+    void add(const std::byte* samples, std::size_t count) {
+        if (pairs_ != nullptr) {
+            count_samples<std::uint16_t, 1>(samples, count / 2, pairs_, 0);
+            count_samples<std::uint8_t, 4>(samples + count / 2 * 2, count % 2, counts_, byte_values);
+        } else if (sample_size_ == 1) {
+            count_samples<std::uint8_t, 4>(samples, count, counts_, byte_values);
+        } else {
+            (copies_ == 1 ? count_samples<std::uint16_t, 1> : count_samples<std::uint16_t, 4>)(samples, count, counts_,
+                                                                                               pitch_);
         }
     }
 
     /// Takes back samples that were counted as 0.
     void exclude(std::uint32_t count) { counts_[0] -= count; }
 
-    void move_to(const Grid& output) {
+    /// Brings all the counts into the first table.
+    void gather() {
+        const std::int64_t bins = bins_;
         for (std::int64_t copy = 1; copy < copies_; ++copy) {
-            for (std::int64_t bin = 0, bins = bins_; bin < bins; ++bin) {
-                counts_[bin] += counts_[copy * pitch_ + bin];
-            }
+            drain(counts_ + copy * pitch_, bins);
         }
+        for (std::int64_t high = 0; pairs_ != nullptr && high < bins; ++high) {
+            const std::uint32_t row = drain(pairs_ + high * byte_values, bins);
+            counts_[high] += row;
+        }
+    }
+
+    void move_to(const Grid& output) {
         for (std::int64_t bin = 0, bins = bins_; bin < bins; ++bin) {
-            *reinterpret_cast<std::int64_t*>(output.data + bin * output.column) += counts_[bin];
+            *reinterpret_cast<std::int64_t*>(output.data + bin * output.column) += std::exchange(counts_[bin], 0);
         }
-        std::fill_n(counts_, copies_ * pitch_, 0);
     }
 
 private:
-    static constexpr int byte_copies = 8;
-    /// The padding keeps the copies of a bin in different cache sets.
-    static constexpr int byte_pitch = 256 + 16;
+    /// Moves a table into the first, and returns its total.
+    std::uint32_t drain(std::uint32_t* table, std::int64_t bins) {
+        std::uint32_t total = 0;
+        for (std::int64_t bin = 0; bin < bins; ++bin) {
+            total += table[bin];
+            counts_[bin] += std::exchange(table[bin], 0);
+        }
+        return total;
+    }
 
+    int sample_size_;
     std::int64_t bins_;
     std::int64_t copies_;
     std::int64_t pitch_;
     std::uint32_t* counts_;
+    std::uint32_t* pairs_;
 };
 
 class HistogramSweep final : public ir::Kernel {
@@ -84,8 +113,7 @@ public:
     explicit HistogramSweep(const ir::Stage& stage) {
         CodeBuilder prologue(stage, stage.prologue);
         for (const ir::Sink& sink : stage.sinks) {
-            const Register selected =
-                sink.mask == ir::no_value ? ir::no_value : prologue.keep(prologue.truth(sink.mask));
+            const auto selected = sink.mask == ir::no_value ? Summary() : prologue.summarize(Fold::count, sink.mask);
             sinks_.push_back({prologue.keep(prologue.masked(sink.values[0], sink.mask)), selected,
                               size_of(prologue.dtype(sink.values[0])), sink.output, sink.channel});
         }
@@ -101,24 +129,21 @@ public:
             std::max<std::int64_t>(pixels / std::max<std::int64_t>(16384, 4 * arguments.bins), 1);
         const double image_time = code_.pixel_time * static_cast<double>(pixels) +
                                   0.3 * static_cast<double>(std::ssize(sinks_) * (pixels + 4 * arguments.bins));
-        for (std::int64_t image = 0; image < arguments.batch; ++image) {
-            for (const Sink& sink : sinks_) {
-                const Grid output = output_of(arguments, sink, image);
-                for (std::int64_t bin = 0; bin < arguments.bins; ++bin) {
-                    *reinterpret_cast<std::int64_t*>(output.data + bin * output.column) = 0;
-                }
-            }
-        }
+        const double time = image_time * static_cast<double>(arguments.batch);
+        // Tables of pairs have to fit the second-level cache, and to be worth clearing.
+        const bool pairs =
+            sinks_.size() <= 3 &&
+            pixels >= 250'000 * ceil_div<std::int64_t>(workers_for(time), std::max<std::int64_t>(arguments.batch, 1));
         std::mutex output;
-        parallel(arguments.batch * parts, image_time * static_cast<double>(arguments.batch),
-                 [&](Worker& worker) { count(arguments, tiling, parts, output, worker); });
+        parallel(arguments.batch * parts, time,
+                 [&](Worker& worker) { count(arguments, tiling, parts, pairs, output, worker); });
     }
 
 private:
     struct Sink {
         /// 0 wherever it is not selected.
         Register value;
-        Register selected;
+        Summary selected;
         int size;
         int output;
         int channel;
@@ -128,12 +153,12 @@ private:
         return grid_of(arguments.outputs[sink.output], {.image = image}, sink.channel);
     }
 
-    void count(const ir::Arguments& arguments, const Tiling& tiling, std::int64_t parts, std::mutex& output,
+    void count(const ir::Arguments& arguments, const Tiling& tiling, std::int64_t parts, bool pairs, std::mutex& output,
                Worker& worker) const {
         Interpreter pixels(code_, arguments, worker);
         auto* counters = worker.take<Counters>(sinks_.size());
         for (std::size_t i = 0; i < sinks_.size(); ++i) {
-            new (counters + i) Counters(sinks_[i].size, arguments.bins, worker);
+            new (counters + i) Counters(sinks_[i].size, arguments.bins, pairs, worker);
         }
         std::size_t pending = 0;
         for (std::int64_t task = worker.next(); task >= 0;) {
@@ -147,6 +172,7 @@ private:
             });
             task = worker.next();
             if (task < 0 || task / parts != image || pending >= 1U << 31) {
+                std::for_each_n(counters, sinks_.size(), [](Counters& counts) { counts.gather(); });
                 const auto lock = parts > 1 ? std::unique_lock(output) : std::unique_lock<std::mutex>();
                 for (std::size_t i = 0; i < sinks_.size(); ++i) {
                     counters[i].move_to(output_of(arguments, sinks_[i], image));
@@ -156,22 +182,15 @@ private:
         }
     }
 
-    void add(const Sink& sink, const Interpreter& pixels, std::size_t count, Counters& counters) const {
-        if (sink.size == 1) {
-            counters.add(pixels.at<std::uint8_t>(sink.value), count);
-        } else {
-            counters.add(pixels.at<std::uint16_t>(sink.value), count);
-        }
-        if (sink.selected != ir::no_value) {
-            long long selected = 0;
-            sum_(pixels.at(sink.selected), 1, count, &selected);
-            counters.exclude(count - selected);
+    static void add(const Sink& sink, const Interpreter& pixels, std::size_t count, Counters& counters) {
+        counters.add(pixels.at(sink.value), count);
+        if (sink.selected.value != ir::no_value) {
+            counters.exclude(count - pixels.total<long long>(sink.selected));
         }
     }
 
     Code code_;
     std::vector<Sink> sinks_;
-    FoldLoop sum_ = row_fold(Fold::sum, DType::u8);
 };
 
 }  // namespace

@@ -42,7 +42,8 @@ std::vector<Move> moves_of(const ir::Stage& stage, const Code& code) {
         in_order &= source == channel.index;
     }
     if (const Movers whole = movers(to.size * to.access.channels); in_order && whole.copy != nullptr) {
-        if (std::abs(from.access.step) == to.access.channels || to.size * to.access.channels > 8) {
+        if ((std::abs(from.access.step) == to.access.channels && std::abs(to.access.step) == to.access.channels) ||
+            to.size * to.access.channels > 8) {
             return {{from.index, 0, to.index, 0, whole}};
         }
     }
@@ -67,17 +68,19 @@ public:
     }
 
     void run(ir::Backend& /*backend*/, const ir::Arguments& arguments) const override {
-        const Tiling tiling(code_, {.rows = arguments.height, .columns = arguments.width});
+        const bool overlap = outputs_overlap_loads(code_, arguments);
+        const bool moving = !moves_.empty() && !overlap;
+        const Tiling tiling(moving ? max_tile : code_.tile, code_.turned,
+                            {.rows = arguments.height, .columns = arguments.width});
         const double image_time = code_.pixel_time * static_cast<double>(arguments.height * arguments.width) + 50;
         const double time = image_time * static_cast<double>(arguments.batch);
         const std::int64_t parts =
             std::clamp<std::int64_t>(static_cast<std::int64_t>(image_time / task_time), 1, part_limit(arguments));
-        const bool overlap = outputs_overlap_loads(code_, arguments);
         parallel(arguments.batch * parts, time, [&](Worker& worker) {
-            if (moves_.empty() || overlap) {
-                interpret(arguments, tiling, parts, overlap, worker);
-            } else {
+            if (moving) {
                 move(arguments, tiling, parts, worker);
+            } else {
+                interpret(arguments, tiling, parts, overlap, worker);
             }
         });
         if (parts > 1 && !finisher_.stores.empty()) {

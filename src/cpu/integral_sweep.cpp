@@ -1,6 +1,7 @@
 // Summed-area tables. An image is cut into bands of rows. A first pass sums the columns of each band, which tells every
 // band what lies above it; the second scans the bands independently, and writes each cell once.
 
+#include "cpu/builder.hpp"
 #include "cpu/interpreter.hpp"
 #include "cpu/sweeps.hpp"
 
@@ -28,7 +29,7 @@ public:
                 epilogue.add({.opcode = ir::Opcode::total, .dtype = total, .index = static_cast<int>(sinks_.size())});
             stores.push_back({sink.output, sink.channel, epilogue.convert(cell, table)});
             const DType dtype = prologue.dtype(value);
-            sinks_.push_back({prologue.keep(value), cell, size_of(total), column_sum(dtype, total),
+            sinks_.push_back({prologue.keep(value), cell, size_of(dtype), size_of(total), column_sum(dtype, total),
                               column_sum(total, total), scan_loop(dtype, total), scan_loop(total, total)});
             column_bytes_ += size_of(total);
         }
@@ -49,12 +50,14 @@ public:
             bands = std::min(bands, ceil_div<std::int64_t>(workers_for(time), arguments.batch));
         }
         if (bands > 1) {
-            parallel(arguments.batch * (bands - 1), code_.pixel_time * cells,
-                     [&](Worker& worker) { sum_columns(arguments, bands, worker); });
+            // That leaves a thread without a band, which matters when there are few: so those are cut into pieces.
+            const std::int64_t pieces = bands <= 4 && arguments.width >= 1024 ? bands : 1;
+            parallel(arguments.batch * (bands - 1) * pieces, code_.pixel_time * cells,
+                     [&](Worker& worker) { sum_columns(arguments, bands, pieces, worker); });
             for (std::int64_t task = 1; task < arguments.batch * (bands - 1); ++task) {
                 if (task % (bands - 1) != 0) {
                     each_sink(arguments, task, [&](const Sink& sink, std::byte* sums) {
-                        sink.merge(sums - band_bytes(arguments), 1, arguments.width, sums);
+                        sink.merge(sums - band_bytes(arguments), 1, arguments.width, sums, sums);
                     });
                 }
             }
@@ -67,6 +70,7 @@ private:
         Register value;
         /// In the epilogue.
         Register cell;
+        std::int64_t sample_size;
         /// Of a total.
         std::int64_t size;
         FoldLoop add;
@@ -102,17 +106,26 @@ private:
         }
     }
 
-    void sum_columns(const ir::Arguments& arguments, std::int64_t bands, Worker& worker) const {
+    void sum_columns(const ir::Arguments& arguments, std::int64_t bands, std::int64_t pieces, Worker& worker) const {
         Interpreter pixels(code_, arguments, worker);
         for (std::int64_t task = worker.next(); task >= 0; task = worker.next()) {
-            std::memset(arguments.scratch + task * band_bytes(arguments), 0, band_bytes(arguments));
-            Tiling(code_, band_of(arguments, task / (bands - 1), task % (bands - 1), bands))
-                .each([&](const Tile& tile) {
-                    pixels.run(tile);
-                    each_sink(arguments, task, [&](const Sink& sink, std::byte* sums) {
-                        sink.add(pixels.at(sink.value), tile.rows, tile.columns, sums + tile.x * sink.size);
-                    });
+            const std::int64_t row = task / pieces;
+            Tile area = band_of(arguments, row / (bands - 1), row % (bands - 1), bands);
+            const auto edge = [&](std::int64_t piece) {
+                return std::min(round_up(part_start(arguments.width, pieces, piece), 64), arguments.width);
+            };
+            area.x = edge(task % pieces);
+            area.columns = edge(task % pieces + 1) - area.x;
+            each_sink(arguments, row, [&](const Sink& sink, std::byte* sums) {
+                std::memset(sums + area.x * sink.size, 0, area.columns * sink.size);
+            });
+            Tiling(code_, area).each([&](const Tile& tile) {
+                pixels.run(tile);
+                each_sink(arguments, row, [&](const Sink& sink, std::byte* sums) {
+                    sink.add(pixels.at(sink.value), tile.rows, tile.columns, sums + tile.x * sink.size,
+                             pixels.ahead(tile.size() * sink.sample_size));
                 });
+            });
         }
     }
 

@@ -64,13 +64,22 @@ Interpreter::Interpreter(const Code& code, const ir::Arguments& arguments, Worke
       worker_(worker),
       overlap_(overlap),
       frame_(worker.take(code.frame_bytes)),
-      registers_(worker.take<std::byte*>(code.offsets.size() + code.tables.size())) {
+      registers_(worker.take<std::byte*>(code.offsets.size() + code.tables.size())),
+      streams_(worker.take<Stream>((code.loads.size() + code.stores.size()) * max_channels)),
+      streams_end_(streams_),
+      fetching_(streams_) {
+    for (const Operand& load : code.loads) {
+        add_streams(load, arguments.loads[load.index], false);
+    }
+    for (const Operand& output : code.stores) {
+        add_streams(output, arguments.outputs[output.index], true);
+    }
     std::byte** next = registers_;
     for (const std::size_t offset : code.offsets) {
         *next++ = frame_ + offset;
     }
     for (const Code& table : code.tables) {
-        const Interpreter entries(table, arguments, worker);
+        Interpreter entries(table, arguments, worker);
         for (const Code::Source& entry : table.inputs) {
             auto* indices = entries.at<std::uint8_t>(entry.value);
             std::iota(indices, indices + table_entries, std::uint8_t{0});
@@ -80,6 +89,20 @@ Interpreter::Interpreter(const Code& code, const ir::Arguments& arguments, Worke
     }
     if (!code.varies_by_image) {
         compute_uniforms(0);
+    }
+}
+
+void Interpreter::add_streams(const Operand& operand, const ir::Plane& plane, bool output) {
+    const Strides& by = plane.strides;
+    if (by.pixel != operand.size) {
+        all_in_place_ = false;
+        return;
+    }
+    for (const Operand::Channel& channel : operand.channels) {
+        const bool in_place = output ? channel.direct && !overlap_ : !(overlap_ && channel.direct);
+        all_in_place_ &= in_place;
+        *streams_end_++ = {plane.data + channel.index * by.channel, by, in_place ? &registers_[channel.value] : nullptr,
+                           0, 0};
     }
 }
 
@@ -94,7 +117,7 @@ void Interpreter::compute_uniforms(std::int64_t image) {
         fill_vector(registers_[value], sample, size_of(instruction.dtype));
     }
     for (const auto& [step, size] : code_.uniform_steps) {
-        step.loop(step, registers_, 1);
+        step.loop(step, registers_, 1, frame_);
         fill_vector(registers_[step.result], registers_[step.result], size);
     }
     image_ = image;
@@ -111,7 +134,7 @@ bool Interpreter::weave(const Operand& operand, const ir::Plane& plane, const Ti
     }
     const std::int64_t size = operand.size;
     const Grid corner = grid_of(plane, tile, access.channel_step < 0 ? access.channels - 1 : 0);
-    const auto [first, pitch, along] = turned ? corner.transposed() : corner;
+    const auto [first, pitch, along, ahead] = turned ? corner.transposed() : corner;
     const std::int64_t lines = turned ? tile.columns : tile.rows;
     const std::int64_t length = turned ? tile.rows : tile.columns;
     if (along != access.step * size) {
@@ -127,6 +150,7 @@ bool Interpreter::weave(const Operand& operand, const ir::Plane& plane, const Ti
                 length,
                 lanes,
                 (access.channels - 1) * lane_step + 1};
+    weave.ahead = ahead;
     if (weave.last_lanes == lanes && pitch == length * lanes * size) {
         weave.length *= std::exchange(weave.lines, 1);
     }
@@ -187,10 +211,7 @@ void Interpreter::load(const Operand& operand, const Tile& tile) {
     }
 }
 
-void Interpreter::begin(const Tile& tile) {
-    if (code_.varies_by_image && tile.image != image_) {
-        compute_uniforms(tile.image);
-    }
+void Interpreter::begin_slowly(const Tile& tile) {
     for (const Operand& operand : code_.loads) {
         load(operand, tile);
     }
@@ -208,7 +229,7 @@ void Interpreter::begin(const Tile& tile) {
     }
 }
 
-void Interpreter::store(const Tile& tile) {
+void Interpreter::store_slowly(const Tile& tile) {
     for (const Operand& operand : code_.stores) {
         const ir::Plane& plane = arguments_.outputs[operand.index];
         if (plane.strides.pixel != operand.size && weave(operand, plane, tile, true)) {

@@ -2,6 +2,8 @@
 
 // Runs `Code` on one thread, a tile at a time.
 
+#include <bit>
+
 #include "cpu/code.hpp"
 #include "cpu/threads.hpp"
 #include "cpu/tiles.hpp"
@@ -17,17 +19,54 @@ public:
     Interpreter(const Code& code, const ir::Arguments& arguments, Worker& worker, bool overlap = false);
 
     /// Reads the loads, in place where it can, and settles where each result will go.
-    void begin(const Tile& tile);
-
-    /// Runs the steps. `Code::inputs` must have been filled in since `begin`.
-    void compute(std::size_t count) const {
-        for (const Step& step : code_.steps) {
-            step.loop(step, registers_, count);
+    void begin(const Tile& tile) {
+        if (code_.varies_by_image && tile.image != image_) {
+            compute_uniforms(tile.image);
+        }
+        for (Stream* stream = streams_; stream != streams_end_; ++stream) {
+            const Strides& by = stream->strides;
+            std::byte* first = stream->data + tile.image * by.batch + tile.y * by.row + tile.x * by.pixel;
+            stream->next = std::bit_cast<std::uintptr_t>(first) + tile.next_y * by.row + tile.next_x * by.pixel;
+            stream->end = stream->next + tile.size() * by.pixel;
+            if (stream->in_place != nullptr) {
+                *stream->in_place = first;
+            }
+        }
+        fetching_ = streams_;
+        in_place_ = all_in_place_ && tile.rows == 1 && tile.columns >= vector_bytes;
+        if (!in_place_) {
+            begin_slowly(tile);
         }
     }
 
+    /// Runs the steps. `Code::inputs` must have been filled in since `begin`.
+    void compute(std::size_t count) {
+        const Step* step = code_.steps.data();
+        for (const Step* end = step + code_.first_fetching; step != end; ++step) {
+            step->loop(*step, registers_, count, frame_);
+        }
+        for (const Step* end = code_.steps.data() + code_.steps.size(); step != end; ++step) {
+            step->loop(*step, registers_, count, ahead(count * step->width));
+        }
+    }
+
+    /// The next `bytes` that a loop should prefetch of the tile after this one.
+    const std::byte* ahead(std::size_t bytes) {
+        if (fetching_ == streams_end_) {
+            return frame_;
+        }
+        Stream& stream = *fetching_;
+        stream.next += bytes;
+        fetching_ += stream.next >= stream.end ? 1 : 0;
+        return std::bit_cast<const std::byte*>(stream.next - bytes);
+    }
+
     /// Writes the results that are not yet in place.
-    void store(const Tile& tile);
+    void store(const Tile& tile) {
+        if (!in_place_) {
+            store_slowly(tile);
+        }
+    }
 
     void run(const Tile& tile) {
         begin(tile);
@@ -39,7 +78,26 @@ public:
         return reinterpret_cast<T*>(registers_[value]);
     }
 
+    template <class T>
+    [[nodiscard]] T total(Summary summary) const {
+        return *reinterpret_cast<const T*>(registers_[summary.value] + summary.offset);
+    }
+
 private:
+    /// A channel whose samples are contiguous along a row.
+    struct Stream {
+        std::byte* data;
+        Strides strides;
+        /// The register that can be this memory, or null.
+        std::byte** in_place;
+        /// What has yet to be fetched of the next tile.
+        std::uintptr_t next;
+        std::uintptr_t end;
+    };
+
+    void add_streams(const Operand& operand, const ir::Plane& plane, bool output);
+    void begin_slowly(const Tile& tile);
+    void store_slowly(const Tile& tile);
     [[nodiscard]] std::byte* home(Register value) const { return frame_ + code_.offsets[value]; }
     void compute_uniforms(std::int64_t image);
     void load(const Operand& operand, const Tile& tile);
@@ -54,6 +112,12 @@ private:
     /// Four planes of a tile, for pixels that are interleaved as well as reversed or transposed.
     std::byte* planes_ = nullptr;
     std::int64_t image_ = -1;
+    Stream* streams_;
+    Stream* streams_end_;
+    Stream* fetching_;
+    /// Whether a piece of a row needs no copy of any operand, and whether this tile is one.
+    bool all_in_place_ = true;
+    bool in_place_ = false;
 };
 
 }  // namespace pixfuse::cpu

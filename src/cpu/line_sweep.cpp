@@ -1,13 +1,14 @@
 // Totals of rows or of columns. A task takes a block of lines; where there are too few blocks to keep the threads busy,
 // the lines are also cut along their length, and the totals of the cuts combine in order.
 
-#include "cpu/reducers.hpp"
+#include "cpu/builder.hpp"
+#include "cpu/interpreter.hpp"
 #include "cpu/sweeps.hpp"
 
 namespace pixfuse::cpu {
 namespace {
 
-void add_wide_totals(const void* others, std::size_t /*rows*/, std::size_t count, void* totals) {
+void add_wide_totals(const void* others, std::size_t /*rows*/, std::size_t count, void* totals, const void* /*ahead*/) {
     for (std::size_t i = 0; i < count; ++i) {
         static_cast<ir::Int128*>(totals)[i] += static_cast<const ir::Int128*>(others)[i];
     }
@@ -18,7 +19,7 @@ struct LineSink {
     LineSink(const ir::Sink& sink, bool of_rows, CodeBuilder& prologue)
         : fold(sink.kind == ir::SinkKind::sum ? Fold::sum : (sink.kind == ir::SinkKind::min ? Fold::min : Fold::max)) {
         for (ir::Value value : sink.values) {
-            value = summand(fold, value, prologue);
+            value = prologue.foldable(fold, value);
             // A line of 32-bit integers only just fits 64 bits.
             if (fold == Fold::sum && sink.values.size() > 1 && !is_float(prologue.dtype(value))) {
                 value = prologue.convert(value, DType::s64);
@@ -204,17 +205,18 @@ private:
             const std::int64_t line = of_rows_ ? tile.y - area.y : tile.x - area.x;
             each_sink(plan, [&](const LineSink& sink, std::int64_t at) {
                 for (const Register value : sink.values) {
+                    const std::byte* ahead = pixels.ahead(tile.size() * size_of(sink.dtype));
                     if (std::uint16_t* partial = shorts_of(sink)) {
-                        sink.add_short(pixels.at(value), tile.rows, tile.columns, partial + line);
+                        sink.add_short(pixels.at(value), tile.rows, tile.columns, partial + line, ahead);
                     } else {
-                        sink.add(pixels.at(value), tile.rows, tile.columns, totals + at + line * sink.size);
+                        sink.add(pixels.at(value), tile.rows, tile.columns, totals + at + line * sink.size, ahead);
                     }
                 }
             });
         });
         each_sink(plan, [&](const LineSink& sink, std::int64_t at) {
             if (const std::uint16_t* partial = shorts_of(sink)) {
-                sink.merge_short(partial, 1, area.columns, totals + at);
+                sink.merge_short(partial, 1, area.columns, totals + at, partial);
             }
         });
     }
@@ -225,7 +227,7 @@ private:
             std::byte* totals = arguments.scratch + block * plan.cuts * plan.task_bytes;
             for (std::int64_t cut = 1; cut < plan.cuts; ++cut) {
                 each_sink(plan, [&](const LineSink& sink, std::int64_t at) {
-                    sink.merge(totals + cut * plan.task_bytes + at, 1, plan.block, totals + at);
+                    sink.merge(totals + cut * plan.task_bytes + at, 1, plan.block, totals + at, totals);
                 });
             }
             finish(finisher, plan, block, totals);

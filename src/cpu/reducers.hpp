@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "cpu/builder.hpp"
 #include "cpu/interpreter.hpp"
 
 namespace pixfuse::cpu {
@@ -33,8 +34,5 @@ public:
 
 /// Adds to `prologue` what the sink needs computed.
 std::unique_ptr<Reducer> make_reducer(const ir::Sink& sink, CodeBuilder& prologue);
-
-/// A value with the same sum, or sum of squares, of a dtype that `row_fold` takes.
-ir::Value summand(Fold fold, ir::Value value, CodeBuilder& prologue);
 
 }  // namespace pixfuse::cpu

@@ -17,6 +17,9 @@ struct Tile {
     std::int64_t x = 0;
     std::int64_t rows = 0;
     std::int64_t columns = 0;
+    /// Where the tile that will probably come next starts, relative to this one.
+    std::int64_t next_y = 0;
+    std::int64_t next_x = 0;
 
     [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(rows * columns); }
 };
@@ -40,7 +43,8 @@ public:
             count_ = area.size() == 0 ? 0 : 1;
             return;
         }
-        const std::int64_t height = turned ? std::min<std::int64_t>(area.rows, samples < 4096 ? 16 : 64) : 1;
+        const std::int64_t height =
+            turned ? std::min<std::int64_t>(area.rows, samples < 4096 ? 16 : (samples < max_tile ? 64 : 128)) : 1;
         const std::int64_t widest = samples / height / 16 * 16;
         across_ = ceil_div(area.columns, widest);
         columns_ = across_ == 1 ? area.columns : std::min(widest, round_up(ceil_div(area.columns, across_), 64));
@@ -61,13 +65,17 @@ public:
         std::int64_t y = first == 0 ? 0 : first / across_ * rows_;
         std::int64_t x = first == 0 ? 0 : first % across_ * columns_;
         for (std::int64_t left = part_start(count_, parts, part + 1) - first; left > 0; --left) {
-            f(Tile{image, area_.y + y, area_.x + x, std::min(rows_, area_.rows - y),
-                   std::min(columns_, area_.columns - x)});
-            x += columns_;
-            if (x >= area_.columns) {
-                x = 0;
-                y += rows_;
-            }
+            const bool wraps = x + columns_ >= area_.columns;
+            const Tile tile{image,
+                            area_.y + y,
+                            area_.x + x,
+                            std::min(rows_, area_.rows - y),
+                            std::min(columns_, area_.columns - x),
+                            wraps ? rows_ : 0,
+                            wraps ? -x : columns_};
+            f(tile);
+            y += tile.next_y;
+            x += tile.next_x;
         }
     }
 
@@ -88,7 +96,7 @@ private:
 inline Grid grid_of(const ir::Plane& plane, const Tile& tile, int channel) {
     const Strides& by = plane.strides;
     return {plane.data + tile.image * by.batch + tile.y * by.row + tile.x * by.pixel + channel * by.channel, by.row,
-            by.pixel};
+            by.pixel, tile.next_y * by.row + tile.next_x * by.pixel};
 }
 
 }  // namespace pixfuse::cpu

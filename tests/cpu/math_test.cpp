@@ -1,5 +1,6 @@
 // The accuracy of what the CPU back end does not get from one instruction, against long double.
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>

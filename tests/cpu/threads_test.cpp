@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <random>
@@ -30,8 +31,9 @@ Image noise(Shape shape) {
 }
 
 std::string bytes_of(const Image& image) {
-    return {static_cast<const char*>(image.view().data),
-            static_cast<std::size_t>(image.shape().samples() * size_of(image.dtype()))};
+    std::string bytes(image.shape().samples() * size_of(image.dtype()), 0);
+    copy(Stream::cpu(), AnyView::interleaved(bytes.data(), image.dtype(), image.shape()), image);
+    return bytes;
 }
 
 TEST_F(CpuThreads, ResultsRepeatBitForBitAtAnyThreadCount) {

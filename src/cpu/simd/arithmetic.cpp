@@ -105,12 +105,12 @@ struct Apply {
 };
 
 template <class T>
-void shift_right(const Step& step, std::byte* const* registers, std::size_t count) {
+void shift_right(const Step& step, std::byte* const* registers, std::size_t count, const std::byte* ahead) {
     const Tag<T> d;
     const auto* in = reinterpret_cast<const T*>(registers[step.operands[0]]);
     auto* out = reinterpret_cast<T*>(registers[step.result]);
     const int bits = step.shift;
-    each_vector(d, count, [&](std::size_t i) PIXFUSE_LAMBDA {
+    each_vector(d, count, ahead, [&](std::size_t i) PIXFUSE_LAMBDA {
         hn::StoreU(hn::ShiftRightSame(hn::LoadU(d, in + i), bits), d, out + i);
     });
 }
@@ -180,6 +180,51 @@ Loop choose_arithmetic(Opcode opcode, DType dtype) {
     return visit(dtype, [&]<class T>(T) { return typed_loop<T>(opcode); });
 }
 
+template <bool Add>
+struct Saturating {
+    template <class V>
+    static HWY_INLINE V apply(V a, V b) {
+        return Add ? hn::SaturatedAdd(a, b) : hn::SaturatedSub(a, b);
+    }
+};
+
+Loop choose_saturating(Opcode opcode, DType dtype) {
+    return visit(dtype, [&]<class T>(T) -> Loop {
+        if constexpr (sizeof(T) <= 2) {
+            return opcode == Opcode::add ? &Map<Saturating<true>, T, T, T>::loop
+                                         : &Map<Saturating<false>, T, T, T>::loop;
+        } else {
+            return nullptr;
+        }
+    });
+}
+
+struct Scale {
+    template <class N, class V, class... Addend>
+    static HWY_INLINE V apply(N a, V b, Addend... c) {
+        V result = hn::Mul(widen(hn::DFromV<V>(), a), b);
+        ((result = hn::Add(result, c)), ...);
+        return result;
+    }
+};
+
+template <class Narrow, class T>
+Loop scaling(bool adds) {
+    return adds ? &Map<Scale, T, Narrow, T, T>::loop : &Map<Scale, T, Narrow, T>::loop;
+}
+
+Loop choose_scaling(DType narrow, DType dtype, bool adds) {
+    return visit(dtype, [&]<class T>(T) -> Loop {
+        using Ring = std::conditional_t<is_real<T>, T, hwy::MakeUnsigned<T>>;
+        if constexpr (sizeof(T) == 2 || sizeof(T) == 4) {
+            if (narrow == DType::u8 || narrow == DType::u16) {
+                return (narrow == DType::u8 ? scaling<std::uint8_t, Ring> : scaling<std::uint16_t, Ring>)(adds);
+            }
+        }
+        return nullptr;
+    });
+}
+
 std::int64_t this_target() { return HWY_TARGET; }
 
 }  // namespace
@@ -190,9 +235,17 @@ HWY_AFTER_NAMESPACE();
 namespace pixfuse::cpu {
 
 HWY_EXPORT(choose_arithmetic);
+HWY_EXPORT(choose_saturating);
+HWY_EXPORT(choose_scaling);
 HWY_EXPORT(this_target);
 
 Loop arithmetic_loop(ir::Opcode opcode, DType dtype) { return HWY_DYNAMIC_DISPATCH(choose_arithmetic)(opcode, dtype); }
+
+Loop saturating_loop(ir::Opcode opcode, DType dtype) { return HWY_DYNAMIC_DISPATCH(choose_saturating)(opcode, dtype); }
+
+Loop scaling_loop(DType narrow, DType dtype, bool adds) {
+    return HWY_DYNAMIC_DISPATCH(choose_scaling)(narrow, dtype, adds);
+}
 
 std::int64_t current_target() { return HWY_DYNAMIC_DISPATCH(this_target)(); }
 

@@ -31,7 +31,7 @@ struct Extreme {
 };
 
 template <class Op, class T, class Total = typename Op::Total>
-HWY_NOINLINE void add_row(const T* samples, std::size_t count, Total* totals) {
+HWY_NOINLINE void add_row(const T* samples, std::size_t count, Total* totals, const void* ahead) {
     const Tag<Total> d;
     const std::size_t lanes = hn::Lanes(d);
     if (count < lanes) {
@@ -45,20 +45,21 @@ HWY_NOINLINE void add_row(const T* samples, std::size_t count, Total* totals) {
     const auto tail = Op::add_vectors(hn::LoadU(d, totals + last), load_as(d, samples + last));
     HWY_UNROLL(2)
     for (std::size_t i = 0; i < last; i += lanes) {
+        prefetch(ahead, i * sizeof(T));
         hn::StoreU(Op::add_vectors(hn::LoadU(d, totals + i), load_as(d, samples + i)), d, totals + i);
     }
     hn::StoreU(tail, d, totals + last);
 }
 
 template <class Op, class T>
-void fold_columns(const void* tile, std::size_t rows, std::size_t columns, void* column_totals) {
+void fold_columns(const void* tile, std::size_t rows, std::size_t columns, void* column_totals, const void* ahead) {
     using Total = typename Op::Total;
     const auto* samples = static_cast<const T*>(tile);
     auto* totals = static_cast<Total*>(column_totals);
     constexpr std::size_t room = 2 * vector_bytes;
     if (columns > room / 4 || rows * columns < 4 * room) {
         for (std::size_t y = 0; y < rows; ++y) {
-            add_row<Op>(samples + y * columns, columns, totals);
+            add_row<Op>(samples + y * columns, columns, totals, static_cast<const T*>(ahead) + y * columns);
         }
         return;
     }
@@ -67,14 +68,14 @@ void fold_columns(const void* tile, std::size_t rows, std::size_t columns, void*
     std::fill_n(side_by_side, room, Op::neutral);
     const std::size_t width = room / columns * columns;
     for (std::size_t i = 0; i < rows * columns; i += width) {
-        add_row<Op>(samples + i, std::min(width, rows * columns - i), side_by_side);
+        add_row<Op>(samples + i, std::min(width, rows * columns - i), side_by_side, static_cast<const T*>(ahead) + i);
     }
     for (std::size_t i = 0; i < width; i += columns) {
-        add_row<Op>(side_by_side + i, columns, totals);
+        add_row<Op>(side_by_side + i, columns, totals, totals);
     }
 }
 
-void sum_long_columns(const void* tile, std::size_t rows, std::size_t columns, void* totals) {
+void sum_long_columns(const void* tile, std::size_t rows, std::size_t columns, void* totals, const void* /*ahead*/) {
     for (std::size_t y = 0; y < rows; ++y) {
         for (std::size_t x = 0; x < columns; ++x) {
             static_cast<ir::Int128*>(totals)[x] += static_cast<const std::int64_t*>(tile)[y * columns + x];
@@ -82,14 +83,28 @@ void sum_long_columns(const void* tile, std::size_t rows, std::size_t columns, v
     }
 }
 
+/// Moves the lanes up, and shifts zeros in.
+template <std::size_t Distance, class D>
+HWY_INLINE hn::Vec<D> slide_up(D d, hn::Vec<D> v) {
+#if HWY_TARGET == HWY_AVX3
+    // One instruction, which Highway 1.0 lacks.
+    const Tag<std::uint32_t> du;
+    constexpr int words = Distance * sizeof(hn::TFromD<D>) / 4;
+    return hn::BitCast(
+        d, hn::Vec<decltype(du)>{_mm512_alignr_epi32(hn::BitCast(du, v).raw, hn::Zero(du).raw, 16 - words)});
+#else
+    const hn::RebindToSigned<D> di;
+    const auto from = hn::Iota(di, -static_cast<int>(Distance));
+    const auto moved = hn::TableLookupLanes(v, hn::IndicesFromVec(d, hn::Max(from, hn::Zero(di))));
+    return hn::IfThenZeroElse(hn::RebindMask(d, hn::Lt(from, hn::Zero(di))), moved);
+#endif
+}
+
 /// Each lane plus all those before it.
 template <std::size_t Distance = 1, class D>
 HWY_INLINE hn::Vec<D> running_sums(D d, hn::Vec<D> v) {
     if constexpr (Distance < hn::MaxLanes(D())) {
-        const hn::RebindToSigned<D> di;
-        const auto from = hn::Max(hn::Iota(di, -static_cast<int>(Distance)), hn::Zero(di));
-        const auto moved = hn::TableLookupLanes(v, hn::IndicesFromVec(d, from));
-        return running_sums<2 * Distance>(d, hn::Add(v, hn::IfThenElseZero(hn::Not(hn::FirstN(d, Distance)), moved)));
+        return running_sums<2 * Distance>(d, hn::Add(v, slide_up<Distance>(d, v)));
     } else {
         return v;
     }
@@ -110,6 +125,8 @@ HWY_FLATTEN void scan(const void* tile, std::size_t rows, std::size_t columns, v
         if (columns >= lanes) {
             auto before = hn::Set(d, sum);
             for (; x + lanes <= columns; x += lanes) {
+                prefetch(out + x, 2048);
+                prefetch(samples + x, 1024);
                 const auto sums = running_sums(d, load_as(d, samples + x));
                 const auto cells = hn::Add(hn::Add(sums, before), hn::LoadU(d, above + x));
                 before = hn::Add(before, hn::TableLookupLanes(sums, last_lane));

@@ -10,8 +10,8 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <tuple>
 #include <utility>
 
 #include "cpu/samples.hpp"
@@ -40,14 +40,23 @@ HWY_INLINE hn::Vec<D> splat(D d, T value) {
     return hn::Set(d, static_cast<hn::TFromD<D>>(value));
 }
 
+/// The address need not be valid. One-lane loops are too slow to gain, and the compiler could not vectorise them.
+HWY_INLINE void prefetch(const void* from, std::uintptr_t offset) {
+    if constexpr (PIXFUSE_SIMD) {
+        __builtin_prefetch(std::bit_cast<const void*>(std::bit_cast<std::uintptr_t>(from) + offset));
+    }
+}
+
 /// Calls `f` with the start of each vector of `count` samples, as `Loop` describes.
 template <class D, class F>
-HWY_INLINE void each_vector(D d, std::size_t count, F f) {
+HWY_INLINE void each_vector(D d, std::size_t count, const std::byte* ahead, F f) {
     const std::size_t lanes = hn::Lanes(d);
     const std::size_t last = HWY_MAX(count, lanes) - lanes;
     for (std::size_t i = 0; i < last; i += lanes) {
+        prefetch(ahead, i * sizeof(hn::TFromD<D>));
         f(i);
     }
+    prefetch(ahead, last * sizeof(hn::TFromD<D>));
     f(last);
 }
 
@@ -112,17 +121,19 @@ template <class Op, class Out, class... In>
 struct Map {
     using Wide = hwy::UnsignedFromSize<std::max({sizeof(Out), sizeof(In)...})>;
 
-    static HWY_FLATTEN void loop(const Step& step, std::byte* const* registers, std::size_t count) {
-        run(reinterpret_cast<Out*>(registers[step.result]), step, registers, count, std::index_sequence_for<In...>());
+    static HWY_FLATTEN void loop(const Step& step, std::byte* const* registers, std::size_t count,
+                                 const std::byte* ahead) {
+        run(step, registers, count, ahead, std::index_sequence_for<In...>());
     }
 
     template <std::size_t... K>
-    static HWY_INLINE void run(Out* out, const Step& step, std::byte* const* registers, std::size_t count,
+    static HWY_INLINE void run(const Step& step, std::byte* const* registers, std::size_t count, const std::byte* ahead,
                                std::index_sequence<K...> /*operands*/) {
+        auto* out = reinterpret_cast<Out*>(registers[step.result]);
         const std::byte* const in[] = {registers[step.operands[K]]...};
         // What is computed from uniform values alone is uniform too, so a lone operand needs no mask.
         const std::size_t masks[] = {(sizeof...(In) == 1 ? ~std::size_t{0} : step.index_masks[K])...};
-        each_vector(Tag<Wide>(), count, [&](std::size_t i) PIXFUSE_LAMBDA {
+        each_vector(Tag<Wide>(), count, ahead, [&](std::size_t i) PIXFUSE_LAMBDA {
             const auto result = Op::apply(
                 hn::LoadU(hn::Rebind<In, Tag<Wide>>(), reinterpret_cast<const In*>(in[K]) + (i & masks[K]))...);
             hn::StoreU(result, hn::Rebind<Out, Tag<Wide>>(), out + i);
@@ -133,7 +144,7 @@ struct Map {
 /// The `Loop` of a scalar function, for what Highway has no exact operation for.
 template <class Op, class Out, class... In>
 struct MapSamples {
-    static void loop(const Step& step, std::byte* const* registers, std::size_t count) {
+    static void loop(const Step& step, std::byte* const* registers, std::size_t count, const std::byte* /*ahead*/) {
         run(reinterpret_cast<Out*>(registers[step.result]), step, registers, count, std::index_sequence_for<In...>());
     }
 

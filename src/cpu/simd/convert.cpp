@@ -59,11 +59,11 @@ struct Saturate {
 
 /// f32 reaches 32-bit integers through f64, which takes twice the room that either type does.
 template <class To>
-void saturate_through_double(const Step& step, std::byte* const* registers, std::size_t count) {
+void saturate_through_double(const Step& step, std::byte* const* registers, std::size_t count, const std::byte* ahead) {
     const Tag<double> d;
     const auto* in = reinterpret_cast<const float*>(registers[step.operands[0]]);
     auto* out = reinterpret_cast<To*>(registers[step.result]);
-    each_vector(d, count, [&](std::size_t i) PIXFUSE_LAMBDA {
+    each_vector(d, count, ahead, [&](std::size_t i) PIXFUSE_LAMBDA {
         hn::StoreU(Saturate<To>::apply(load_as(d, in + i)), hn::Rebind<To, decltype(d)>(), out + i);
     });
 }

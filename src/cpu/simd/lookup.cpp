@@ -67,14 +67,15 @@ constexpr std::size_t widest_in_vectors = 1;
 #endif
 
 template <class T>
-HWY_FLATTEN void lookup(const Step& step, std::byte* const* registers, std::size_t count) {
+HWY_FLATTEN void lookup(const Step& step, std::byte* const* registers, std::size_t count,
+                        [[maybe_unused]] const std::byte* ahead) {
     const auto* indices = reinterpret_cast<const std::uint8_t*>(registers[step.operands[0]]);
     const auto* HWY_RESTRICT table = reinterpret_cast<const T*>(registers[step.operands[1]]);
     auto* HWY_RESTRICT out = reinterpret_cast<T*>(registers[step.result]);
 #if PIXFUSE_SIMD
     if constexpr (sizeof(T) <= widest_in_vectors) {
         const Tag<T> d;
-        each_vector(d, count,
+        each_vector(d, count, ahead,
                     [&](std::size_t i) PIXFUSE_LAMBDA { hn::StoreU(entries(d, table, indices + i), d, out + i); });
         return;
     }

@@ -24,7 +24,8 @@ struct Step;
 
 /// Runs one instruction on `count` samples. The result overlaps no operand. The last vector overlaps the one before
 /// it, so nothing past the end is touched unless `count` is under `vector_bytes`: then all must have room for that.
-using Loop = void (*)(const Step& step, std::byte* const* registers, std::size_t count);
+/// As it goes, it prefetches `count * step.width` bytes from `ahead`, which may be any address.
+using Loop = void (*)(const Step& step, std::byte* const* registers, std::size_t count, const std::byte* ahead);
 
 struct Step {
     Loop loop = nullptr;
@@ -33,10 +34,18 @@ struct Step {
     /// Sample `i` of an operand is at `i & index_mask`. A uniform one is a single vector, and has a mask of 0.
     std::array<std::size_t, 3> index_masks{};
     int shift = 0;
+    /// The bytes of its widest sample.
+    int width = 0;
 };
 
 /// From `add` to `select`, but for those of `math_loop`. `dtype` is that of the last operand.
 Loop arithmetic_loop(ir::Opcode opcode, DType dtype);
+
+/// `add` and `sub` of 8 or 16 bits that clamp.
+Loop saturating_loop(ir::Opcode opcode, DType dtype);
+
+/// `a * b`, and if `adds` then `+ c`, where `a` is first converted from `narrow`. Null unless that is common.
+Loop scaling_loop(DType narrow, DType dtype, bool adds);
 
 /// `exp`, `log` and `pow`.
 Loop math_loop(ir::Opcode opcode, DType dtype);
@@ -47,34 +56,42 @@ Loop conversion_loop(ir::Opcode opcode, DType from, DType to);
 /// Its second operand is a table of 256 entries, each of `size` bytes.
 Loop lookup_loop(int size);
 
-enum class Fold : std::uint8_t { sum, sqr_sum, min, max };
+/// `count` is of the samples that are not 0, and `moments` are the `ir::PivotMoments` of f32 or f64 samples.
+enum class Fold : std::uint8_t { sum, sqr_sum, min, max, count, moments };
 
 /// The type that samples of `T` add up in.
 template <class T>
 using SumOf =
     std::conditional_t<std::is_floating_point_v<T>, double, std::conditional_t<sizeof(T) == 8, ir::Int128, long long>>;
 
-/// Folds a dense tile into running totals, and reads nothing outside it.
-using FoldLoop = void (*)(const void* samples, std::size_t rows, std::size_t columns, void* totals);
+/// `sum` and `sqr_sum` can share a loop, and so can `min` and `max`.
+constexpr bool share_loop(Fold a, Fold b) {
+    return a == b || (a <= Fold::max && static_cast<int>(a) / 2 == static_cast<int>(b) / 2);
+}
 
-/// One total for each row: a `SumOf` the samples, or an extreme in their own type.
-/// `sqr_sum` takes u8, u16, f32 and f64, and `sum` takes all but s8.
+/// Where in its result a summary puts a total.
+constexpr int summary_offset(Fold fold) { return fold == Fold::sqr_sum || fold == Fold::max ? 16 : 0; }
+
+/// Folds its first operand into one total, or into the `pair` that share a loop: a `SumOf` the samples, a `long long`
+/// count, or an extreme in their own type. If `masked`, it leaves out the samples whose second operand, a byte, is 0.
+/// `sqr_sum` takes u8, u16, f32 and f64, `sum` all but s8, and `count` no mask. It reads nothing past the end.
+Loop summary_loop(Fold fold, bool pair, DType dtype, bool masked);
+
+/// Folds a dense tile into running totals, and reads nothing outside it. It prefetches as much from `ahead`.
+using FoldLoop = void (*)(const void* samples, std::size_t rows, std::size_t columns, void* totals, const void* ahead);
+
+/// One `sum`, `min` or `max` for each row, as `summary_loop` gives them.
 FoldLoop row_fold(Fold fold, DType dtype);
 
-/// One total for each column, as above, but for `sqr_sum`.
+/// One total for each column, as above.
 FoldLoop column_fold(Fold fold, DType dtype);
 
 /// Column sums in totals of a given dtype, where integers wrap. Null if there is no loop for the pair.
 FoldLoop column_sum(DType dtype, DType totals);
 
-/// The index of the first sample that is equal to `*wanted`, or is NaN. There must be one.
-using FindLoop = std::size_t (*)(const void* samples, std::size_t count, const void* wanted);
+/// The index of the first selected sample that is equal to `*wanted` or is NaN, or else `count`. The mask may be null.
+using FindLoop = std::size_t (*)(const void* samples, const std::uint8_t* mask, std::size_t count, const void* wanted);
 FindLoop find_loop(DType dtype);
-
-/// Adds to the sum and the squares of `moments` those of f32 or f64 samples. The mask may be null.
-using DeviationLoop = void (*)(const void* samples, const std::uint8_t* mask, std::size_t count,
-                               ir::PivotMoments& moments);
-DeviationLoop deviation_loop(DType dtype);
 
 /// Continues a summed-area table over a dense tile. `above` holds the table's row above the tile, and `left` the sum
 /// of each row up to the tile; both move on past it. Null if there is no loop for the pair, as for `column_sum`.
@@ -87,8 +104,10 @@ struct Grid {
     std::byte* data = nullptr;
     std::int64_t row = 0;
     std::int64_t column = 0;
+    /// From each element to one that is worth prefetching.
+    std::int64_t ahead = 0;
 
-    [[nodiscard]] Grid transposed() const { return {data, column, row}; }
+    [[nodiscard]] Grid transposed() const { return {data, column, row, ahead}; }
 };
 
 /// Lines of pixels that each span `lanes` samples, from 2 to 4, and the dense plane of each lane.
@@ -101,6 +120,8 @@ struct Weave {
     /// The lanes that the last pixel of a line has. All of them, for `join`.
     int last_lanes = 0;
     std::array<std::byte*, 4> planes{};
+    /// How far from each pixel to prefetch.
+    std::int64_t ahead = 0;
 };
 
 /// Loops that move elements of one size, which need no alignment.

@@ -65,6 +65,7 @@ template <class D, bool Split, int Lanes>
 HWY_NOINLINE HWY_FLATTEN void weave_vectors(const Weave& weave, int64_t count) {
     using T = hn::TFromD<D>;
     const D d;
+    const int64_t ahead = weave.ahead;
     for (int64_t line = 0; line < weave.lines; ++line) {
         T* pixels = reinterpret_cast<T*>(weave.pixels + line * weave.pitch);
         T* planes[Lanes];
@@ -72,6 +73,9 @@ HWY_NOINLINE HWY_FLATTEN void weave_vectors(const Weave& weave, int64_t count) {
             planes[k] = reinterpret_cast<T*>(weave.planes[k]) + line * weave.length;
         }
         each_piece(count, lanes_of<D>, [&](int64_t i) PIXFUSE_LAMBDA {
+            for (int byte = 0; byte < Lanes * lanes_of<D> * static_cast<int>(sizeof(T)); byte += 64) {
+                prefetch(pixels + Lanes * i, ahead + byte);
+            }
             hn::Vec<D> v[Lanes];
             if constexpr (Split) {
                 if constexpr (Lanes == 2) {
@@ -111,55 +115,138 @@ void weave_lanes(const Weave& weave, int64_t count) {
     }
 }
 
-template <class D>
-HWY_INLINE hn::Vec<D> reversed(D d, hn::Vec<D> v) {
-    if constexpr (sizeof(hn::TFromD<D>) == 1) {
-        const hn::RepartitionToWide<D> dw;
-        const auto pairs = hn::Reverse(dw, hn::BitCast(dw, v));
-        return hn::BitCast(d, hn::Or(hn::ShiftLeft<8>(pairs), hn::ShiftRight<8>(pairs)));
-    } else {
-        return hn::Reverse(d, v);
+/// How elements of `Size` bytes sit in vectors. Those of 3, 6 or 12 bytes are padded by a third in registers, so that
+/// a block always holds `side` whole elements, which take `block_bytes` in memory.
+template <int Size>
+struct Elements {
+    static constexpr bool padded = Size % 3 == 0;
+    static constexpr int held = padded ? Size / 3 * 4 : Size;
+    static constexpr int side = 16 / held;
+    static constexpr int block_bytes = side * Size;
+    using Lane = hwy::UnsignedFromSize<std::min(held, 8)>;
+
+    /// Byte shuffles of a block, from memory to registers (of bytes that were loaded `skip` too early) and back.
+    static constexpr std::array<std::uint8_t, 16> padding(int skip) {
+        std::array<std::uint8_t, 16> from{};
+        for (int i = 0; i < 16; ++i) {
+            from[i] = skip + i / held * Size + std::min(i % held, Size - 1);
+        }
+        return from;
     }
-}
+
+    static constexpr std::array<std::uint8_t, 16> unpadding(bool reverse) {
+        std::array<std::uint8_t, 16> from{};
+        for (int i = 0; i < block_bytes; ++i) {
+            from[i] = (reverse ? side - 1 - i / Size : i / Size) * held + i % Size;
+        }
+        return from;
+    }
+
+    alignas(16) static constexpr std::array<std::array<std::uint8_t, 16>, 4> shuffles{
+        padding(0), padding(4), unpadding(false), unpadding(true)};
+};
 
 template <class D>
-void mirror(Grid to, Grid from, int64_t rows, int64_t columns) {
-    constexpr int64_t size = sizeof(hn::TFromD<D>);
-    const D d;
-    for (int64_t y = 0; y < rows; ++y) {
-        each_piece(columns, lanes_of<D>, [&](int64_t x) PIXFUSE_LAMBDA {
-            const auto v = load(d, from.data + y * from.row - (x + lanes_of<D> - 1) * size);
-            store(reversed(d, v), d, to.data + y * to.row + x * size);
-        });
-    }
+constexpr int blocks_of = lanes_of<D> * sizeof(hn::TFromD<D>) / 16;
+
+template <class D>
+HWY_INLINE hn::Vec<D> shuffle(D d, hn::Vec<D> v, const std::array<std::uint8_t, 16>& from) {
+    const hn::Repartition<std::uint8_t, D> bytes;
+    return hn::BitCast(d, hn::TableLookupBytes(hn::BitCast(bytes, v), hn::LoadDup128(bytes, from.data())));
 }
 
 /// A vector whose blocks come from places that are `distance` apart.
 template <class D>
 HWY_INLINE hn::Vec<D> load_blocks(D d, const std::byte* from, int64_t distance) {
-    constexpr int64_t blocks = lanes_of<D> * sizeof(hn::TFromD<D>) / 16;
-    if constexpr (blocks == 1) {
+    if constexpr (blocks_of<D> == 1) {
         return load(d, from);
     } else {
         const hn::Half<D> half;
-        return hn::Combine(d, load_blocks(half, from + blocks / 2 * distance, distance),
+        return hn::Combine(d, load_blocks(half, from + blocks_of<D> / 2 * distance, distance),
                            load_blocks(half, from, distance));
     }
 }
 
-/// `to` is contiguous along its rows, and `from` down its columns.
-template <class D>
-HWY_NOINLINE HWY_FLATTEN void transpose(Grid to, Grid from, int64_t rows, int64_t columns) {
-    constexpr int64_t size = sizeof(hn::TFromD<D>);
-    constexpr int side = 16 / size;
+/// A padded block is loaded with the 4 bytes after it, or if `late` with those before it.
+template <class E, class D>
+HWY_INLINE hn::Vec<D> load_elements(D d, const std::byte* from, int64_t distance, bool late) {
+    if constexpr (E::padded) {
+        return shuffle(d, load_blocks(d, from - (late ? 4 : 0), distance), E::shuffles[late ? 1 : 0]);
+    } else {
+        return load_blocks(d, from, distance);
+    }
+}
+
+/// Stores a vector's elements in a row; if `Reverse`, those of each block backwards.
+template <class E, bool Reverse, class D>
+HWY_INLINE void store_elements(hn::Vec<D> v, D d, std::byte* to) {
+    if constexpr (E::padded || Reverse) {
+        v = shuffle(d, v, E::shuffles[Reverse ? 3 : 2]);
+    }
+    if constexpr (E::padded) {
+        const hn::Repartition<std::uint32_t, D> words;
+        HWY_ALIGN static constexpr std::int32_t filled[16] = {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14};
+        auto packed = hn::BitCast(words, v);
+        if constexpr (blocks_of<D> > 1) {
+            packed = hn::TableLookupLanes(
+                packed,
+                hn::IndicesFromVec(words, hn::And(hn::LoadU(hn::RebindToSigned<decltype(words)>(), filled),
+                                                  splat(hn::RebindToSigned<decltype(words)>(), 4 * blocks_of<D> - 1))));
+        }
+        // Elsewhere a masked store is slow, or writes back the bytes that it should leave alone.
+#if HWY_TARGET == HWY_AVX3
+        hn::BlendedStore(packed, hn::FirstN(words, 3 * blocks_of<D>), words, reinterpret_cast<std::uint32_t*>(to));
+#else
+        const hn::Half<decltype(words)> half;
+        const hn::Half<decltype(half)> quarter;
+        store(hn::LowerHalf(half, packed), half, to);
+        store(hn::LowerHalf(quarter, hn::UpperHalf(half, packed)), quarter, to + 8 * blocks_of<D>);
+#endif
+    } else {
+        store(v, d, to);
+    }
+}
+
+/// `to` is contiguous along its rows, and `from` is too, but backwards.
+template <int Size, class D>
+HWY_NOINLINE HWY_FLATTEN void mirror(Grid to, Grid from, int64_t rows, int64_t columns) {
+    using E = Elements<Size>;
+    constexpr int64_t count = blocks_of<D> * E::side;
     const D d;
-    each_piece(columns, lanes_of<D>, [&](int64_t x) PIXFUSE_LAMBDA {
+    for (int64_t y = 0; y < rows; ++y) {
+        each_piece(columns, count, [&](int64_t x) PIXFUSE_LAMBDA {
+            const std::byte* in = from.data + y * from.row - (x + E::side - 1) * Size;
+            prefetch(in, from.row);
+            prefetch(to.data + y * to.row + x * Size, 2048);
+            store_elements<E, true>(load_elements<E>(d, in, -E::block_bytes, x == 0), d,
+                                    to.data + y * to.row + x * Size);
+        });
+    }
+}
+
+/// `to` is contiguous along its rows, and `from` down its columns.
+template <int Size, class D>
+HWY_NOINLINE HWY_FLATTEN void transpose(Grid to, Grid from, int64_t rows, int64_t columns) {
+    using E = Elements<Size>;
+    constexpr int side = E::side;
+    constexpr int64_t count = blocks_of<D> * side;
+    const D d;
+    each_piece(columns, count, [&](int64_t x) PIXFUSE_LAMBDA {
+        int64_t turn = 0;
         each_piece(rows, side, [&](int64_t y) PIXFUSE_LAMBDA {
+            const std::byte* in = from.data + x * from.column + y * Size;
+            std::byte* out = to.data + y * to.row + x * Size;
+            // Neither side has runs long enough for the processor to prefetch. A cache line of `from` lasts 4 turns.
+            constexpr int64_t share = ceil_div(count, 4);
+            for (int i = 0; i < share; ++i) {
+                prefetch(in, (count + turn % 4 * share + i) * from.column);
+            }
+            ++turn;
             hn::Vec<D> v[side];
-            const std::byte* in = from.data + x * from.column + y * size;
             HWY_UNROLL(16)
             for (int i = 0; i < side; ++i) {
-                v[i] = load_blocks(d, in + i * from.column, side * from.column);
+                prefetch(out, i * to.row + 64 + (E::padded ? 32 : 0));
+                v[i] = load_elements<E>(d, in + i * from.column, side * from.column, y > 0);
             }
             // Each perfect shuffle rotates the bits of (vector, lane) by one, until the two have changed places.
             HWY_UNROLL(4)
@@ -175,10 +262,9 @@ HWY_NOINLINE HWY_FLATTEN void transpose(Grid to, Grid from, int64_t rows, int64_
                     v[i] = next[i];
                 }
             }
-            std::byte* out = to.data + y * to.row + x * size;
             HWY_UNROLL(16)
             for (int i = 0; i < side; ++i) {
-                store(v[i], d, out + i * to.row);
+                store_elements<E, false>(v[i], d, out + i * to.row);
             }
         });
     });
@@ -205,46 +291,73 @@ void weave(const Weave& weave) {
     }
 }
 
-/// Handles a `to` that is contiguous along its rows and a `from` that is not, where vectors can.
-template <class T>
-bool rearrange([[maybe_unused]] Grid to, [[maybe_unused]] Grid from, [[maybe_unused]] int64_t rows,
-               [[maybe_unused]] int64_t columns) {
 #if PIXFUSE_SIMD
+/// A dense image that is a few samples wide is one line of pixels with that many channels.
+template <class T>
+bool transpose_narrow(Grid to, Grid from, int64_t rows, int64_t columns) {
     constexpr int64_t size = sizeof(T);
-    constexpr int64_t side = lanes_of<Block<T>>;
-    const bool wide = columns >= lanes_of<Tag<T>>;
-    if (from.column == -size && columns >= side) {
-        (wide ? mirror<Tag<T>> : mirror<Block<T>>)(to, from, rows, columns);
-        return true;
-    }
-    if (from.row == -size) {
-        to = {to.data + (rows - 1) * to.row, -to.row, to.column};
-        from = {from.data - (rows - 1) * size, size, from.column};
-    }
-    if (from.row != size) {
-        return false;
-    }
-    if (rows >= side && columns >= side) {
-        (wide ? transpose<Tag<T>> : transpose<Block<T>>)(to, from, rows, columns);
-        return true;
-    }
-    // A dense image that is a few samples wide is one line of pixels with that many channels.
     const bool split = rows >= 2 && rows <= 4 && from.column == rows * size;
     const bool join = columns >= 2 && columns <= 4 && to.row == columns * size;
-    if ((split || join) && (std::bit_cast<std::uintptr_t>(to.data) | std::bit_cast<std::uintptr_t>(from.data) |
-                            static_cast<std::uintptr_t>(to.row | from.column)) %
-                                   size ==
-                               0) {
-        const int lanes = static_cast<int>(split ? rows : columns);
-        Weave line{split ? from.data : to.data, 0, 1, split ? columns : rows, lanes, lanes};
-        for (int k = 0; k < lanes; ++k) {
-            line.planes[k] = split ? to.data + k * to.row : from.data + k * from.column;
-        }
-        (split ? weave<T, true> : weave<T, false>)(line);
+    const int64_t addresses =
+        std::bit_cast<std::intptr_t>(to.data) | std::bit_cast<std::intptr_t>(from.data) | to.row | from.column;
+    if ((!split && !join) || addresses % size != 0) {
+        return false;
+    }
+    const int lanes = static_cast<int>(split ? rows : columns);
+    Weave line{split ? from.data : to.data, 0, 1, split ? columns : rows, lanes, lanes};
+    for (int k = 0; k < lanes; ++k) {
+        line.planes[k] = split ? to.data + k * to.row : from.data + k * from.column;
+    }
+    (split ? weave<T, true> : weave<T, false>)(line);
+    return true;
+}
+
+/// Handles a `to` that is contiguous along its rows and a `from` that is not, where vectors can.
+template <int Size>
+bool rearrange(Grid to, Grid from, int64_t rows, int64_t columns) {
+    using E = Elements<Size>;
+    using Whole = Tag<typename E::Lane>;
+    using Part = Block<typename E::Lane>;
+    // Padded blocks need neighbours to borrow bytes from.
+    constexpr int64_t spare = E::padded ? E::side : 0;
+    const bool wide = columns >= blocks_of<Whole> * E::side + spare;
+    if (from.column == -Size && columns >= E::side + 2 * spare) {
+        (wide ? mirror<Size, Whole> : mirror<Size, Part>)(to, from, rows, columns);
         return true;
     }
-#endif
+    if (from.row == -Size) {
+        to = {to.data + (rows - 1) * to.row, -to.row, to.column};
+        from = {from.data - (rows - 1) * Size, Size, from.column};
+    }
+    if (from.row == Size && rows >= E::side + spare && columns >= E::side) {
+        (wide ? transpose<Size, Whole> : transpose<Size, Part>)(to, from, rows, columns);
+        return true;
+    }
+    if constexpr (Size == sizeof(typename E::Lane)) {
+        return from.row == Size && transpose_narrow<typename E::Lane>(to, from, rows, columns);
+    }
     return false;
+}
+#endif
+
+/// Both are contiguous along their rows.
+void copy_rows(Grid to, Grid from, int64_t rows, int64_t bytes) {
+#if PIXFUSE_SIMD
+    const Tag<std::uint8_t> d;
+    if (rows > 1 && bytes >= lanes_of<decltype(d)>) {
+        for (int64_t y = 0; y < rows; ++y, to.data += to.row, from.data += from.row) {
+            each_piece(bytes, lanes_of<decltype(d)>, [&](int64_t i) PIXFUSE_LAMBDA {
+                prefetch(from.data + i, from.ahead);
+                prefetch(to.data + i, to.ahead);
+                store(load(d, from.data + i), d, to.data + i);
+            });
+        }
+        return;
+    }
+#endif
+    for (int64_t y = 0; y < rows; ++y) {
+        std::memcpy(to.data + y * to.row, from.data + y * from.row, bytes);
+    }
 }
 
 template <int Size>
@@ -262,16 +375,16 @@ void copy(Grid to, Grid from, int64_t rows, int64_t columns) {
         columns *= std::exchange(rows, 1);
     }
     if (to.column == Size && from.column == Size && columns > 4) {
-        for (int64_t y = 0; y < rows; ++y) {
-            std::memcpy(to.data + y * to.row, from.data + y * from.row, columns * Size);
-        }
+        copy_rows(to, from, rows, columns * Size);
         return;
     }
-    if constexpr (Size <= 8) {
-        if (to.column == Size && rearrange<hwy::UnsignedFromSize<Size>>(to, from, rows, columns)) {
+#if PIXFUSE_SIMD
+    if constexpr (Size <= 16) {
+        if (to.column == Size && rearrange<Size>(to, from, rows, columns)) {
             return;
         }
     }
+#endif
     copy_elements<Size>(to, from, rows, columns);
 }
 
@@ -288,6 +401,10 @@ Movers choose_movers(int size) {
             return sample_movers<std::uint32_t>;
         case 8:
             return sample_movers<std::uint64_t>;
+        case 3:
+            return {&copy<3>};
+        case 6:
+            return {&copy<6>};
         case 12:
             return {&copy<12>};
         case 16:

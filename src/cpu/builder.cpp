@@ -1,0 +1,170 @@
+// The half of `CodeBuilder` that extends and rewrites a program.
+
+#include "cpu/builder.hpp"
+
+#include <algorithm>
+
+#include "cpu/samples.hpp"
+
+namespace pixfuse::cpu {
+
+using ir::no_value;
+using ir::Opcode;
+using ir::Value;
+
+CodeBuilder::CodeBuilder(const ir::Stage& stage, const ir::Program& program) : stage_(stage) {
+    for (const ir::Instruction& instruction : program) {
+        if (const auto saturating = as_saturating(instruction)) {
+            append(*saturating, Form::saturating);
+        } else if (const auto scaling = as_scaling(instruction)) {
+            append(*scaling, Form::scaling);
+        } else {
+            append(instruction);
+        }
+    }
+}
+
+/// Widening two values, adding them and clamping back to their own dtype is one instruction on every processor.
+std::optional<ir::Instruction> CodeBuilder::as_saturating(const ir::Instruction& instruction) const {
+    const DType narrow = instruction.dtype;
+    if (instruction.opcode != Opcode::saturate || size_of(narrow) > 2) {
+        return {};
+    }
+    ir::Instruction sum = program_[instruction.operands[0]];
+    if ((sum.opcode != Opcode::add && sum.opcode != Opcode::sub) || is_float(sum.dtype) ||
+        size_of(sum.dtype) <= size_of(narrow) ||
+        (!is_signed_integer(sum.dtype) && (sum.opcode == Opcode::sub || is_signed_integer(narrow)))) {
+        return {};
+    }
+    for (int i = 0; i < 2; ++i) {
+        const ir::Instruction& widened = program_[sum.operands[i]];
+        if (widened.opcode != Opcode::convert || dtype(widened.operands[0]) != narrow) {
+            return {};
+        }
+        sum.operands[i] = widened.operands[0];
+    }
+    sum.dtype = narrow;
+    return sum;
+}
+
+/// Weighting narrow samples is common, and its parts are too short to be worth a pass each.
+std::optional<ir::Instruction> CodeBuilder::as_scaling(const ir::Instruction& instruction) const {
+    for (int i = 0; i < 2; ++i) {
+        const Value operand = instruction.operands[i];
+        const Value other = instruction.operands[1 - i];
+        if (instruction.opcode == Opcode::mul && program_[operand].opcode == Opcode::convert &&
+            !facts_[operand].uniform) {
+            const Value narrow = program_[operand].operands[0];
+            if (scaling_loop(dtype(narrow), instruction.dtype, false) != nullptr) {
+                return ir::Instruction{Opcode::fma, instruction.dtype, {narrow, other, no_value}};
+            }
+        } else if (instruction.opcode == Opcode::add && facts_[operand].form == Form::scaling &&
+                   program_[operand].operands[2] == no_value) {
+            ir::Instruction sum = program_[operand];
+            sum.operands[2] = other;
+            return sum;
+        }
+    }
+    return {};
+}
+
+Value CodeBuilder::append(ir::Instruction instruction, Form form) {
+    const auto value = static_cast<Value>(program_.size());
+    const Opcode opcode = instruction.opcode;
+    Facts facts{.holder = value, .form = form};
+    if (opcode == Opcode::load) {
+        facts.uniform = stage_.loads[instruction.index].pattern == ir::Pattern::uniform;
+    } else if (opcode != Opcode::total && opcode != Opcode::entry && form != Form::spread) {
+        facts.uniform = std::ranges::all_of(
+            instruction.operands, [&](Value operand) { return operand == no_value || facts_[operand].uniform; });
+    }
+    if (opcode == Opcode::convert) {
+        const DType from = dtype(instruction.operands[0]);
+        const DType to = instruction.dtype;
+        if (from == to || (size_of(from) == size_of(to) && !is_float(from) && !is_float(to))) {
+            facts.holder = facts_[instruction.operands[0]].holder;
+        }
+    }
+    program_.push_back(instruction);
+    facts_.push_back(facts);
+    return value;
+}
+
+Value CodeBuilder::add(const ir::Instruction& instruction) {
+    const auto found = std::ranges::find(program_, instruction);
+    return found != program_.end() ? static_cast<Value>(found - program_.begin()) : append(instruction);
+}
+
+Value CodeBuilder::convert(Value value, DType to) {
+    return dtype(value) == to ? value : add({Opcode::convert, to, {value, no_value, no_value}});
+}
+
+Value CodeBuilder::masked(Value value, Value mask) {
+    return mask == no_value ? value
+                            : add({Opcode::select, dtype(value), {mask, value, add({Opcode::constant, dtype(value)})}});
+}
+
+Value CodeBuilder::foldable(Fold fold, Value value) {
+    const DType from = dtype(value);
+    if (fold == Fold::sum && from == DType::s8) {
+        return convert(value, DType::s16);
+    }
+    if (fold == Fold::sqr_sum && (from == DType::s8 || from == DType::s16)) {
+        return add({Opcode::abs, from == DType::s8 ? DType::u8 : DType::u16, {value, no_value, no_value}});
+    }
+    if (((fold == Fold::sqr_sum && size_of(from) > 2) || fold == Fold::moments) && !is_float(from)) {
+        return convert(value, DType::f64);
+    }
+    return value;
+}
+
+Value CodeBuilder::varying(Value value) {
+    if (!facts_[value].uniform) {
+        return value;
+    }
+    for (Value other = value; other < static_cast<Value>(program_.size()); ++other) {
+        if (facts_[other].form == Form::spread && program_[other].operands[0] == value) {
+            return other;
+        }
+    }
+    return append({Opcode::bit_or, dtype(value), {value, value, no_value}}, Form::spread);
+}
+
+Register CodeBuilder::keep(Value value) {
+    value = varying(value);
+    const Register holder = facts_[value].holder;
+    facts_[holder].kept = true;
+    return holder;
+}
+
+bool CodeBuilder::is_constant(Value value, std::uint64_t bits) const {
+    return program_[value].opcode == Opcode::constant && program_[value].bits == bits;
+}
+
+Summary CodeBuilder::summarize(Fold fold, Value value, Value mask) {
+    const ir::Instruction source = program_[value];
+    if (mask == no_value && fold <= Fold::max) {
+        const std::uint64_t neutral = visit(source.dtype, [&]<class T>(T zero) {
+            return bits_of(fold == Fold::min ? weakest<T, false>() : (fold == Fold::max ? weakest<T, true>() : zero));
+        });
+        if (source.opcode == Opcode::select && is_constant(source.operands[2], neutral)) {
+            return summarize(fold, source.operands[1], source.operands[0]);
+        }
+        if (fold == Fold::sum && source.opcode == Opcode::ne && is_constant(source.operands[1], 0)) {
+            return summarize(Fold::count, source.operands[0]);
+        }
+    }
+    const std::array operands{varying(value), mask == no_value ? no_value : varying(mask), no_value};
+    for (Value other = 0; other < static_cast<Value>(program_.size()); ++other) {
+        ir::Instruction& summary = program_[other];
+        if (facts_[other].form == Form::summary && summary.operands == operands &&
+            share_loop(fold, static_cast<Fold>(summary.index))) {
+            summary.part |= static_cast<int>(fold != static_cast<Fold>(summary.index));
+            return {other, summary_offset(fold)};
+        }
+    }
+    const Value summary = append({Opcode::total, source.dtype, operands, static_cast<int>(fold)}, Form::summary);
+    return {keep(summary), summary_offset(fold)};
+}
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "cpu/code.hpp"
+
+namespace pixfuse::cpu {
+
+/// Adds what the sinks need to a program, and then compiles what is kept of it.
+class CodeBuilder {
+public:
+    CodeBuilder(const ir::Stage& stage, const ir::Program& program);
+
+    [[nodiscard]] DType dtype(ir::Value value) const { return program_[value].dtype; }
+
+    ir::Value add(const ir::Instruction& instruction);
+    ir::Value convert(ir::Value value, DType to);
+
+    /// `value` where `mask` selects, and elsewhere 0. There need not be a mask.
+    ir::Value masked(ir::Value value, ir::Value mask);
+
+    /// A value that folds to the same total as `value`, and has a dtype that the loops take.
+    ir::Value foldable(Fold fold, ir::Value value);
+
+    /// The register in which a whole tile of `value` can be read after a run.
+    Register keep(ir::Value value);
+
+    /// Has each run fold its tile of a foldable value. There need not be a mask.
+    Summary summarize(Fold fold, ir::Value value, ir::Value mask = ir::no_value);
+
+    /// Without a `tile`, it picks one at which the registers fit the first-level cache.
+    Code finish(std::span<const ir::Store> stores = {}, std::optional<int> tile = {});
+
+private:
+    /// What an instruction stands for, where that is not what its opcode says.
+    enum class Form : std::uint8_t {
+        plain,
+        spread,      ///< A `bit_or` of a uniform value with itself, that fills a whole register.
+        saturating,  ///< An `add` or a `sub` that clamps.
+        scaling,     ///< An `fma` that is a `convert`, a `mul` and perhaps an `add`.
+        summary,     ///< A `total` of `Fold(index)`, from a value and perhaps a mask. `part` tells a pair of folds.
+    };
+
+    struct Facts {
+        /// The value that has the same bits: a conversion that changes none needs no register.
+        Register holder = 0;
+        Form form = Form::plain;
+        bool uniform = false;
+        bool kept = false;
+        bool live = false;
+    };
+
+    ir::Value append(ir::Instruction instruction, Form form = Form::plain);
+    [[nodiscard]] std::optional<ir::Instruction> as_saturating(const ir::Instruction& instruction) const;
+    [[nodiscard]] std::optional<ir::Instruction> as_scaling(const ir::Instruction& instruction) const;
+    [[nodiscard]] bool is_constant(ir::Value value, std::uint64_t bits) const;
+    ir::Value varying(ir::Value value);
+
+    void mark_live();
+    [[nodiscard]] Loop loop_of(ir::Value value) const;
+    [[nodiscard]] Step step_of(ir::Value value) const;
+    void add_instruction(Code& code, ir::Value value) const;
+    void add_store(Code& code, const ir::Store& store);
+    void place_registers(Code& code, std::optional<int> tile) const;
+
+    const ir::Stage& stage_;
+    ir::Program program_;
+    std::vector<Facts> facts_;
+};
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,208 @@
+// Running totals of vectors. Highway includes this file once for each target.
+//
+// A tally takes vectors of type `D`, whose lanes hold `neutral` where they have no sample, through `add(k, vector)`.
+// `k` is from 0 to 3, so that four totals can hide the latency of one. `add_sample` is the same for one sample.
+
+#if defined(PIXFUSE_CPU_TALLIES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef PIXFUSE_CPU_TALLIES_INL
+#undef PIXFUSE_CPU_TALLIES_INL
+#else
+#define PIXFUSE_CPU_TALLIES_INL
+#endif
+
+#include "cpu/simd/common-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixfuse::cpu::HWY_NAMESPACE::tally {
+
+// NOLINTBEGIN(modernize-use-equals-default): GCC compiles a defaulted constructor for the baseline target.
+
+template <class D>
+struct Accumulators {
+    hn::Vec<D> part[4];
+
+    HWY_INLINE Accumulators() : part{hn::Zero(D()), hn::Zero(D()), hn::Zero(D()), hn::Zero(D())} {}
+
+    HWY_INLINE void add(int k, hn::Vec<D> v) { part[k] = hn::Add(part[k], v); }
+    HWY_INLINE void add_square(int k, hn::Vec<D> v) { part[k] = hn::MulAdd(v, v, part[k]); }
+
+    [[nodiscard]] HWY_INLINE auto total() const {
+        return hn::GetLane(hn::SumOfLanes(D(), hn::Add(hn::Add(part[0], part[1]), hn::Add(part[2], part[3]))));
+    }
+};
+
+#if PIXFUSE_SIMD
+using Shorts = Tag<std::int16_t>;
+using Ints = Tag<std::int32_t>;
+
+/// Products of 16-bit lanes, summed in 32-bit ones.
+HWY_INLINE hn::Vec<Ints> dot(hn::Vec<Shorts> a, hn::Vec<Shorts> b) {
+    auto other = hn::Zero(Ints());
+    const auto sum = hn::ReorderWidenMulAccumulate(Ints(), a, b, hn::Zero(Ints()), other);
+    return hn::Add(sum, other);
+}
+
+/// The low and the high byte of each 16-bit lane.
+template <class V>
+HWY_INLINE auto bytes_of(V v) {
+    const Tag<std::uint16_t> d;
+    const auto pairs = hn::BitCast(d, v);
+    return std::array{hn::BitCast(Shorts(), hn::And(pairs, splat(d, 0xff))),
+                      hn::BitCast(Shorts(), hn::ShiftRight<8>(pairs))};
+}
+#endif
+
+/// Floats add in f64. Vectors of 8- and 16-bit integers widen as they add, and others when they are loaded.
+template <class T>
+using Addends =
+    Tag<std::conditional_t<is_real<T>, double, std::conditional_t<PIXFUSE_SIMD && sizeof(T) <= 2, T, std::int64_t>>>;
+
+template <class T>
+struct Sum {
+    using D = Addends<T>;
+    using Total = SumOf<T>;
+    using Lane = std::conditional_t<sizeof(hn::TFromD<D>) == 2, std::int32_t,
+                                    std::conditional_t<is_real<T>, double, std::int64_t>>;
+    static constexpr T neutral = 0;
+
+    static HWY_INLINE Total add_sample(Total total, T sample) { return total + sample; }
+
+    HWY_INLINE Sum() {}
+
+    HWY_INLINE void add(int k, hn::Vec<D> v) {
+        if constexpr (std::is_same_v<T, std::int64_t>) {
+            sums.add(k, hn::And(v, splat(D(), 0xffffffff)));
+            highs.add(k, hn::ShiftRight<32>(v));
+        } else if constexpr (sizeof(hn::TFromD<D>) == 8) {
+            sums.add(k, v);
+#if PIXFUSE_SIMD
+        } else if constexpr (sizeof(T) == 1) {
+            sums.add(k, hn::BitCast(Tag<Lane>(), hn::SumsOf8(v)));
+        } else if constexpr (std::is_signed_v<T>) {
+            sums.add(k, dot(v, splat(D(), 1)));
+        } else {
+            const Tag<std::uint32_t> du;
+            const auto pairs = hn::BitCast(du, v);
+            sums.add(k, hn::BitCast(Ints(), hn::Add(hn::And(pairs, splat(du, 0xffff)), hn::ShiftRight<16>(pairs))));
+#endif
+        }
+    }
+
+    [[nodiscard]] HWY_INLINE Total total() const {
+        return std::is_same_v<T, std::int64_t> ? sums.total() + static_cast<Total>(highs.total()) * 0x100000000
+                                               : sums.total();
+    }
+
+    Accumulators<Tag<Lane>> sums;
+    Accumulators<Tag<Lane>> highs;
+};
+
+template <class T>
+struct Squares {
+    using D = Addends<T>;
+    using Total = SumOf<T>;
+    static constexpr bool whole = sizeof(hn::TFromD<D>) == 8;
+    static constexpr T neutral = 0;
+
+    static HWY_INLINE Total add_sample(Total total, T sample) { return total + Total{sample} * sample; }
+
+    HWY_INLINE Squares() {}
+
+    HWY_INLINE void add(int k, hn::Vec<D> v) {
+        if constexpr (is_real<T>) {
+            lows.add_square(k, v);
+        } else if constexpr (whole) {
+            lows.add(k, hn::Mul(v, v));
+#if PIXFUSE_SIMD
+        } else if constexpr (const auto [low, high] = bytes_of(v); sizeof(T) == 1) {
+            lows.add(k % 2, hn::Add(dot(low, low), dot(high, high)));
+        } else {
+            lows.add(k % 2, dot(low, low));
+            mixed.add(k % 2, dot(low, high));
+            highs.add(k % 2, dot(high, high));
+#endif
+        }
+    }
+
+    [[nodiscard]] HWY_INLINE Total total() const {
+        if constexpr (whole || sizeof(T) == 1) {
+            return lows.total();
+        } else {
+            return lows.total() + (Total{mixed.total()} << 9) + (Total{highs.total()} << 16);
+        }
+    }
+
+    /// The square of a u16 is put together from the products of its bytes.
+    Accumulators<std::conditional_t<whole, D, Tag<std::int32_t>>> lows, mixed, highs;
+};
+
+template <class T>
+struct Count {
+    using D = Tag<T>;
+    using Total = long long;
+    static constexpr T neutral = 0;
+
+    static HWY_INLINE Total add_sample(Total total, T sample) { return total + (sample != 0 ? 1 : 0); }
+
+    HWY_INLINE void add(int /*k*/, hn::Vec<D> v) {
+        count += hn::Lanes(D()) - hn::CountTrue(D(), hn::Eq(v, hn::Zero(D())));
+    }
+    [[nodiscard]] HWY_INLINE Total total() const { return static_cast<Total>(count); }
+
+    std::size_t count = 0;
+};
+
+/// The extreme of a vector that holds no NaN. Highway 1.0 has none for bytes.
+template <bool Largest, class D>
+HWY_INLINE hn::TFromD<D> extreme_lane(D d, hn::Vec<D> v) {
+    if constexpr (hn::MaxLanes(D()) == 1) {
+        return hn::GetLane(v);
+    } else if constexpr (sizeof(hn::TFromD<D>) >= 4) {
+        return hn::GetLane(Largest ? hn::MaxOfLanes(d, v) : hn::MinOfLanes(d, v));
+#if PIXFUSE_SIMD
+    } else {
+        const hn::Half<D> half;
+        return extreme_lane<Largest>(half, extreme<Largest>(hn::LowerHalf(half, v), hn::UpperHalf(half, v)));
+#endif
+    }
+}
+
+template <class T, bool Largest>
+struct Extreme {
+    using D = Tag<T>;
+    using Total = T;
+    static constexpr T neutral = weakest<T, Largest>();
+
+    static HWY_INLINE T add_sample(T total, T sample) { return ir::beats<Largest>(sample, total) ? sample : total; }
+    static HWY_INLINE hn::Vec<D> better(hn::Vec<D> a, hn::Vec<D> b) { return Largest ? hn::Max(a, b) : hn::Min(a, b); }
+
+    HWY_INLINE Extreme()
+        : best{hn::Set(D(), neutral), hn::Set(D(), neutral), hn::Set(D(), neutral), hn::Set(D(), neutral)} {}
+
+    HWY_INLINE void add(int k, hn::Vec<D> v) {
+        best[k] = better(best[k], v);
+        if constexpr (is_real<T>) {
+            witness.add(k, hn::Abs(v));
+        }
+    }
+
+    [[nodiscard]] HWY_INLINE T total() const {
+        if constexpr (is_real<T>) {
+            if (std::isnan(witness.total())) {
+                return std::numeric_limits<T>::quiet_NaN();
+            }
+        }
+        return extreme_lane<Largest>(D(), better(better(best[0], best[1]), better(best[2], best[3])));
+    }
+
+    hn::Vec<D> best[4];
+    /// A sum of magnitudes is NaN only if one of them is, whatever `Min` and `Max` make of that.
+    Accumulators<D> witness;
+};
+
+// NOLINTEND(modernize-use-equals-default)
+
+}  // namespace pixfuse::cpu::HWY_NAMESPACE::tally
+HWY_AFTER_NAMESPACE();
+
+#endif
