@@ -5,7 +5,7 @@
 
 namespace pixfuse::ir {
 
-__extension__ using Int128 = __int128;
+using Int128 = __int128_t;
 
 /// Rounds once. Most totals fit 64 bits, which convert in one instruction.
 inline double to_double(Int128 value) {

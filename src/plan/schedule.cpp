@@ -33,7 +33,7 @@ std::optional<StageId> Schedule::find_home(int entry) const {
     const graph::Form& form = call_.node(entry).form;
     if (form.kind == Kind::sink) {
         return StageId{levels_[entry], call_.entries[entry].slot, form.sweep,
-                       form.sweep == Sweep::histogram ? entry : Call::none};
+                       form.sweep == Sweep::histogram ? entry : Call::none, form.sweep == Sweep::integral ? call_.node(entry).shape.channels : 0};
     }
     std::optional<StageId> home;
     for (const int input : call_.entries[entry].inputs) {

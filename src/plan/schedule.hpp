@@ -19,6 +19,8 @@ struct StageId {
     ir::Sweep sweep = ir::Sweep::image;
     /// A histogram has a stage to itself.
     int histogram = Call::none;
+    /// Integrals share one only with others of as many channels.
+    int channels = 0;
 
     friend auto operator<=>(const StageId&, const StageId&) = default;
 };

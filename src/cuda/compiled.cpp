@@ -1,0 +1,144 @@
+#include "cuda/compiled.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <memory_resource>
+
+#include "cuda/generate.hpp"
+#include "cuda/jit.hpp"
+
+namespace pixfuse::cuda {
+namespace {
+
+using ir::Pattern;
+
+gpu::Plane plane_of(const ir::Plane& plane, const ir::Access& access, const ir::Arguments& arguments, bool transposed) {
+    const auto [row, pixel, channel, batch] = plane.strides;
+    const auto reach = [](std::int64_t stride, std::int64_t length) { return std::max<std::int64_t>(stride * (length - 1), 0); };
+    const std::int64_t bytes = reach(row, arguments.height) + reach(pixel, arguments.width) + reach(channel, access.channels) +
+                               reach(batch, arguments.batch) + size_of(access.dtype);
+    auto* data = reinterpret_cast<char*>(plane.data);
+    return {data, transposed ? pixel : row, transposed ? row : pixel, channel, batch, data == nullptr ? data : data + bytes};
+}
+
+}  // namespace
+
+CompiledKernel::CompiledKernel(const Gpu& gpu, ir::Stage stage)
+    : gpu_(gpu),
+      stage_(std::move(stage)),
+      tunings_{tune(stage_, Variant::aligned), tune(stage_, Variant::shifted), tune(stage_, Variant::narrow)} {
+    const Tuning& aligned = tuning(Variant::aligned);
+    const auto add = [&](bool is_load, int index, const ir::Access& access) {
+        const gpu::Window window = window_of(access, aligned.group);
+        const bool in_groups = access.pattern == Pattern::row || (is_load && aligned.tile_across != 0);
+        if (in_groups && window.chunked() && window.chunk > size_of(access.dtype) && (is_load || window.dense)) {
+            chunked_.push_back({is_load, index, window});
+        }
+    };
+    for (int i = 0; i < std::ssize(stage_.loads); ++i) {
+        add(true, i, stage_.loads[i]);
+    }
+    for (const ir::Store& store : stage_.stores) {
+        if (store.channel == 0) {
+            add(false, store.output, stage_.outputs[store.output]);
+        }
+    }
+}
+
+void CompiledKernel::compile() const {
+    (void)loaded(Variant::aligned);
+    const bool by_columns = stage_.sweep == ir::Sweep::columns || stage_.sweep == ir::Sweep::integral;
+    if (!chunked_.empty() || by_columns) {
+        (void)loaded(Variant::shifted);
+    }
+    if (by_columns || stage_.sweep == ir::Sweep::rows) {
+        (void)loaded(Variant::narrow);
+    }
+}
+
+std::string CompiledKernel::source() const { return generate(stage_, Variant::aligned); }
+
+const CompiledKernel::Loaded& CompiledKernel::loaded(Variant variant) const {
+    const auto index = static_cast<std::size_t>(variant);
+    if (!ready_[index].load(std::memory_order_acquire)) {
+        const std::lock_guard lock(mutex_);
+        if (!ready_[index]) {
+            loaded_[index] = load(variant);
+            ready_[index] = true;
+        }
+    }
+    return loaded_[index];
+}
+
+CompiledKernel::Loaded CompiledKernel::load(Variant variant) const {
+    Module module = load_module(gpu_, generate(stage_, variant));
+    const OutsideCapture api(gpu_);
+    Loaded result;
+    check(api->cuModuleGetFunction(&result.run, module, "run"), "load a kernel");
+    if (stage_.sweep == ir::Sweep::integral) {
+        check(api->cuModuleGetFunction(&result.sum, module, "sum"), "load a kernel");
+        check(api->cuModuleGetFunction(&result.scan, module, "scan"), "load a kernel");
+    }
+    if (max_shared_bytes() != 0) {
+        check(api->cuFuncSetAttribute(result.run, function_dynamic_shared_bytes, max_shared_bytes()), "configure a kernel");
+    }
+    check(api->cuOccupancyMaxActiveBlocksPerMultiprocessor(&result.occupancy, result.run, tuning(variant).threads, 0),
+          "query a kernel");
+    result.occupancy = std::max(result.occupancy, 1);
+    return result;
+}
+
+Variant CompiledKernel::variant_for(const ir::Arguments& arguments) const {
+    for (const auto& [is_load, index, window] : chunked_) {
+        const ir::Plane& plane = (is_load ? arguments.loads : arguments.outputs)[index];
+        const bool transposed = is_load && stage_.loads[index].pattern == Pattern::column;
+        const Strides& by = plane.strides;
+        const std::uint64_t bits = (address_of(plane.data) + window.start) |
+                                   (transposed ? by.pixel : arguments.height > 1 ? by.row : 0) |
+                                   (window.planes > 1 ? by.channel : 0) | (arguments.batch > 1 ? by.batch : 0);
+        if ((bits & (window.chunk - 1)) != 0) {
+            return Variant::shifted;
+        }
+    }
+    return Variant::aligned;
+}
+
+gpu::Geometry CompiledKernel::geometry_of(const ir::Arguments& arguments, bool transposed) {
+    gpu::Geometry geometry{};
+    geometry.scratch = reinterpret_cast<char*>(arguments.scratch);
+    geometry.height = transposed ? arguments.width : arguments.height;
+    geometry.width = transposed ? arguments.height : arguments.width;
+    geometry.place_width = std::max<std::int64_t>(arguments.place_width, 1);
+    geometry.bins = arguments.bins;
+    return geometry;
+}
+
+void CompiledKernel::add_tickets(Backend& backend, const ir::Arguments& arguments, gpu::Geometry& geometry) {
+    geometry.tickets = backend.tickets(arguments.capturing, arguments.scratch);
+    geometry.scratch += ticket_bytes;
+}
+
+void CompiledKernel::launch(Backend& backend, const ir::Arguments& arguments, const gpu::Geometry& geometry, Launch launch,
+                            bool transposed) const {
+    std::array<std::byte, 2048> storage;
+    std::pmr::monotonic_buffer_resource memory(storage.data(), storage.size());
+    const std::size_t planes = arguments.loads.size() + arguments.outputs.size();
+    launch.parameters = memory.allocate(sizeof geometry + planes * sizeof(gpu::Plane) + arguments.scalars.size_bytes() + 8);
+    auto* next = static_cast<std::byte*>(launch.parameters);
+    const auto append = [&](const auto& value) {
+        std::memcpy(next, &value, sizeof value);
+        next += sizeof value;
+    };
+    append(geometry);
+    for (std::size_t i = 0; i < arguments.loads.size(); ++i) {
+        append(plane_of(arguments.loads[i], stage_.loads[i], arguments, transposed));
+    }
+    for (std::size_t i = 0; i < arguments.outputs.size(); ++i) {
+        append(plane_of(arguments.outputs[i], stage_.outputs[i], arguments, transposed));
+    }
+    std::ranges::for_each(arguments.scalars, append);
+    append(std::uint64_t{0});
+    backend.launch(launch);
+}
+
+}  // namespace pixfuse::cuda

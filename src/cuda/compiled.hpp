@@ -1,0 +1,80 @@
+#pragma once
+
+// What every sweep's kernel does on the host: compile a variant when it is first needed, and pack its parameters.
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+
+#include "cuda/backend.hpp"
+#include "cuda/tuning.hpp"
+
+namespace pixfuse::cuda {
+
+constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+class CompiledKernel : public ir::Kernel {
+public:
+    CompiledKernel(const Gpu& gpu, ir::Stage stage);
+
+    void compile() const override;
+    [[nodiscard]] std::string source() const override;
+
+protected:
+    struct Loaded {
+        Function run = nullptr;
+        /// An integral's first two launches.
+        Function sum = nullptr;
+        Function scan = nullptr;
+        /// How many full blocks a multiprocessor holds.
+        int occupancy = 1;
+    };
+
+    [[nodiscard]] const Loaded& loaded(Variant variant) const;
+    [[nodiscard]] const Tuning& tuning(Variant variant) const { return tunings_.at(static_cast<std::size_t>(variant)); }
+
+    /// `aligned` if it can be, and otherwise `shifted`.
+    [[nodiscard]] Variant variant_for(const ir::Arguments& arguments) const;
+
+    /// For kernels whose last group moves back to end with its row.
+    [[nodiscard]] Variant variant_for_columns(const ir::Arguments& arguments) const {
+        return arguments.width % tuning(Variant::aligned).group == 0 ? variant_for(arguments) : Variant::shifted;
+    }
+
+    /// The sizes. With `transposed`, the kernel sees every operand so.
+    [[nodiscard]] static gpu::Geometry geometry_of(const ir::Arguments& arguments, bool transposed = false);
+
+    /// Gives the geometry the stream's tickets, and the scratch after the `ticket_bytes` that stand in for them.
+    static void add_tickets(Backend& backend, const ir::Arguments& arguments, gpu::Geometry& geometry);
+
+    void launch(Backend& backend, const ir::Arguments& arguments, const gpu::Geometry& geometry, Launch launch,
+                bool transposed = false) const;
+
+    /// The most dynamic shared memory that a launch asks for.
+    [[nodiscard]] virtual int max_shared_bytes() const { return 0; }
+
+    [[nodiscard]] const Gpu& gpu() const { return gpu_; }
+    [[nodiscard]] const ir::Stage& stage() const { return stage_; }
+
+private:
+    /// An operand that the aligned variant moves in chunks wider than its samples.
+    struct Chunked {
+        bool is_load;
+        int index;
+        gpu::Window window;
+    };
+
+    [[nodiscard]] Loaded load(Variant variant) const;
+
+    const Gpu& gpu_;
+    ir::Stage stage_;
+    std::array<Tuning, 3> tunings_;
+    std::vector<Chunked> chunked_;
+    mutable std::mutex mutex_;
+    mutable std::array<Loaded, 3> loaded_;
+    mutable std::array<std::atomic<bool>, 3> ready_{};
+};
+
+}  // namespace pixfuse::cuda

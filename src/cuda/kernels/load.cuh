@@ -1,0 +1,165 @@
+#pragma once
+
+// Reads a thread's group of pixels from one operand. `fetch` only issues the loads, so that those of all operands and
+// several groups are in flight together; `settle` then puts them in order.
+
+#include "cuda/kernels/lanes.cuh"
+
+namespace pixfuse::gpu {
+
+enum class Mode {
+    samples,  ///< One sample at a time, by run-time strides.
+    aligned,  ///< In chunks, which the host has found to be aligned.
+    shifted,  ///< In the aligned chunks that cover the window, wherever it starts.
+};
+
+/// `ir::Access`. A step of 0 is a general pattern, and `Transposed` a step down the columns.
+template <class T, int Channels, int Step, int ChannelStep, bool Transposed>
+struct Access {
+    using Sample = T;
+    using Turned = Access<T, Channels, Step, ChannelStep, !Transposed>;
+    static constexpr int channels = Channels;
+    static constexpr bool transposed = Transposed;
+
+    static constexpr Window window(int pixels) { return {sizeof(T), Channels, Transposed ? 0 : Step, ChannelStep, pixels}; }
+
+    /// For a step along the rows.
+    static __forceinline__ char* window_at(const Plane& plane, Position at, int pixels, int channel = 0) {
+        return address(plane, {at.item, at.y, 0}, channel) + s64(at.x) * (Step * int(sizeof(T))) + window(pixels).start;
+    }
+};
+
+template <int Bytes>
+using Chunk = If<Bytes == 16, uint4, If<Bytes == 8, uint2, u32>>;
+
+template <class A, int N, Mode M, bool Chunked = M != Mode::samples && A::window(N).chunked()>
+struct Load {
+    using T = typename A::Sample;
+    T samples[A::channels][N];
+
+    __forceinline__ void fetch(const Plane& plane, Position at) {
+#pragma unroll
+        for (int i = 0; i < N * A::channels; ++i) {
+            samples[i % A::channels][i / A::channels] =
+                sample_at<T>(plane, {at.item, at.y, at.x + i / A::channels}, i % A::channels);
+        }
+    }
+
+    __forceinline__ void settle() {}
+    __forceinline__ T get(int i, int channel) const { return samples[channel][i]; }
+    __forceinline__ auto piece(int i, int channel) const { return piece_of(samples[channel][i]); }
+    __forceinline__ Lanes<T, N> lanes(int channel) const { return pack(samples[channel]); }
+};
+
+/// The bytes of a chunk that come before `end`. Reading the rest could not fault, but a memory checker would object.
+template <int Bytes>
+__forceinline__ Chunk<Bytes> read_before(const char* chunk, const char* end) {
+    uint4 words{};
+#pragma unroll 1
+    for (const char* byte = end; byte-- > chunk;) {
+        words = {words.x << 8 | u8(*byte), __funnelshift_l(words.x, words.y, 8), __funnelshift_l(words.y, words.z, 8),
+                 __funnelshift_l(words.z, words.w, 8)};
+    }
+    return reinterpret_cast<const Chunk<Bytes>&>(words);
+}
+
+template <class A, int N, Mode M>
+struct Load<A, N, M, true> {
+    using T = typename A::Sample;
+    static constexpr int planes = A::window(N).planes;
+    static constexpr int chunk = A::window(N).chunk;
+    static constexpr int used = A::window(N).used;
+    static constexpr bool shifts = M == Mode::shifted && chunk > sizeof(T);
+    static constexpr int chunk_count = A::window(N).bytes / chunk + shifts;
+    static constexpr int word_count = chunk_count * chunk / 4;
+
+    alignas(chunk) u32 words[planes][word_count];
+    u32 shift[planes];
+
+    __forceinline__ void fetch(const Plane& plane, Position at) {
+#pragma unroll
+        for (int p = 0; p < planes; ++p) {
+            const char* start = A::window_at(plane, at, N, p);
+            shift[p] = shifts ? u32(u64(start)) % chunk : 0;
+            start -= shift[p];
+#pragma unroll
+            for (int k = 0; k < chunk_count; ++k) {
+                const char* source = start + k * chunk;
+                Chunk<chunk> next{};
+                if ((k + 1) * chunk <= used || (k * chunk < used + shift[p] && (!shifts || source + chunk <= plane.end))) {
+                    next = *reinterpret_cast<const Chunk<chunk>*>(source);
+                } else if (k * chunk < used + shift[p]) {
+                    next = read_before<chunk>(source, plane.end);
+                }
+                reinterpret_cast<Chunk<chunk>*>(words[p])[k] = next;
+            }
+        }
+    }
+
+    template <int Count>
+    static __forceinline__ void skip_words(u32 (&window)[word_count], u32 bytes) {
+        if constexpr (4 * Count < chunk && 4 * Count >= sizeof(T)) {
+#pragma unroll
+            for (int i = 0; i < word_count - Count; ++i) {
+                window[i] = __byte_perm(window[i], window[i + Count], bytes & 4 * Count ? 0x7654 : 0x3210);
+            }
+        }
+    }
+
+    __forceinline__ void settle() {
+        if constexpr (shifts) {
+#pragma unroll
+            for (int p = 0; p < planes; ++p) {
+                skip_words<2>(words[p], shift[p]);
+                skip_words<1>(words[p], shift[p]);
+#pragma unroll
+                for (int i = 0; sizeof(T) < 4 && i + 1 < word_count; ++i) {
+                    words[p][i] = __funnelshift_r(words[p][i], words[p][i + 1], 8 * shift[p]);
+                }
+            }
+        }
+    }
+
+    __forceinline__ Byte first_byte(int i, int channel) const {
+        const int offset = A::window(N).index(i, channel) * int(sizeof(T));
+        return {words[channel % planes][offset / 4], offset % 4};
+    }
+
+    __forceinline__ T get(int i, int channel) const {
+        const Byte low = first_byte(i, channel);
+        if constexpr (sizeof(T) == 8) {
+            return from_bits<T>(u64(words[channel % planes][2 * A::window(N).index(i, channel) + 1]) << 32 | low.word);
+        } else {
+            return from_bits<T>(low.word >> 8 * low.index);
+        }
+    }
+
+    __forceinline__ auto piece(int i, int channel) const {
+        if constexpr (sizeof(T) == 1) {
+            return first_byte(i, channel);
+        } else {
+            return get(i, channel);
+        }
+    }
+
+    __forceinline__ Lanes<T, N> lanes(int channel) const {
+        if constexpr (sizeof(T) == 1 && A::window(N).step == 1) {
+            Lanes<T, N> whole;
+#pragma unroll
+            for (int i = 0; i < N / 4; ++i) {
+                whole.words[i] = words[channel][i];
+            }
+            return whole;
+        } else {
+            return Lanes<T, N>::from([&](int i) PIXFUSE_INLINE { return piece(i, channel); });
+        }
+    }
+};
+
+/// One value for each image and channel.
+template <class A>
+struct Uniform : Load<A, 1, Mode::samples> {
+    __forceinline__ Uniform(const Plane& plane, u32 item) { this->fetch(plane, {item, 0, 0}); }
+};
+
+}  // namespace pixfuse::gpu

@@ -1,0 +1,69 @@
+#pragma once
+
+// What the host and the kernels must agree on. Both compile this file, so it includes nothing.
+
+namespace pixfuse::gpu {
+
+struct Plane {
+    char* data;
+    long long row, pixel, channel, batch;
+    /// One past the last byte of the view.
+    const char* end;
+};
+
+/// A kernel's parameter is this, its planes (loads and then outputs), and its scalars.
+struct Geometry {
+    char* scratch;
+    unsigned* tickets;
+    unsigned height, width, place_width;
+    /// How many blocks share an item, or a strip of its columns.
+    unsigned blocks;
+    /// Whole groups in a row, and a grid's worth of them as rows and groups.
+    unsigned groups, step_rows, step_groups;
+    /// Columns: a block's threads along a row, as a power of two, and how many such strips a row has.
+    unsigned lane_bits, strips;
+    /// Histograms: the copies of each counter, as a power of two, and how the counters are cut to fit shared memory.
+    unsigned bins, copy_bits, slices, slice_counters;
+    /// Integrals.
+    unsigned band_rows, bands, items;
+};
+
+/// The sums in scratch for one channel of one integral: of each column of each band but the last and, if a row takes
+/// several strips, of each row. It is even, so that 8-byte sums can follow 4-byte ones.
+constexpr unsigned long long carry_count(const Geometry& geometry) {
+    return ((geometry.bands - 1ULL) * geometry.width + (geometry.strips > 1 ? geometry.height : 0) + 1) / 2 * 2;
+}
+
+/// The bytes that hold a group of neighbouring pixels, in each plane of an operand. The arguments are `ir::Access`'s.
+struct Window {
+    constexpr Window(int sample_bytes, int channels, int step, int channel_step, int pixels)
+        : planes(channel_step == 0 ? channels : 1),
+          step(step),
+          channel_step(channel_step),
+          first((step < 0 ? (pixels - 1) * step : 0) + (channel_step < 0 ? (channels - 1) * channel_step : 0)),
+          start(first * sample_bytes),
+          bytes(pixels * magnitude(step) * sample_bytes),
+          used(((pixels - 1) * magnitude(step) + (channels - 1) * magnitude(channel_step) + 1) * sample_bytes),
+          chunk((bytes | 16) & -(bytes | 16)),
+          dense(magnitude(step) * planes == channels) {}
+
+    static constexpr int magnitude(int value) { return value < 0 ? -value : value; }
+
+    /// Where a sample is in its plane's window, in samples.
+    [[nodiscard]] constexpr int index(int pixel, int channel) const { return pixel * step + channel * channel_step - first; }
+
+    /// Whether it moves as chunks of whole words, rather than sample by sample.
+    [[nodiscard]] constexpr bool chunked() const { return step != 0 && chunk >= 4; }
+
+    int planes, step, channel_step;
+    /// The window's offset from channel 0 of the group's first pixel, in samples and in bytes.
+    int first, start;
+    /// Its size, and how far into it the samples reach.
+    int bytes, used;
+    /// The widest access that divides it.
+    int chunk;
+    /// Whether all of its bytes are the operand's.
+    bool dense;
+};
+
+}  // namespace pixfuse::gpu

@@ -1,0 +1,113 @@
+#pragma once
+
+// Shares the pixels of one item among the threads of its blocks. A thread takes groups of `Stage::group` neighbouring
+// pixels, several at a time; what is left at the ends of rows is taken afterwards, a pixel to a thread, so that no warp
+// of the main loop diverges.
+
+#include "cuda/kernels/scalar.cuh"
+#include "cuda/kernels/store.cuh"
+
+namespace pixfuse::gpu {
+
+/// Some rows of one image, and which of the blocks that share them this one is.
+struct Share {
+    u32 item, first_row, rows, block;
+};
+
+/// How a group reached its visitor: the mode for its stores, and whether it comes after all of the thread's others.
+template <Mode M, bool InOrder>
+struct Arrival {
+    static constexpr Mode mode = M;
+    static constexpr bool in_order = InOrder;
+};
+
+/// Where a group's operands come from: straight from their planes.
+template <int N, Mode M>
+struct Direct {
+    template <int Index, class A>
+    using Operand = Load<A, N, M>;
+    static constexpr int pixels = N;
+};
+
+/// The loads of one group, from `Source`, and the prologue on them.
+template <class Stage, class Source>
+struct Group : Stage::template Loads<Source> {
+    __forceinline__ void fetch(const typename Stage::Parameters& p, Position at) {
+        this->each([&](auto& load, int index) PIXFUSE_INLINE { load.fetch(p.planes[index], at); });
+    }
+
+    __forceinline__ auto compute(const typename Stage::Context& context) {
+        this->each([](auto& load, int) PIXFUSE_INLINE { load.settle(); });
+        return Stage::template prologue<Source::pixels>(context, *this);
+    }
+};
+
+/// Visits the groups that `next` yields, `Stage::unroll` at a time.
+template <class Stage, class Source, class How, class Next, class Visit>
+__forceinline__ void visit_groups(const typename Stage::Context& context, Next next, Visit& visit) {
+    Group<Stage, Source> groups[Stage::unroll];
+    Position at[Stage::unroll];
+    bool inside[Stage::unroll];
+#pragma unroll
+    for (int i = 0; i < Stage::unroll; ++i) {
+        inside[i] = next(at[i]);
+        if (inside[i]) {
+            groups[i].fetch(context.p, at[i]);
+        }
+    }
+#pragma unroll
+    for (int i = 0; i < Stage::unroll; ++i) {
+        if (inside[i]) {
+            visit(groups[i].compute(context), at[i], How());
+        }
+    }
+}
+
+/// Visits `rows` x `columns` single pixels, at the positions that `place` gives them.
+template <class Stage, class Place, class Visit>
+__forceinline__ void visit_pixels(const typename Stage::Context& context, Share share, u32 rows, u32 columns, Place place,
+                                  Visit& visit) {
+    // The last threads have the least other work.
+    const u32 threads = context.p.blocks * blockDim.x;
+#pragma unroll 1
+    for (u64 i = threads - 1 - (share.block * blockDim.x + threadIdx.x); i < u64(rows) * columns; i += threads) {
+        const Position at = place(u32(i / columns), u32(i % columns));
+        Group<Stage, Direct<1, Mode::samples>> pixel;
+        pixel.fetch(context.p, at);
+        visit(pixel.compute(context), at, Arrival<Mode::samples, false>());
+    }
+}
+
+/// Calls `visit(values, position, arrival)` for every pixel of the share.
+struct RowWalk {
+    template <class Stage, class Visit>
+    static __forceinline__ void run(const typename Stage::Context& context, Share share, Visit visit) {
+        constexpr int n = Stage::group;
+        const auto& p = context.p;
+        const u32 thread = share.block * blockDim.x + threadIdx.x;
+        u32 row = p.groups == 0 ? share.rows : thread / p.groups;
+        u32 group = thread - row * p.groups;
+        const auto next = [&](Position& at) PIXFUSE_INLINE {
+            const bool inside = row < share.rows;
+            const u32 y = share.first_row + row;
+            at = {share.item, y, Stage::head(p, share.item, y) + group * n};
+            group += p.step_groups;
+            row += p.step_rows + (group >= p.groups);
+            group -= group >= p.groups ? p.groups : 0;
+            return inside;
+        };
+#pragma unroll 1
+        while (row < share.rows) {
+            visit_groups<Stage, Direct<n, Stage::mode>, Arrival<Stage::mode, true>>(context, next, visit);
+        }
+        if constexpr (n > 1) {
+            const auto place = [&](u32 row, u32 column) PIXFUSE_INLINE {
+                const u32 y = share.first_row + row;
+                return Position{share.item, y, column < Stage::head(p, share.item, y) ? column : column + p.groups * n};
+            };
+            visit_pixels<Stage>(context, share, share.rows, p.width - p.groups * n, place, visit);
+        }
+    }
+};
+
+}  // namespace pixfuse::gpu

@@ -1,0 +1,45 @@
+#pragma once
+
+// How a stage is shaped into a kernel: the constants that measurements chose, apart from the kernels themselves.
+
+#include <cstdint>
+
+#include "cuda/kernels/parameters.hpp"
+#include "ir/stage.hpp"
+
+namespace pixfuse::cuda {
+
+/// A stage has up to three kernels, of which the pointers and sizes of each call pick one.
+enum class Variant : std::uint8_t {
+    aligned,  ///< Every group of pixels is aligned.
+    shifted,  ///< Groups may start anywhere.
+    narrow,   ///< Projections and integrals of rows too short for groups: one pixel at a time, by run-time strides.
+};
+
+struct Tuning {
+    /// The neighbouring pixels that a thread takes together.
+    int group = 1;
+    /// The groups whose loads a thread has in flight.
+    int unroll = 1;
+    /// The most in a block.
+    int threads = 256;
+    /// A tile of transposed loads, in squares of `group` pixels; 0 if there are none.
+    int tile_across = 0;
+    int tile_down = 0;
+};
+
+Tuning tune(const ir::Stage& stage, Variant variant);
+
+/// At least the size of the partial totals of all the stage's sinks.
+int total_bytes(const ir::Stage& stage);
+
+/// The size of the sums that an integral of this dtype is built from.
+constexpr int sum_bytes(DType table) { return is_float(table) ? 8 : size_of(table); }
+
+inline gpu::Window window_of(const ir::Access& access, int pixels) {
+    return {size_of(access.dtype), access.channels, access.step, access.channel_step, pixels};
+}
+
+int knob(const char* name, int value);
+
+}  // namespace pixfuse::cuda

@@ -1,0 +1,101 @@
+// The generated kernels compile, with no GPU, for the oldest, the measured and the newest architecture.
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <regex>
+
+#include "cuda/generate.hpp"
+#include "cuda/jit.hpp"
+#include "cuda/nvrtc.hpp"
+#include "plan/plan.hpp"
+#include "runtime/placement.hpp"
+#include "support/contract.hpp"
+#include "support/random_case.hpp"
+
+namespace pixfuse::test {
+namespace {
+
+using cuda::Variant;
+
+std::vector<ir::Stage> stages_of(const std::vector<Expr>& exprs) {
+    plan::Call call;
+    for (const Expr& expr : exprs) {
+        call.add(expr, detail::unplaced(expr.dtype(), expr.shape(), {}));
+    }
+    std::vector<ir::Stage> stages;
+    for (const plan::Step& step : plan::make_plan(call, Device::Kind::cuda).steps) {
+        stages.push_back(step.stage);
+    }
+    return stages;
+}
+
+Expr image(DType dtype, int channels = 1) { return detail::unplaced(dtype, {64, 64, channels}, {}); }
+
+class Kernels : public testing::TestWithParam<int> {
+protected:
+    void SetUp() override {
+        try {
+            nvrtc_ = &cuda::Nvrtc::get(0);
+        } catch (const DeviceError& error) {
+            GTEST_SKIP() << error.what();
+        }
+        options_ = cuda::Nvrtc::options(nvrtc_->target_for(GetParam()));
+        if (options_.front().find("sm_") == std::string::npos) {
+            GTEST_SKIP() << "NVRTC " << nvrtc_->version() << " does not know this architecture";
+        }
+        options_.emplace_back("--ptxas-options=--verbose");
+        if (nvrtc_->version() == "12.9" || nvrtc_->version() >= "13") {
+            options_.emplace_back("--no-cache");  // Its own cache would hide the report.
+        }
+    }
+
+    /// Each call takes the next variant, so that all are covered without compiling everything three times.
+    void expect_no_spills(const std::vector<Expr>& exprs) {
+        for (const ir::Stage& stage : stages_of(exprs)) {
+            const bool has_narrow = stage.sweep != ir::Sweep::image && stage.sweep != ir::Sweep::histogram;
+            const auto variant = static_cast<Variant>((compiled_++ + GetParam() / 10) % (has_narrow ? 3 : 2));
+            const std::string source = cuda::generate(stage, variant);
+            SCOPED_TRACE(source);
+            const std::string log = nvrtc_->compile(cuda::with_includes(source), options_).log;
+            EXPECT_NE(log.find("spill stores"), std::string::npos) << log;
+            EXPECT_FALSE(std::regex_search(log, std::regex("[1-9][0-9]* bytes (spill|stack)|warning"))) << log;
+        }
+    }
+
+private:
+    const cuda::Nvrtc* nvrtc_ = nullptr;
+    std::vector<std::string> options_;
+    int compiled_ = 0;
+};
+
+INSTANTIATE_TEST_SUITE_P(, Kernels, testing::Values(75, 90, 120),
+                         [](const auto& info) { return fmt::format("sm_{}", info.param); });
+
+TEST_P(Kernels, OfEachOperationCompileWithoutSpills) {
+    const Expr mask = image(DType::u8);
+    for (const Expr& a : {image(DType::u8), image(DType::u8, 3), image(DType::f32)}) {
+        const Expr b = flip(a, Flip::horizontal);
+        expect_no_spills(all_of(compare(a, b, {.mask = mask})));
+        expect_no_spills(all_of(mean_std(a), min_max_loc(a, {.mask = mask}), count_nonzero(a)));
+        expect_no_spills({cast(sqrt(a), a.dtype())});
+        expect_no_spills({normalize(a, {0, 1})});
+        expect_no_spills({transpose(a)});
+        expect_no_spills({reduce(a, Reduction::mean, Over::height, {.mask = mask}), reduce(a, Reduction::max, Over::width)});
+        expect_no_spills({histogram(a, 256, {0, 256})});
+        expect_no_spills({rect_std(integral(a), sqr_integral(a), {0, 0, 15, 15})});
+    }
+}
+
+TEST_P(Kernels, OfRandomExpressionsCompileWithoutSpills) {
+    const char* scale = std::getenv("PIXFUSE_COMPILE_CASES");
+    for (const Family family : all_families) {
+        for (int i = 0; i < (scale == nullptr ? 4 : std::atoi(scale)); ++i) {
+            expect_no_spills(exprs_of(random_case(Stream::cpu(), family, 1000 * GetParam() + i).terms));
+        }
+    }
+}
+
+}  // namespace
+}  // namespace pixfuse::test
