@@ -8,5 +8,7 @@ target_link_libraries(pixfuse_cli PRIVATE pixfuse::io CLI11::CLI11 fmt::fmt nloh
 target_compile_definitions(pixfuse_cli PRIVATE PIXFUSE_VERSION="${PROJECT_VERSION}")
 # No pixel is touched here, and CLI11 and nlohmann-json are slow to optimise, once for each file that includes them.
 target_compile_options(pixfuse_cli PRIVATE -O1)
-set_target_properties(pixfuse_cli PROPERTIES
-  OUTPUT_NAME pixfuse UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set_target_properties(pixfuse_cli PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endif()
+set_target_properties(pixfuse_cli PROPERTIES OUTPUT_NAME pixfuse INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
