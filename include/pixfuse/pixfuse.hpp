@@ -18,3 +18,4 @@
 #include "pixfuse/stream.hpp"
 #include "pixfuse/timer.hpp"
 #include "pixfuse/view.hpp"
+#include "pixfuse/windows.hpp"

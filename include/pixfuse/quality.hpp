@@ -2,6 +2,7 @@
 
 // How far one image is from another.
 
+#include <cstdint>
 #include <optional>
 
 #include "pixfuse/statistics.hpp"
@@ -17,12 +18,38 @@ struct PsnrOptions {
 /// The peak signal-to-noise ratio in dB, over all channels: Inf for equal images, and NaN when nothing is selected.
 StatExpr psnr(const Expr& a, const Expr& b, const PsnrOptions& options = {});
 
+enum class SsimLike : std::uint8_t {
+    wang,     ///< The paper's: an 11 x 11 Gaussian window of sigma 1.5, and the population's covariance.
+    skimage,  ///< scikit-image's default: a 7 x 7 box, and the sample's covariance.
+};
+
+struct SsimOptions {
+    /// Only the windows that lie wholly inside it count.
+    Expr mask{};
+    /// As for `psnr`.
+    std::optional<double> data_range{};
+    SsimLike like = SsimLike::wang;
+    /// Otherwise the channels are averaged.
+    bool per_channel = false;
+};
+
+/// The mean structural similarity of the windows that lie wholly inside the image and the mask, or NaN if the mask
+/// leaves none. Equal images give exactly 1. An image smaller than the window is refused.
+StatExpr ssim(const Expr& a, const Expr& b, const SsimOptions& options = {});
+
+/// The similarity of each window that lies wholly inside the image, and NaN for those that leave the mask. It is f32
+/// (f64 for f64 and for integers past 24 bits), and smaller than the image by the window's side less 1: its pixel
+/// (0, 0) is the window about (5, 5), or (3, 3) like skimage.
+Expr ssim_map(const Expr& a, const Expr& b, const SsimOptions& options = {});
+
 struct CompareOptions {
     Expr mask{};
     /// A number or an image, 0 by default. A pixel differs if the difference in any channel is above it, or NaN.
     Expr tolerance{};
     /// As for `psnr`, but where it is not known `Comparison::psnr` is NaN.
     std::optional<double> data_range{};
+    /// Whether to find `Comparison::ssim`, which takes a second pass.
+    bool ssim = false;
 };
 
 template <class T>
@@ -33,11 +60,12 @@ struct Comparison {
     T differing;     ///< How many pixels differ.
     Place<T> worst;  ///< The first pixel with the largest difference, or (-1, -1) when nothing is selected.
     T passed;        ///< A bool: no pixel differs, and at least one is selected.
+    T ssim;          ///< Wang's. NaN unless it was asked for, the data range is known and a window fits the image.
 
     template <class F>
     auto map(F&& f) const {
-        return Comparison<decltype(f(inf))>{f(pixels), f(inf),       f(l1),        f(l2),    f(mse),
-                                            f(psnr),   f(differing), worst.map(f), f(passed)};
+        return Comparison<decltype(f(inf))>{f(pixels), f(inf),       f(l1),        f(l2),     f(mse),
+                                            f(psnr),   f(differing), worst.map(f), f(passed), f(ssim)};
     }
 };
 

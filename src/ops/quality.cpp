@@ -99,6 +99,7 @@ Comparison<StatExpr> compare(const Expr& a, const Expr& b, const CompareOptions&
         .differing = differing,
         .worst = {worst_x, worst(Field::y)},
         .passed = (differing == zero()) & (pixels != zero()),
+        .ssim = graph::repeat(ops::not_a_number(), squares, 1),
     };
     return result.map([](const Expr& part) { return StatExpr(part); });
 }

@@ -289,7 +289,8 @@ std::vector<Sample> comparison(const Array& a, const Array& b, const Array& mask
             about(l1),  about(std::sqrt(squares)),
             about(mse), Sample::near(10 * std::log10(range * range / mse), 1e-10),
             differing,  worst.x,
-            worst.y,    differing == 0 ? 1 : 0};
+            worst.y,    differing == 0 ? 1 : 0,
+            nan};
 }
 
 TEST_P(Quality, CompareGivesEveryMeasure) {
@@ -308,16 +309,16 @@ TEST_P(Quality, CompareGivesEveryMeasure) {
 TEST_P(Quality, EqualImagesPassAndAnEmptySelectionDoesNot) {
     const Expr a = given(u8, {4, 9, 3}, {1, 2, 3, 4}).expr();
     const Expr b = given(u8, {4, 9, 3}, {1, 2, 3, 4}).expr();
-    EXPECT_TRUE(give(all_of(compare(a, b)), {36, 0, 0, 0, 0, inf, 0, 0, 0, 1}));
+    EXPECT_TRUE(give(all_of(compare(a, b)), {36, 0, 0, 0, 0, inf, 0, 0, 0, 1, nan}));
     const Expr none = given(u8, {4, 9}, {0}).expr();
     EXPECT_TRUE(give(all_of(compare(a, b, {.mask = none}), psnr(a, b, {.mask = none})),
-                     {0, 0, 0, 0, nan, nan, 0, -1, -1, 0, nan}));
+                     {0, 0, 0, 0, nan, nan, 0, -1, -1, 0, nan, nan}));
 }
 
 TEST_P(Quality, ANaNDiffersAtAnyTolerance) {
     const Expr a = given(f32, {1, 3, 2}, {0, 50, 0, nan, 0, 0}).expr();
     const Expr b = given(f32, {1, 3, 2}, {0}).expr();
-    EXPECT_TRUE(give(all_of(compare(a, b, {.tolerance = inf})), {3, nan, nan, nan, nan, nan, 1, 1, 0, 0}));
+    EXPECT_TRUE(give(all_of(compare(a, b, {.tolerance = inf})), {3, nan, nan, nan, nan, nan, 1, 1, 0, 0, nan}));
 }
 
 TEST_P(Quality, TheToleranceMayBeAnImageAndIsInclusive) {
