@@ -1,0 +1,44 @@
+#pragma once
+
+// Resizing by the rules of the library that a model was trained with. It runs in the same pass as the arithmetic before
+// and after it, and gives the same bytes on the CPU and the GPU.
+
+#include <cstdint>
+
+#include "pixfuse/expr.hpp"
+
+namespace pixfuse {
+
+struct Size {
+    std::int64_t height = 0;
+    std::int64_t width = 0;
+
+    friend constexpr bool operator==(const Size&, const Size&) = default;
+};
+
+enum class Filter : std::uint8_t { nearest, box, bilinear, bicubic, lanczos, area };
+
+/// Whose sampling positions, weights and rounding to follow. A filter that the library lacks is refused.
+enum class Like : std::uint8_t {
+    /// `Image.resize`: nearest, box, bilinear, bicubic and Lanczos, which all but nearest widen when they shrink.
+    /// u8 equals Pillow's, with each channel on its own: colours are not weighted by alpha.
+    pillow,
+    /// `cv::resize`: nearest, bilinear and area. u8 equals its x86-64 build's.
+    opencv,
+    /// `interpolate` with `align_corners=False`: nearest, bilinear and bicubic, always in float.
+    torch,
+};
+
+struct ResizeOptions {
+    Filter filter = Filter::bilinear;
+    Like like = Like::pillow;
+    /// torch's argument of that name, for its bilinear and bicubic. It is refused with anything else.
+    bool antialias = false;
+};
+
+/// The result has the dtype of `x`. Nearest copies samples. Otherwise, dtypes other than u8 follow the same taps in
+/// float (f64 where f32 could not hold them), and integers are rounded and saturated once, at the end: cast `x` to f32
+/// first to keep the fractions. An empty image, or a `size` with a side under 1, is refused.
+Expr resize(const Expr& x, Size size, const ResizeOptions& options = {});
+
+}  // namespace pixfuse
