@@ -18,6 +18,9 @@ CodeBuilder::CodeBuilder(const ir::Stage& stage, const ir::Program& program) : s
             append(*saturating, Form::saturating);
         } else if (const auto scaling = as_scaling(instruction)) {
             append(*scaling, Form::scaling);
+        } else if (instruction.opcode == Opcode::abs && is_float(instruction.dtype) &&
+                   program_[instruction.operands[0]].opcode == Opcode::sub) {
+            append({Opcode::absdiff, instruction.dtype, program_[instruction.operands[0]].operands});
         } else {
             append(instruction);
         }
@@ -154,16 +157,24 @@ Summary CodeBuilder::summarize(Fold fold, Value value, Value mask) {
             return summarize(Fold::count, source.operands[0]);
         }
     }
-    const std::array operands{varying(value), mask == no_value ? no_value : varying(mask), no_value};
+    ir::Instruction wanted{Opcode::total, source.dtype, {varying(value), no_value, no_value}, static_cast<int>(fold)};
+    Form form = Form::summary;
+    if (const auto [a, b, none] = source.operands;
+        source.opcode == Opcode::absdiff && !facts_[a].uniform && !facts_[b].uniform && dtype(a) == source.dtype &&
+        summary_loop(fold, false, {.dtype = source.dtype, .distance = true}) != nullptr) {
+        wanted.operands = source.operands;
+        form = Form::distances;
+    }
+    wanted.operands[form == Form::summary ? 1 : 2] = mask == no_value ? no_value : varying(mask);
     for (Value other = 0; other < static_cast<Value>(program_.size()); ++other) {
         ir::Instruction& summary = program_[other];
-        if (facts_[other].form == Form::summary && summary.operands == operands &&
+        if (facts_[other].form == form && summary.operands == wanted.operands &&
             share_loop(fold, static_cast<Fold>(summary.index))) {
-            summary.part |= static_cast<int>(fold != static_cast<Fold>(summary.index));
+            summary.part |= static_cast<int>(summary.index != wanted.index);
             return {other, summary_offset(fold)};
         }
     }
-    const Value summary = append({Opcode::total, source.dtype, operands, static_cast<int>(fold)}, Form::summary);
+    const Value summary = append(wanted, form);
     return {keep(summary), summary_offset(fold)};
 }
 

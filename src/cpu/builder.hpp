@@ -40,6 +40,7 @@ private:
         saturating,  ///< An `add` or a `sub` that clamps.
         scaling,     ///< An `fma` that is a `convert`, a `mul` and perhaps an `add`.
         summary,     ///< A `total` of `Fold(index)`, from a value and perhaps a mask. `part` tells a pair of folds.
+        distances,   ///< A summary of the `absdiff` of two values, which needs no register.
     };
 
     struct Facts {
@@ -49,6 +50,8 @@ private:
         bool uniform = false;
         bool kept = false;
         bool live = false;
+
+        [[nodiscard]] bool is_summary() const { return form == Form::summary || form == Form::distances; }
     };
 
     ir::Value append(ir::Instruction instruction, Form form = Form::plain);

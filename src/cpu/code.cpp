@@ -14,7 +14,7 @@ using ir::Value;
 
 /// What the registers of a tile may take of the first-level cache.
 constexpr int cache_budget = 32 * 1024;
-constexpr int least_tile = 256;
+constexpr int least_tile = unrolled * vector_bytes;
 /// A transposed tile has to be long both ways, even if that takes it into the second-level cache.
 constexpr int turned_tile = 64 * 64;
 
@@ -44,7 +44,7 @@ int operand_bytes(const Code& code, F counts) {
     return bytes;
 }
 
-/// The first steps are already waiting for memory, so it is the last ones that fetch the next tile.
+/// The first of as many last steps as it takes to prefetch the next tile.
 std::size_t first_fetching(const Code& code) {
     int bytes = operand_bytes(code, [](const ir::Access& access) { return access.step == 1; });
     std::size_t first = code.steps.size();
@@ -69,8 +69,10 @@ void CodeBuilder::mark_live() {
 
 Loop CodeBuilder::loop_of(Value value) const {
     const auto& [opcode, result, operands, index, part, bits] = program_[value];
-    if (facts_[value].form == Form::summary) {
-        return summary_loop(static_cast<Fold>(index), part != 0, result, operands[1] != ir::no_value);
+    if (facts_[value].is_summary()) {
+        const bool distance = facts_[value].form == Form::distances;
+        return summary_loop(static_cast<Fold>(index), part != 0,
+                            {result, operands[distance ? 2 : 1] != ir::no_value, distance});
     }
     if (facts_[value].form == Form::saturating) {
         return saturating_loop(opcode, result);
@@ -192,7 +194,7 @@ void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
         }
     }
     for (const Step& step : code.steps) {
-        if (facts_[step.result].form != Form::summary) {
+        if (!facts_[step.result].is_summary()) {
             place(step.result, step.result);
         }
     }
@@ -201,7 +203,7 @@ void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
     pixel_bytes += operand_bytes(code, [](const ir::Access&) { return true; }) +
                    operand_bytes(code, [](const ir::Access& access) { return access.step != 1; });
     const int budget = code.turned ? 8 * cache_budget : cache_budget;
-    const int fitting = budget / std::max(pixel_bytes, 1) / vector_bytes * vector_bytes;
+    const int fitting = budget / std::max(pixel_bytes, 1) / least_tile * least_tile;
     code.tile = tile.value_or(std::clamp(fitting, least_tile, code.turned ? turned_tile : max_tile));
 
     std::vector<std::size_t> slot_offsets;
@@ -210,10 +212,9 @@ void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
         code.frame_bytes += static_cast<std::size_t>(slot.size) * code.tile;
     }
     for (Value value = 0; value < count; ++value) {
-        // Uniform values and summaries take one vector.
         const std::optional<std::size_t> slot = slot_of[value];
         code.offsets.push_back(slot ? slot_offsets[*slot] : code.frame_bytes);
-        code.frame_bytes += !slot && facts_[value].live ? vector_bytes : 0;
+        code.frame_bytes += !slot && facts_[value].live ? (facts_[value].uniform ? unrolled : 1) * vector_bytes : 0;
     }
 }
 
@@ -231,14 +232,22 @@ Code CodeBuilder::finish(std::span<const ir::Store> stores, std::optional<int> t
     for (const ir::Store& store : stores) {
         add_store(code, store);
     }
+    // Streams are prefetched in order, and there may not be steps enough for all.
+    std::ranges::stable_sort(code.loads, std::greater(), &Operand::size);
     place_registers(code, tile);
-    code.first_fetching = first_fetching(code);
+    if (!code.steps.empty()) {
+        // A first step that only waits for memory does worse if it also prefetches.
+        const Value first = code.steps.front().result;
+        const bool waits = !facts_[first].is_summary() && ir::info(program_[first].opcode).cost == 1;
+        code.first_fetching = std::max<std::size_t>(first_fetching(code), waits ? 1 : 0);
+    }
     if (std::ranges::find(program_, Opcode::lookup, &ir::Instruction::opcode) != program_.end()) {
         for (const ir::Program& program : stage_.tables) {
             CodeBuilder table(stage_, program);
             const Register result = table.keep(static_cast<Value>(program.size()) - 1);
             code.tables.push_back(table.finish({}, table_entries));
             code.tables.back().result = result;
+            code.varies_by_image |= code.tables.back().varies_by_image;
         }
     }
     return code;

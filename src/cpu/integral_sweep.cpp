@@ -181,7 +181,7 @@ private:
     /// The tile starts at `column` of `Edges::above`, and at `row` of `Edges::left`.
     void scan_tile(const ir::Arguments& arguments, const Tile& tile, std::int64_t column, std::int64_t row,
                    const Edges* edges, Interpreter& pixels, Interpreter& cells) const {
-        const Tile table{tile.image, tile.y + 1, tile.x + 1, tile.rows, tile.columns};
+        const Tile table{tile.image, tile.y + 1, tile.x + 1, tile.rows, tile.columns, tile.next_y, tile.next_x};
         if (tile.x == 0) {
             write_zeros(arguments, {tile.image, table.y, 0, tile.rows, 1});
         }

@@ -8,13 +8,13 @@
 namespace pixfuse::cpu {
 namespace {
 
-void fill_vector(std::byte* vector, const void* sample, int size) {
+void fill_uniform(std::byte* vectors, const void* sample, int size) {
     const std::uint64_t word = visit_size(size, [&]<class T>(T value) -> std::uint64_t {
         std::memcpy(&value, sample, sizeof value);
         return value * (~std::uint64_t{0} / std::numeric_limits<T>::max());
     });
-    for (int i = 0; i < vector_bytes; i += sizeof word) {
-        std::memcpy(vector + i, &word, sizeof word);
+    for (int i = 0; i < unrolled * vector_bytes; i += sizeof word) {
+        std::memcpy(vectors + i, &word, sizeof word);
     }
 }
 
@@ -65,6 +65,7 @@ Interpreter::Interpreter(const Code& code, const ir::Arguments& arguments, Worke
       overlap_(overlap),
       frame_(worker.take(code.frame_bytes)),
       registers_(worker.take<std::byte*>(code.offsets.size() + code.tables.size())),
+      tables_(worker.take<Interpreter>(code.tables.size())),
       streams_(worker.take<Stream>((code.loads.size() + code.stores.size()) * max_channels)),
       streams_end_(streams_),
       fetching_(streams_) {
@@ -78,13 +79,9 @@ Interpreter::Interpreter(const Code& code, const ir::Arguments& arguments, Worke
     for (const std::size_t offset : code.offsets) {
         *next++ = frame_ + offset;
     }
-    for (const Code& table : code.tables) {
-        Interpreter entries(table, arguments, worker);
-        for (const Code::Source& entry : table.inputs) {
-            auto* indices = entries.at<std::uint8_t>(entry.value);
-            std::iota(indices, indices + table_entries, std::uint8_t{0});
-        }
-        entries.compute(table_entries);
+    for (std::size_t i = 0; i < code.tables.size(); ++i) {
+        const Code& table = code.tables[i];
+        const Interpreter& entries = *new (tables_ + i) Interpreter(table, arguments, worker);
         *next++ = entries.at(table.result);
     }
     if (!code.varies_by_image) {
@@ -107,6 +104,16 @@ void Interpreter::add_streams(const Operand& operand, const ir::Plane& plane, bo
 }
 
 void Interpreter::compute_uniforms(std::int64_t image) {
+    for (Interpreter& table : std::span(tables_, code_.tables.size())) {
+        if (table.code_.varies_by_image || image_ < 0) {
+            table.begin({.image = image});
+            for (const Code::Source& entry : table.code_.inputs) {
+                std::iota(table.at<std::uint8_t>(entry.value), table.at<std::uint8_t>(entry.value) + table_entries,
+                          std::uint8_t{0});
+            }
+            table.compute(table_entries);
+        }
+    }
     for (const auto& [value, instruction] : code_.uniforms) {
         const void* sample = &instruction.bits;
         if (instruction.opcode == ir::Opcode::scalar) {
@@ -114,11 +121,11 @@ void Interpreter::compute_uniforms(std::int64_t image) {
         } else if (instruction.opcode == ir::Opcode::load) {
             sample = grid_of(arguments_.loads[instruction.index], {.image = image}, instruction.part).data;
         }
-        fill_vector(registers_[value], sample, size_of(instruction.dtype));
+        fill_uniform(registers_[value], sample, size_of(instruction.dtype));
     }
     for (const auto& [step, size] : code_.uniform_steps) {
         step.loop(step, registers_, 1, frame_);
-        fill_vector(registers_[step.result], registers_[step.result], size);
+        fill_uniform(registers_[step.result], registers_[step.result], size);
     }
     image_ = image;
 }

@@ -112,6 +112,7 @@ private:
     /// Four planes of a tile, for pixels that are interleaved as well as reversed or transposed.
     std::byte* planes_ = nullptr;
     std::int64_t image_ = -1;
+    Interpreter* tables_;
     Stream* streams_;
     Stream* streams_end_;
     Stream* fetching_;

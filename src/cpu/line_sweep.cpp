@@ -1,83 +1,11 @@
 // Totals of rows or of columns. A task takes a block of lines; where there are too few blocks to keep the threads busy,
 // the lines are also cut along their length, and the totals of the cuts combine in order.
 
-#include "cpu/builder.hpp"
-#include "cpu/interpreter.hpp"
+#include "cpu/line_sink.hpp"
 #include "cpu/sweeps.hpp"
 
 namespace pixfuse::cpu {
 namespace {
-
-void add_wide_totals(const void* others, std::size_t /*rows*/, std::size_t count, void* totals, const void* /*ahead*/) {
-    for (std::size_t i = 0; i < count; ++i) {
-        static_cast<ir::Int128*>(totals)[i] += static_cast<const ir::Int128*>(others)[i];
-    }
-}
-
-/// One sink, with its totals as an array.
-struct LineSink {
-    LineSink(const ir::Sink& sink, bool of_rows, CodeBuilder& prologue)
-        : fold(sink.kind == ir::SinkKind::sum ? Fold::sum : (sink.kind == ir::SinkKind::min ? Fold::min : Fold::max)) {
-        for (ir::Value value : sink.values) {
-            value = prologue.foldable(fold, value);
-            // A line of 32-bit integers only just fits 64 bits.
-            if (fold == Fold::sum && sink.values.size() > 1 && !is_float(prologue.dtype(value))) {
-                value = prologue.convert(value, DType::s64);
-            }
-            dtype = prologue.dtype(value);
-            values.push_back(prologue.keep(value));
-        }
-        add = of_rows ? row_fold(fold, dtype) : column_fold(fold, dtype);
-        if (fold != Fold::sum) {
-            size = size_of(dtype);
-            merge = column_fold(fold, dtype);
-            return;
-        }
-        size = visit(dtype, []<class T>(T) { return sizeof(SumOf<T>); });
-        const DType total = is_float(dtype) ? DType::f64 : DType::s64;
-        merge = size == sizeof(ir::Int128) ? &add_wide_totals : column_sum(total, total);
-        add_short = of_rows ? nullptr : column_sum(dtype, DType::u16);
-    }
-
-    void reset(std::byte* totals, std::int64_t count) const {
-        if (fold == Fold::sum) {
-            std::memset(totals, 0, count * size);
-            return;
-        }
-        visit(dtype, [&]<class T>(T) {
-            std::fill_n(reinterpret_cast<T*>(totals), count,
-                        fold == Fold::max ? weakest<T, true>() : weakest<T, false>());
-        });
-    }
-
-    void read(const std::byte* totals, std::size_t count, ir::Field field, std::byte* out) const {
-        const bool integer = field == ir::Field::integer;
-        if (size == sizeof(ir::Int128)) {
-            for (std::size_t i = 0; i < count; ++i) {
-                const ir::Sum<ir::Int128> sum{reinterpret_cast<const ir::Int128*>(totals)[i]};
-                const std::uint64_t bits = integer ? bits_of(sum.integer()) : bits_of(sum.value());
-                std::memcpy(out + i * sizeof bits, &bits, sizeof bits);
-            }
-        } else if (fold == Fold::sum && !is_float(dtype) && !integer) {
-            std::copy_n(reinterpret_cast<const long long*>(totals), count, reinterpret_cast<double*>(out));
-        } else {
-            std::memcpy(out, totals, count * size);
-        }
-    }
-
-    Fold fold;
-    DType dtype{};
-    std::vector<Register> values;
-    /// Of a total.
-    std::int64_t size = 0;
-    FoldLoop add = nullptr;
-    FoldLoop merge = nullptr;
-    /// Bytes add up four times as fast in 16 bits, which hold `short_rows` of them.
-    FoldLoop add_short = nullptr;
-    FoldLoop merge_short = column_sum(DType::u16, DType::s64);
-};
-
-constexpr std::int64_t short_rows = 256;
 
 /// Enough tasks to share out evenly on a large machine.
 constexpr std::int64_t wanted_tasks = 64;
@@ -89,10 +17,10 @@ public:
           finisher_(CodeBuilder(stage, stage.finisher).finish(stage.results)) {
         CodeBuilder prologue(stage, stage.prologue);
         for (const ir::Sink& sink : stage.sinks) {
-            const LineSink& added = sinks_.emplace_back(sink, of_rows_, prologue);
-            line_bytes_ += added.size;
-            widest_ = std::max(widest_, size_of(added.dtype));
-            exact_ &= added.fold != Fold::sum || !is_float(added.dtype);
+            const LineSink& added = sinks_.emplace_back(sink, prologue);
+            line_bytes_ += added.total_size();
+            widest_ = std::max(widest_, added.sample_size());
+            exact_ &= added.exact();
         }
         code_ = prologue.finish();
     }
@@ -162,63 +90,51 @@ private:
     void fold(const ir::Arguments& arguments, const Plan& plan, Worker& worker) const {
         Interpreter pixels(code_, arguments, worker);
         Interpreter finisher(finisher_, arguments, worker);
-        std::byte* totals = worker.take(plan.task_bytes);
-        auto* shorts = worker.take<std::uint16_t>(of_rows_ ? 0 : plan.room * sinks_.size());
+        // Short rows are folded as columns. Where totals are side by side, those of bytes can be short ones.
+        const bool turns = of_rows_ && arguments.width * widest_ < 2 * vector_bytes;
+        const bool shorts = of_rows_ ? turns : plan.block >= 8;
+        std::byte* room = turns ? worker.take(code_.tile * widest_) : nullptr;
+        std::byte* all_totals = worker.take(plan.task_bytes);
+        const std::span<LineSink::Totals> totals(worker.take<LineSink::Totals>(sinks_.size()), sinks_.size());
+        each_sink(plan, [&](const LineSink& sink, std::int64_t at) {
+            LineSink::Totals& own = totals[&sink - sinks_.data()] = {all_totals + at, nullptr};
+            if (shorts && sink.has_shorts()) {
+                own.shorts = worker.take<std::uint16_t>(plan.block);
+                std::fill_n(own.shorts, plan.block, 0);
+            }
+        });
         const bool dense = std::ranges::all_of(code_.loads, [&](const Operand& load) {
             const Strides& by = arguments.loads[load.index].strides;
             return by.row == arguments.width * by.pixel;
         });
+        const auto fold_area = [&](const Tile& area) {
+            Tiling(code_, area, dense).each([&](const Tile& tile) {
+                pixels.run(tile);
+                for (std::size_t i = 0; i < sinks_.size(); ++i) {
+                    of_rows_ ? sinks_[i].add_rows(pixels, tile, totals[i], tile.y - area.y, room)
+                             : sinks_[i].add_columns(pixels, tile, totals[i], tile.x - area.x);
+                }
+            });
+            for (std::size_t i = 0; i < sinks_.size(); ++i) {
+                sinks_[i].flush(totals[i], plan.block);
+            }
+        };
         for (std::int64_t task = worker.next(); task >= 0; task = worker.next()) {
             const std::int64_t cut = task % plan.cuts;
             const Tile area = area_of(plan, task / plan.cuts, part_start(plan.length, plan.cuts, cut),
                                       part_start(plan.length, plan.cuts, cut + 1));
-            each_sink(plan, [&](const LineSink& sink, std::int64_t at) { sink.reset(totals + at, plan.block); });
-            if (of_rows_ || area.columns < vector_bytes) {
-                fold_area(area, dense, plan, pixels, totals, nullptr);
-            } else {
-                for (Tile band = area; band.y < area.y + area.rows; band.y += short_rows) {
-                    band.rows = std::min(short_rows, area.y + area.rows - band.y);
-                    fold_area(band, dense, plan, pixels, totals, shorts);
-                }
+            each_sink(plan, [&](const LineSink& sink, std::int64_t at) { sink.reset(all_totals + at, plan.block); });
+            const std::int64_t band_rows = shorts && !of_rows_ ? LineSink::short_rows : area.rows;
+            for (Tile band = area; band.y < area.y + area.rows; band.y += band_rows) {
+                band.rows = std::min(band_rows, area.y + area.rows - band.y);
+                fold_area(band);
             }
             if (plan.cuts == 1) {
-                finish(finisher, plan, task, totals);
+                finish(finisher, plan, task, all_totals);
             } else {
-                std::memcpy(arguments.scratch + task * plan.task_bytes, totals, plan.task_bytes);
+                std::memcpy(arguments.scratch + task * plan.task_bytes, all_totals, plan.task_bytes);
             }
         }
-    }
-
-    void fold_area(const Tile& area, bool dense, const Plan& plan, Interpreter& pixels, std::byte* totals,
-                   std::uint16_t* shorts) const {
-        const auto shorts_of = [&](const LineSink& sink) {
-            return shorts != nullptr && sink.add_short != nullptr ? shorts + (&sink - sinks_.data()) * plan.room
-                                                                  : nullptr;
-        };
-        for (const LineSink& sink : sinks_) {
-            if (std::uint16_t* partial = shorts_of(sink)) {
-                std::fill_n(partial, area.columns, 0);
-            }
-        }
-        Tiling(code_, area, dense).each([&](const Tile& tile) {
-            pixels.run(tile);
-            const std::int64_t line = of_rows_ ? tile.y - area.y : tile.x - area.x;
-            each_sink(plan, [&](const LineSink& sink, std::int64_t at) {
-                for (const Register value : sink.values) {
-                    const std::byte* ahead = pixels.ahead(tile.size() * size_of(sink.dtype));
-                    if (std::uint16_t* partial = shorts_of(sink)) {
-                        sink.add_short(pixels.at(value), tile.rows, tile.columns, partial + line, ahead);
-                    } else {
-                        sink.add(pixels.at(value), tile.rows, tile.columns, totals + at + line * sink.size, ahead);
-                    }
-                }
-            });
-        });
-        each_sink(plan, [&](const LineSink& sink, std::int64_t at) {
-            if (const std::uint16_t* partial = shorts_of(sink)) {
-                sink.merge_short(partial, 1, area.columns, totals + at, partial);
-            }
-        });
     }
 
     void combine(const ir::Arguments& arguments, const Plan& plan, Worker& worker) const {
@@ -227,7 +143,7 @@ private:
             std::byte* totals = arguments.scratch + block * plan.cuts * plan.task_bytes;
             for (std::int64_t cut = 1; cut < plan.cuts; ++cut) {
                 each_sink(plan, [&](const LineSink& sink, std::int64_t at) {
-                    sink.merge(totals + cut * plan.task_bytes + at, 1, plan.block, totals + at, totals);
+                    sink.merge(totals + at, totals + cut * plan.task_bytes + at, plan.block);
                 });
             }
             finish(finisher, plan, block, totals);
@@ -242,8 +158,8 @@ private:
             each_sink(plan, [&](const LineSink& sink, std::int64_t at) {
                 for (const auto& [value, total] : finisher_.inputs) {
                     if (&sinks_[total.index] == &sink) {
-                        sink.read(totals + at + line * sink.size, tile.size(), static_cast<ir::Field>(total.part),
-                                  finisher.at(value));
+                        sink.read(totals + at + line * sink.total_size(), tile.size(),
+                                  static_cast<ir::Field>(total.part), finisher.at(value));
                     }
                 }
             });
@@ -258,7 +174,7 @@ private:
         std::int64_t at = 0;
         for (const LineSink& sink : sinks_) {
             f(sink, at);
-            at += plan.room * sink.size;
+            at += plan.room * sink.total_size();
         }
     }
 

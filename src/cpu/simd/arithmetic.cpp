@@ -26,7 +26,7 @@ struct Apply {
         } else if constexpr (is_real<hn::TFromV<V>>) {
             return hn::Abs(a);
         } else {
-            return Apply<Opcode::absdiff>::apply(a, hn::Zero(hn::DFromV<V>()));
+            return distance(a, hn::Zero(hn::DFromV<V>()));
         }
     }
 
@@ -41,8 +41,7 @@ struct Apply {
         } else if constexpr (Code == Opcode::div) {
             return hn::Div(a, b);
         } else if constexpr (Code == Opcode::absdiff) {
-            const hn::RebindToUnsigned<hn::DFromV<V>> du;
-            return hn::Sub(hn::BitCast(du, hn::Max(a, b)), hn::BitCast(du, hn::Min(a, b)));
+            return distance(a, b);
         } else if constexpr (Code == Opcode::min || Code == Opcode::max) {
             return extreme < Code == Opcode::max > (a, b);
         } else if constexpr (Code == Opcode::bit_and) {
@@ -110,8 +109,8 @@ void shift_right(const Step& step, std::byte* const* registers, std::size_t coun
     const auto* in = reinterpret_cast<const T*>(registers[step.operands[0]]);
     auto* out = reinterpret_cast<T*>(registers[step.result]);
     const int bits = step.shift;
-    each_vector(d, count, ahead, [&](std::size_t i) PIXFUSE_LAMBDA {
-        hn::StoreU(hn::ShiftRightSame(hn::LoadU(d, in + i), bits), d, out + i);
+    each_vector<unrolled>(d, count, ahead, [&](std::size_t i, std::size_t offset) PIXFUSE_LAMBDA {
+        hn::StoreU(hn::ShiftRightSame(hn::LoadU(d, in + i + offset), bits), d, out + i + offset);
     });
 }
 
@@ -133,6 +132,8 @@ Loop typed_loop(Opcode opcode) {
             return map<Opcode::mul, Ring, Ring, Ring>;
         case Opcode::abs:
             return map<Opcode::abs, Ring, T>;
+        case Opcode::absdiff:
+            return map<Opcode::absdiff, Ring, T, T>;
         case Opcode::min:
             return map<Opcode::min, T, T, T>;
         case Opcode::max:
@@ -169,8 +170,6 @@ Loop typed_loop(Opcode opcode) {
             default:
                 return nullptr;
         }
-    } else if (opcode == Opcode::absdiff) {
-        return map<Opcode::absdiff, Bits, T, T>;
     } else {
         return opcode == Opcode::shr ? &shift_right<T> : nullptr;
     }

@@ -47,17 +47,27 @@ HWY_INLINE void prefetch(const void* from, std::uintptr_t offset) {
     }
 }
 
-/// Calls `f` with the start of each vector of `count` samples, as `Loop` describes.
-template <class D, class F>
+/// Calls `f(i, offset)` for the vector at `i + offset`, for each of `count` samples, as `Loop` describes.
+template <int Unroll = 1, class D, class F>
 HWY_INLINE void each_vector(D d, std::size_t count, const std::byte* ahead, F f) {
+    constexpr std::size_t size = sizeof(hn::TFromD<D>);
     const std::size_t lanes = hn::Lanes(d);
-    const std::size_t last = HWY_MAX(count, lanes) - lanes;
-    for (std::size_t i = 0; i < last; i += lanes) {
-        prefetch(ahead, i * sizeof(hn::TFromD<D>));
-        f(i);
+    std::size_t i = 0;
+    if constexpr (Unroll > 1 && PIXFUSE_SIMD) {
+        for (; i + Unroll * lanes <= count; i += Unroll * lanes) {
+            HWY_UNROLL(4)
+            for (std::size_t offset = 0; offset < Unroll * lanes; offset += lanes) {
+                if (offset * size % 64 == 0) {
+                    prefetch(ahead, (i + offset) * size);
+                }
+                f(i, offset);
+            }
+        }
     }
-    prefetch(ahead, last * sizeof(hn::TFromD<D>));
-    f(last);
+    for (const std::size_t last = HWY_MAX(count, lanes) - lanes; i < count; i += lanes) {
+        prefetch(ahead, i * size);
+        f(PIXFUSE_SIMD ? HWY_MIN(i, last) : i, 0);
+    }
 }
 
 /// The lanes of the last vector of `count` samples that lie past the first `done`.
@@ -116,6 +126,20 @@ HWY_INLINE V extreme(V a, V b) {
     }
 }
 
+/// `absdiff`, which for floats is `abs` of `sub`.
+template <class V>
+HWY_INLINE auto distance(V a, V b) {
+    if constexpr (is_real<hn::TFromV<V>>) {
+        return hn::Abs(hn::Sub(a, b));
+    } else {
+        const hn::RebindToUnsigned<hn::DFromV<V>> du;
+        return hn::Sub(hn::BitCast(du, hn::Max(a, b)), hn::BitCast(du, hn::Min(a, b)));
+    }
+}
+
+/// An `Op` that derives from this gains nothing from unrolling.
+struct Costly {};
+
 /// The `Loop` that gives `Op::apply` a vector of each operand, all with as many lanes as the widest type has.
 template <class Op, class Out, class... In>
 struct Map {
@@ -133,11 +157,12 @@ struct Map {
         const std::byte* const in[] = {registers[step.operands[K]]...};
         // What is computed from uniform values alone is uniform too, so a lone operand needs no mask.
         const std::size_t masks[] = {(sizeof...(In) == 1 ? ~std::size_t{0} : step.index_masks[K])...};
-        each_vector(Tag<Wide>(), count, ahead, [&](std::size_t i) PIXFUSE_LAMBDA {
-            const auto result = Op::apply(
-                hn::LoadU(hn::Rebind<In, Tag<Wide>>(), reinterpret_cast<const In*>(in[K]) + (i & masks[K]))...);
-            hn::StoreU(result, hn::Rebind<Out, Tag<Wide>>(), out + i);
-        });
+        each_vector<std::is_base_of_v<Costly, Op> ? 1 : unrolled>(
+            Tag<Wide>(), count, ahead, [&](std::size_t i, std::size_t offset) PIXFUSE_LAMBDA {
+                const auto result = Op::apply(hn::LoadU(
+                    hn::Rebind<In, Tag<Wide>>(), reinterpret_cast<const In*>(in[K]) + (i & masks[K]) + offset)...);
+                hn::StoreU(result, hn::Rebind<Out, Tag<Wide>>(), out + i + offset);
+            });
     }
 };
 

@@ -63,7 +63,7 @@ void saturate_through_double(const Step& step, std::byte* const* registers, std:
     const Tag<double> d;
     const auto* in = reinterpret_cast<const float*>(registers[step.operands[0]]);
     auto* out = reinterpret_cast<To*>(registers[step.result]);
-    each_vector(d, count, ahead, [&](std::size_t i) PIXFUSE_LAMBDA {
+    each_vector(d, count, ahead, [&](std::size_t i, std::size_t /*offset*/) PIXFUSE_LAMBDA {
         hn::StoreU(Saturate<To>::apply(load_as(d, in + i)), hn::Rebind<To, decltype(d)>(), out + i);
     });
 }

@@ -75,8 +75,9 @@ HWY_FLATTEN void lookup(const Step& step, std::byte* const* registers, std::size
 #if PIXFUSE_SIMD
     if constexpr (sizeof(T) <= widest_in_vectors) {
         const Tag<T> d;
-        each_vector(d, count, ahead,
-                    [&](std::size_t i) PIXFUSE_LAMBDA { hn::StoreU(entries(d, table, indices + i), d, out + i); });
+        each_vector(d, count, ahead, [&](std::size_t i, std::size_t /*offset*/) PIXFUSE_LAMBDA {
+            hn::StoreU(entries(d, table, indices + i), d, out + i);
+        });
         return;
     }
 #endif

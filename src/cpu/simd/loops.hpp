@@ -14,6 +14,9 @@ namespace pixfuse::cpu {
 /// The bytes of the widest vector, and so the most samples that one holds.
 inline constexpr int vector_bytes = 64;
 
+/// A uniform value fills this many vectors, which is as far as a loop is unrolled.
+inline constexpr int unrolled = 4;
+
 /// The most samples that a loop is given at once. Their 32-bit partial sums rely on it.
 inline constexpr int max_tile = 16384;
 
@@ -31,7 +34,7 @@ struct Step {
     Loop loop = nullptr;
     int result = 0;
     std::array<int, 3> operands{};
-    /// Sample `i` of an operand is at `i & index_mask`. A uniform one is a single vector, and has a mask of 0.
+    /// Sample `i` of an operand is at `i & index_mask`. A uniform one has a mask of 0.
     std::array<std::size_t, 3> index_masks{};
     int shift = 0;
     /// The bytes of its widest sample.
@@ -72,10 +75,19 @@ constexpr bool share_loop(Fold a, Fold b) {
 /// Where in its result a summary puts a total.
 constexpr int summary_offset(Fold fold) { return fold == Fold::sqr_sum || fold == Fold::max ? 16 : 0; }
 
-/// Folds its first operand into one total, or into the `pair` that share a loop: a `SumOf` the samples, a `long long`
-/// count, or an extreme in their own type. If `masked`, it leaves out the samples whose second operand, a byte, is 0.
-/// `sqr_sum` takes u8, u16, f32 and f64, `sum` all but s8, and `count` no mask. It reads nothing past the end.
-Loop summary_loop(Fold fold, bool pair, DType dtype, bool masked);
+/// What a summary folds.
+struct Summarized {
+    DType dtype{};
+    /// Its last operand is a byte, and it leaves out the samples where that is 0.
+    bool masked = false;
+    /// The samples are the `absdiff` of two operands, and not the first itself.
+    bool distance = false;
+};
+
+/// Folds a tile into one total, or into the `pair` that share a loop: a `SumOf` the samples, a `long long` count, or an
+/// extreme in their own type. `sqr_sum` takes u8, u16, f32 and f64, `sum` all but s8, and `count` no mask. Distances
+/// are for the sums and the `max` of u8, u16 and f32. It reads nothing past the end.
+Loop summary_loop(Fold fold, bool pair, Summarized samples);
 
 /// Folds a dense tile into running totals, and reads nothing outside it. It prefetches as much from `ahead`.
 using FoldLoop = void (*)(const void* samples, std::size_t rows, std::size_t columns, void* totals, const void* ahead);

@@ -167,7 +167,7 @@ HWY_INLINE V special_pow(V x, V y, V power) {
     return hn::IfThenElse(hn::AndNot(whole, hn::And(hn::Lt(x, zero), hn::IsFinite(x))), hn::NaN(d), power);
 }
 
-struct Exp {
+struct Exp : Costly {
     template <class V>
     static HWY_INLINE V apply(V x) {
         if constexpr (sizeof(hn::TFromV<V>) == 4) {
@@ -178,7 +178,7 @@ struct Exp {
     }
 };
 
-struct Log {
+struct Log : Costly {
     template <class V>
     static HWY_INLINE V apply(V x) {
         if (HWY_LIKELY(all_positive_normal(x))) {
@@ -198,7 +198,7 @@ struct Log {
 };
 
 /// The logarithm's error is multiplied by y, so f32 works in f64, and f64 in pairs of f64.
-struct Pow {
+struct Pow : Costly {
     template <class V>
     static HWY_INLINE V apply(V x, V y) {
         const hn::DFromV<V> d;

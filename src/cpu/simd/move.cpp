@@ -224,7 +224,8 @@ HWY_NOINLINE HWY_FLATTEN void mirror(Grid to, Grid from, int64_t rows, int64_t c
     }
 }
 
-/// `to` is contiguous along its rows, and `from` down its columns.
+/// `to` is contiguous along its rows, and `from` down its columns. It reads a whole block of each, however few the
+/// rows.
 template <int Size, class D>
 HWY_NOINLINE HWY_FLATTEN void transpose(Grid to, Grid from, int64_t rows, int64_t columns) {
     using E = Elements<Size>;
@@ -233,7 +234,7 @@ HWY_NOINLINE HWY_FLATTEN void transpose(Grid to, Grid from, int64_t rows, int64_
     const D d;
     each_piece(columns, count, [&](int64_t x) PIXFUSE_LAMBDA {
         int64_t turn = 0;
-        each_piece(rows, side, [&](int64_t y) PIXFUSE_LAMBDA {
+        each_piece(std::max<int64_t>(rows, side), side, [&](int64_t y) PIXFUSE_LAMBDA {
             const std::byte* in = from.data + x * from.column + y * Size;
             std::byte* out = to.data + y * to.row + x * Size;
             // Neither side has runs long enough for the processor to prefetch. A cache line of `from` lasts 4 turns.
@@ -264,7 +265,9 @@ HWY_NOINLINE HWY_FLATTEN void transpose(Grid to, Grid from, int64_t rows, int64_
             }
             HWY_UNROLL(16)
             for (int i = 0; i < side; ++i) {
-                store_elements<E, false>(v[i], d, out + i * to.row);
+                if (i < rows) {
+                    store_elements<E, false>(v[i], d, out + i * to.row);
+                }
             }
         });
     });
@@ -334,7 +337,17 @@ bool rearrange(Grid to, Grid from, int64_t rows, int64_t columns) {
         return true;
     }
     if constexpr (Size == sizeof(typename E::Lane)) {
-        return from.row == Size && transpose_narrow<typename E::Lane>(to, from, rows, columns);
+        if (from.row == Size && transpose_narrow<typename E::Lane>(to, from, rows, columns)) {
+            return true;
+        }
+        // A block that starts at a short column of dense memory runs on into the next ones, while there are any.
+        const int64_t most = columns - E::side;
+        if (from.row == Size && from.column == rows * Size && most >= blocks_of<Whole> * E::side) {
+            transpose<Size, Whole>(to, from, rows, most);
+            copy_elements<Size>({to.data + most * Size, to.row, Size},
+                                {from.data + most * from.column, Size, from.column}, rows, E::side);
+            return true;
+        }
     }
     return false;
 }

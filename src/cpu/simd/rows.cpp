@@ -18,26 +18,59 @@ HWY_INLINE hn::Mask<D> selected(D d, const std::uint8_t* mask) {
     return hn::RebindMask(d, hn::Ne(load_as(du, mask), hn::Zero(du)));
 }
 
-/// Calls `add(k, samples)` with each vector of `count` samples, which are at least one vector. `samples(neutral)` gives
+/// Samples as `Summarized` describes them.
+template <class T, bool Masked = false, bool Distance = false>
+struct Samples {
+    static HWY_INLINE Samples of(const Step& step, std::byte* const* registers) {
+        return {reinterpret_cast<const T*>(registers[step.operands[0]]),
+                reinterpret_cast<const T*>(registers[step.operands[1]]),
+                reinterpret_cast<const std::uint8_t*>(registers[step.operands[Distance ? 2 : 1]])};
+    }
+
+    [[nodiscard]] HWY_INLINE T at(std::size_t i, T neutral) const {
+        if (Masked && mask[i] == 0) {
+            return neutral;
+        }
+        if constexpr (Distance) {
+            return static_cast<T>(std::abs(values[i] - others[i]));
+        } else {
+            return values[i];
+        }
+    }
+
+    template <class D>
+    [[nodiscard]] HWY_INLINE hn::Vec<D> at(D d, std::size_t i, hn::Vec<D> neutral) const {
+        const hn::Rebind<T, D> own;
+        auto v = hn::LoadU(own, values + i);
+        if constexpr (Distance) {
+            v = distance(v, hn::LoadU(own, others + i));
+        }
+        if constexpr (Masked) {
+            return hn::IfThenElse(selected(d, mask + i), widen(d, v), neutral);
+        } else {
+            return widen(d, v);
+        }
+    }
+
+    const T* values;
+    const T* others;
+    const std::uint8_t* mask;
+};
+
+/// Calls `add(k, vector)` with each vector of `count` samples, which are at least one vector. `vector(neutral)` gives
 /// it with `neutral` in the lanes that the mask excludes, and in those that an earlier vector had.
-template <bool Masked, class D, class T, class F>
-HWY_INLINE void each_sample(D d, const T* samples, const std::uint8_t* mask, std::size_t count, const void* ahead,
-                            F add) {
+template <class D, class S, class F>
+HWY_INLINE void each_sample(D d, S samples, std::size_t count, const void* ahead, F add) {
+    constexpr std::size_t size = sizeof(*samples.values);
     const std::size_t lanes = hn::Lanes(d);
     const auto vector_at = [&](std::size_t i) PIXFUSE_LAMBDA {
-        return [=](hn::Vec<D> neutral) PIXFUSE_LAMBDA {
-            if constexpr (Masked) {
-                return hn::IfThenElse(selected(d, mask + i), load_as(d, samples + i), neutral);
-            } else {
-                return load_as(d, samples + i);
-            }
-        };
+        return [=](hn::Vec<D> neutral) PIXFUSE_LAMBDA { return samples.at(d, i, neutral); };
     };
     std::size_t i = 0;
-    // GCC 12 miscompiles the one-lane form of this loop on integers.
-    for (; (PIXFUSE_SIMD || is_real<T>) && i + 4 * lanes <= count; i += 4 * lanes) {
-        for (std::size_t line = 0; line < 4 * lanes * sizeof(T); line += 64) {
-            prefetch(ahead, i * sizeof(T) + line);
+    // GCC 12's vectoriser drops terms from the one-lane form of this loop on integers.
+    for (; (PIXFUSE_SIMD || is_real<hn::TFromD<D>>) && i + 4 * lanes <= count; i += 4 * lanes) {
+        for (std::size_t line = 0; line < 4 * lanes * size; line += 64) {
+            prefetch(ahead, i * size + line);
         }
         add(0, vector_at(i));
         add(1, vector_at(i + lanes));
@@ -49,144 +82,107 @@ HWY_INLINE void each_sample(D d, const T* samples, const std::uint8_t* mask, std
     }
     if (i < count) {
         add(1, [&](hn::Vec<D> neutral) PIXFUSE_LAMBDA {
-            return hn::IfThenElse(fresh_lanes(d, i, count), vector_at(count - lanes)(neutral), neutral);
+            return hn::IfThenElse(fresh_lanes(d, i, count), samples.at(d, count - lanes, neutral), neutral);
         });
     }
 }
 
-template <bool Masked, class T, class... Tally>
-HWY_INLINE void add_vectors(const T* samples, const std::uint8_t* mask, std::size_t count, const void* ahead,
-                            Tally&... tallies) {
+template <class S, class... Tally>
+HWY_INLINE void add_vectors(S samples, std::size_t count, const void* ahead, Tally&... tallies) {
     const std::common_type_t<typename Tally::D...> d;
-    each_sample<Masked>(d, samples, mask, count, ahead, [&](int k, auto vector) PIXFUSE_LAMBDA {
-        (tallies.add(k, vector(splat(d, Tally::neutral))), ...);
-    });
+    each_sample(d, samples, count, ahead,
+                [&](int k, auto vector) PIXFUSE_LAMBDA { (tallies.add(k, vector(splat(d, Tally::neutral))), ...); });
 }
 
-template <class Tally, bool Masked, class T>
-HWY_NOINLINE typename Tally::Total add_samples(const T* samples, const std::uint8_t* mask, std::size_t count) {
+/// For fewer samples than fill a vector.
+template <class Tally, class S>
+HWY_NOINLINE typename Tally::Total add_samples(S samples, std::size_t count) {
     typename Tally::Total total = Tally::neutral;
-    for (std::size_t i = 0; i < count; ++i) {
-        total = Tally::add_sample(total, !Masked || mask[i] != 0 ? samples[i] : Tally::neutral);
+    for (std::size_t i = 0; i < count && i + 1 < hn::MaxLanes(typename Tally::D()); ++i) {
+        total = Tally::add_sample(total, samples.at(i, Tally::neutral));
     }
     return total;
 }
 
-/// `Second` is `First` unless the summary is of a pair.
-template <class T, bool Masked, Fold Kind, class First, class Second = First>
-HWY_FLATTEN void summarize(const Step& step, std::byte* const* registers, std::size_t count, const std::byte* ahead) {
-    constexpr bool pair = !std::is_same_v<First, Second>;
-    const auto* samples = reinterpret_cast<const T*>(registers[step.operands[0]]);
-    const auto* mask = reinterpret_cast<const std::uint8_t*>(registers[step.operands[1]]);
-    auto* out = reinterpret_cast<typename First::Total*>(registers[step.result] + summary_offset(Kind));
-    constexpr std::size_t second = summary_offset(Fold::max) / sizeof(*out);
-    if (count < hn::Lanes(typename First::D())) {
-        out[0] = add_samples<First, Masked>(samples, mask, count);
-        if constexpr (pair) {
-            out[second] = add_samples<Second, Masked>(samples, mask, count);
-        }
-        return;
+template <class Tally, class S>
+HWY_INLINE typename Tally::Total total_of(S samples, std::size_t count, const void* ahead) {
+    if (count < hn::Lanes(typename Tally::D())) {
+        return add_samples<Tally>(samples, count);
     }
-    First first;
-    if constexpr (pair) {
-        Second other;
-        add_vectors<Masked>(samples, mask, count, ahead, first, other);
-        out[second] = other.total();
-    } else {
-        add_vectors<Masked>(samples, mask, count, ahead, first);
-    }
-    out[0] = first.total();
+    Tally tally;
+    add_vectors(samples, count, ahead, tally);
+    return tally.total();
 }
 
-long long count_selected(const std::uint8_t* mask, std::size_t count) {
-    tally::Count<std::uint8_t> tally;
-    if (count < hn::Lanes(Tag<std::uint8_t>())) {
-        return add_samples<decltype(tally), false>(mask, nullptr, count);
+template <class S, Fold Kind, class Tally>
+HWY_FLATTEN void summarize(const Step& step, std::byte* const* registers, std::size_t count, const std::byte* ahead) {
+    new (registers[step.result] + summary_offset(Kind)) auto(total_of<Tally>(S::of(step, registers), count, ahead));
+}
+
+template <class S, class First, class Second>
+HWY_FLATTEN void summarize_pair(const Step& step, std::byte* const* registers, std::size_t count,
+                                const std::byte* ahead) {
+    const S samples = S::of(step, registers);
+    const bool few = count < hn::Lanes(typename First::D());
+    First first;
+    Second second;
+    if (!few) {
+        add_vectors(samples, count, ahead, first, second);
     }
-    add_vectors<false>(mask, nullptr, count, mask, tally);
-    return tally.total();
+    std::byte* out = registers[step.result];
+    new (out) auto(few ? add_samples<First>(samples, count) : first.total());
+    new (out + summary_offset(Fold::max)) auto(few ? add_samples<Second>(samples, count) : second.total());
 }
 
 /// A tile's moments are taken about its own first sample.
 template <class T, bool Masked>
 HWY_FLATTEN void moments(const Step& step, std::byte* const* registers, std::size_t count, const std::byte* ahead) {
     const Tag<double> d;
-    const auto* samples = reinterpret_cast<const T*>(registers[step.operands[0]]);
-    const auto* mask = reinterpret_cast<const std::uint8_t*>(registers[step.operands[1]]);
+    const auto samples = Samples<T, Masked>::of(step, registers);
     auto& out = *new (registers[step.result]) ir::PivotMoments{.count = static_cast<double>(count)};
     std::size_t first = 0;
     if constexpr (Masked) {
-        out.count = static_cast<double>(count_selected(mask, count));
+        const std::uint8_t* mask = samples.mask;
+        out.count =
+            static_cast<double>(total_of<tally::Count<std::uint8_t>>(Samples<std::uint8_t>{mask, {}, {}}, count, mask));
         if (out.count == 0) {
             return;
         }
         first = std::find_if(mask, mask + count, [](std::uint8_t byte) { return byte != 0; }) - mask;
     }
-    out.pivot = std::isfinite(samples[first]) ? samples[first] : 0;
+    const T centre = std::isfinite(samples.values[first]) ? samples.values[first] : 0;
+    out.pivot = centre;
     if (count < hn::Lanes(d)) {
         for (std::size_t i = 0; i < count; ++i) {
-            const double distance = !Masked || mask[i] != 0 ? samples[i] - out.pivot : 0;
-            out.sum += distance;
-            out.squares += distance * distance;
+            const double offset = samples.at(i, centre) - out.pivot;
+            out.sum += offset;
+            out.squares += offset * offset;
         }
         return;
     }
     const auto pivot = hn::Set(d, out.pivot);
     tally::Sum<double> sum;
     tally::Squares<double> squares;
-    each_sample<Masked>(d, samples, mask, count, ahead, [&](int k, auto vector) PIXFUSE_LAMBDA {
-        const auto distance = hn::Sub(vector(pivot), pivot);
-        sum.add(k, distance);
-        squares.add(k, distance);
+    each_sample(d, samples, count, ahead, [&](int k, auto vector) PIXFUSE_LAMBDA {
+        const auto offset = hn::Sub(vector(pivot), pivot);
+        sum.add(k, offset);
+        squares.add(k, offset);
     });
     out.sum = sum.total();
     out.squares = squares.total();
 }
 
-template <class Tally, std::size_t Columns, class T>
-HWY_INLINE void fold_tiny_rows(const T* HWY_RESTRICT samples, std::size_t rows,
-                               typename Tally::Total* HWY_RESTRICT totals) {
-    for (std::size_t y = 0; y < rows; ++y) {
-        for (std::size_t x = 0; x < Columns; ++x) {
-            totals[y] = Tally::add_sample(totals[y], samples[y * Columns + x]);
-        }
-    }
-}
-
 template <class Tally, class T>
 HWY_FLATTEN void fold_rows(const void* tile, std::size_t rows, std::size_t columns, void* row_totals,
                            const void* ahead) {
-    const typename Tally::D d;
-    const auto* samples = static_cast<const T*>(tile);
     auto* totals = static_cast<typename Tally::Total*>(row_totals);
-    const auto merge = [&](std::size_t y, typename Tally::Total total) PIXFUSE_LAMBDA {
+    for (std::size_t y = 0; y < rows; ++y) {
+        const Samples<T> row{static_cast<const T*>(tile) + y * columns, {}, {}};
+        const auto total = total_of<Tally>(row, columns, static_cast<const T*>(ahead) + y * columns);
         if constexpr (std::is_same_v<Tally, tally::Sum<T>>) {
             totals[y] += total;
         } else {
             totals[y] = Tally::add_sample(totals[y], total);
-        }
-    };
-    if (columns >= hn::Lanes(d)) {
-        for (std::size_t y = 0; y < rows; ++y) {
-            Tally tally;
-            add_vectors<false>(samples + y * columns, nullptr, columns, static_cast<const T*>(ahead) + y * columns,
-                               tally);
-            merge(y, tally.total());
-        }
-    } else if (columns == 2 || columns == 3) {
-        columns == 2 ? fold_tiny_rows<Tally, 2>(samples, rows, totals)
-                     : fold_tiny_rows<Tally, 3>(samples, rows, totals);
-    } else {
-        // A vector that starts at a short row runs on into the next ones, for as long as there are any.
-        const auto row = hn::FirstN(d, columns);
-        std::size_t y = 0;
-        for (; y * columns + hn::Lanes(d) <= rows * columns; ++y) {
-            Tally tally;
-            tally.add(0, hn::IfThenElse(row, load_as(d, samples + y * columns), splat(d, Tally::neutral)));
-            merge(y, tally.total());
-        }
-        for (; y < rows; ++y) {
-            merge(y, add_samples<Tally, false>(samples + y * columns, nullptr, columns));
         }
     }
 }
@@ -216,41 +212,56 @@ std::size_t find(const void* tile, const std::uint8_t* mask, std::size_t count, 
     return i;
 }
 
-template <class T, bool Masked>
-Loop typed_summary(Fold fold, bool pair) {
-    using Min = tally::Extreme<T, false>;
-    using Max = tally::Extreme<T, true>;
-    if (share_loop(fold, Fold::min)) {
-        if (pair) {
-            return &summarize<T, Masked, Fold::min, Min, Max>;
-        }
-        return fold == Fold::min ? &summarize<T, Masked, Fold::min, Min> : &summarize<T, Masked, Fold::max, Max>;
-    }
-    if (fold == Fold::count) {
-        using Bits = std::conditional_t<is_real<T>, T, hwy::MakeUnsigned<T>>;
-        return &summarize<Bits, false, Fold::count, tally::Count<Bits>>;
-    }
-    if constexpr (is_real<T>) {
-        if (fold == Fold::moments) {
-            return &moments<T, Masked>;
-        }
-    }
+template <class T, class S>
+Loop sums(Fold fold, bool pair) {
     if constexpr (is_real<T> || (std::is_unsigned_v<T> && sizeof(T) <= 2)) {
         if (pair || fold == Fold::sqr_sum) {
-            return pair ? &summarize<T, Masked, Fold::sum, tally::Sum<T>, tally::Squares<T>>
-                        : &summarize<T, Masked, Fold::sqr_sum, tally::Squares<T>>;
+            return pair ? &summarize_pair<S, tally::Sum<T>, tally::Squares<T>>
+                        : &summarize<S, Fold::sqr_sum, tally::Squares<T>>;
         }
     }
     if constexpr (std::is_same_v<T, std::int8_t>) {
         return nullptr;
     } else {
-        return &summarize<T, Masked, Fold::sum, tally::Sum<T>>;
+        return &summarize<S, Fold::sum, tally::Sum<T>>;
     }
 }
 
-Loop choose_summary(Fold fold, bool pair, DType dtype, bool masked) {
-    return visit(dtype,
-                 [&]<class T>(T) { return (masked ? typed_summary<T, true> : typed_summary<T, false>)(fold, pair); });
+template <class T, bool Masked>
+Loop typed_summary(Fold fold, bool pair, bool of_distance) {
+    using S = Samples<T, Masked>;
+    using Min = tally::Extreme<T, false>;
+    using Max = tally::Extreme<T, true>;
+    if (of_distance) {
+        if constexpr (std::is_same_v<T, float> || (std::is_unsigned_v<T> && sizeof(T) <= 2)) {
+            using Distances = Samples<T, Masked, true>;
+            if (fold == Fold::max || share_loop(fold, Fold::sum)) {
+                return fold == Fold::max ? &summarize<Distances, Fold::max, Max> : sums<T, Distances>(fold, pair);
+            }
+        }
+        return nullptr;
+    }
+    switch (fold) {
+        case Fold::min:
+        case Fold::max:
+            if (pair) {
+                return &summarize_pair<S, Min, Max>;
+            }
+            return fold == Fold::min ? &summarize<S, Fold::min, Min> : &summarize<S, Fold::max, Max>;
+        case Fold::count:
+            using Bits = std::conditional_t<is_real<T>, T, hwy::MakeUnsigned<T>>;
+            return &summarize<Samples<Bits>, Fold::count, tally::Count<Bits>>;
+        case Fold::moments:
+            return &moments<std::conditional_t<is_real<T>, T, double>, Masked>;
+        default:
+            return sums<T, S>(fold, pair);
+    }
+}
+
+Loop choose_summary(Fold fold, bool pair, Summarized samples) {
+    return visit(samples.dtype, [&]<class T>(T) {
+        return (samples.masked ? typed_summary<T, true> : typed_summary<T, false>)(fold, pair, samples.distance);
+    });
 }
 
 FoldLoop choose_row_fold(Fold fold, DType dtype) {
@@ -281,8 +292,8 @@ HWY_EXPORT(choose_summary);
 HWY_EXPORT(choose_row_fold);
 HWY_EXPORT(choose_find);
 
-Loop summary_loop(Fold fold, bool pair, DType dtype, bool masked) {
-    return HWY_DYNAMIC_DISPATCH(choose_summary)(fold, pair, dtype, masked);
+Loop summary_loop(Fold fold, bool pair, Summarized samples) {
+    return HWY_DYNAMIC_DISPATCH(choose_summary)(fold, pair, samples);
 }
 
 FoldLoop row_fold(Fold fold, DType dtype) { return HWY_DYNAMIC_DISPATCH(choose_row_fold)(fold, dtype); }

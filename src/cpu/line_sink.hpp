@@ -1,0 +1,64 @@
+#pragma once
+
+// A sink of a `rows` or a `columns` sweep, whose totals are an array.
+
+#include "cpu/builder.hpp"
+#include "cpu/interpreter.hpp"
+
+namespace pixfuse::cpu {
+
+class LineSink {
+public:
+    /// The rows of bytes that 16-bit totals hold.
+    static constexpr std::int64_t short_rows = 256;
+
+    /// One thread's totals of a block of lines.
+    struct Totals {
+        std::byte* data;
+        /// Bytes add up four times as fast in 16 bits, which `flush` moves to `data`. Null if they are not in use.
+        std::uint16_t* shorts;
+    };
+
+    /// Adds to `prologue` what the sink needs computed.
+    LineSink(const ir::Sink& sink, CodeBuilder& prologue);
+
+    [[nodiscard]] int sample_size() const { return size_of(dtype_); }
+    [[nodiscard]] std::int64_t total_size() const { return total_size_; }
+    /// Whether the order of the samples plays no part.
+    [[nodiscard]] bool exact() const { return fold_ != Fold::sum || !is_float(dtype_); }
+    [[nodiscard]] bool has_shorts() const { return add_shorts_ != nullptr; }
+
+    void reset(std::byte* totals, std::int64_t count) const;
+
+    /// Takes in the tile that `pixels` has just run, whose first column has the total at `line`.
+    void add_columns(Interpreter& pixels, const Tile& tile, Totals totals, std::int64_t line) const;
+
+    /// The same for rows. Given `room` for a tile, it transposes them first, which is faster for short ones.
+    void add_rows(Interpreter& pixels, const Tile& tile, Totals totals, std::int64_t line, std::byte* room) const;
+
+    /// Empties `totals.shorts`, if they are in use.
+    void flush(Totals totals, std::int64_t count) const;
+
+    void merge(std::byte* totals, const std::byte* others, std::int64_t count) const {
+        merge_(others, 1, count, totals, others);
+    }
+
+    void read(const std::byte* totals, std::size_t count, ir::Field field, std::byte* out) const;
+
+private:
+    void add(const std::byte* samples, std::int64_t rows, std::int64_t columns, Totals totals, std::int64_t line,
+             const std::byte* ahead) const;
+
+    Fold fold_;
+    DType dtype_{};
+    std::vector<Register> values_;
+    std::int64_t total_size_ = 0;
+    Movers movers_;
+    FoldLoop add_rows_ = nullptr;
+    FoldLoop add_columns_ = nullptr;
+    FoldLoop add_shorts_ = nullptr;
+    FoldLoop merge_ = nullptr;
+    FoldLoop merge_shorts_ = column_sum(DType::u16, DType::s64);
+};
+
+}  // namespace pixfuse::cpu
