@@ -1,6 +1,6 @@
-// Stores, and totals of whole images. An image is cut into parts, whose totals combine in order.
+// Stores, and totals of whole images.
 
-#include "cpu/reducers.hpp"
+#include "cpu/image_totals.hpp"
 #include "cpu/sweeps.hpp"
 
 namespace pixfuse::cpu {
@@ -52,19 +52,11 @@ std::vector<Move> moves_of(const ir::Stage& stage, const Code& code) {
 
 class ImageSweep final : public ir::Kernel {
 public:
-    explicit ImageSweep(const ir::Stage& stage)
-        : finisher_(CodeBuilder(stage, stage.finisher).finish(stage.results, vector_bytes)) {
-        CodeBuilder prologue(stage, stage.prologue);
-        for (const ir::Sink& sink : stage.sinks) {
-            reducers_.push_back(make_reducer(sink, prologue));
-        }
-        code_ = prologue.finish(stage.stores);
-        moves_ = moves_of(stage, code_);
-    }
+    ImageSweep(const ir::Stage& stage, CodeBuilder& prologue)
+        : totals_(stage, prologue), code_(prologue.finish(stage.stores)), moves_(moves_of(stage, code_)) {}
 
     [[nodiscard]] std::size_t scratch_bytes(const ir::Arguments& arguments) const override {
-        const std::int64_t parts = part_limit(arguments);
-        return parts == 1 ? 0 : arguments.batch * parts * reducers_.size() * sizeof(Total);
+        return totals_.scratch_bytes(arguments.batch, part_limit(arguments));
     }
 
     void run(ir::Backend& /*backend*/, const ir::Arguments& arguments) const override {
@@ -83,9 +75,7 @@ public:
                 interpret(arguments, tiling, parts, overlap, worker);
             }
         });
-        if (parts > 1 && !finisher_.stores.empty()) {
-            parallel(arguments.batch, 0, [&](Worker& worker) { combine(arguments, parts, worker); });
-        }
+        totals_.combine(arguments, parts);
     }
 
 private:
@@ -104,66 +94,28 @@ private:
     void interpret(const ir::Arguments& arguments, const Tiling& tiling, std::int64_t parts, bool overlap,
                    Worker& worker) const {
         Interpreter pixels(code_, arguments, worker, overlap);
-        std::optional<Interpreter> finisher;
-        if (parts == 1 && !finisher_.stores.empty()) {
-            finisher.emplace(finisher_, arguments, worker);
-        }
-        const std::size_t sinks = reducers_.size();
-        auto* totals = worker.take<Total>(sinks);
+        ImageTotals::Part part(totals_, arguments, parts, worker);
         for (std::int64_t task = worker.next(); task >= 0; task = worker.next()) {
-            for (std::size_t i = 0; i < sinks; ++i) {
-                reducers_[i]->reset(totals[i]);
-            }
             tiling.each(task / parts, task % parts, parts, [&](const Tile& tile) {
                 pixels.run(tile);
                 // The sinks come first, because they may be reading what a store overwrites.
-                for (std::size_t i = 0; i < sinks; ++i) {
-                    reducers_[i]->add(totals[i], pixels, tile, arguments.width);
-                }
+                part.add(pixels, tile);
                 pixels.store(tile);
             });
-            if (finisher) {
-                finish(*finisher, totals, task, arguments);
-            } else if (parts > 1) {
-                std::copy_n(totals, sinks, reinterpret_cast<Total*>(arguments.scratch) + task * sinks);
-            }
+            part.end(task);
         }
     }
 
-    void combine(const ir::Arguments& arguments, std::int64_t parts, Worker& worker) const {
-        Interpreter finisher(finisher_, arguments, worker);
-        const std::size_t sinks = reducers_.size();
-        for (std::int64_t image = worker.next(); image >= 0; image = worker.next()) {
-            Total* totals = reinterpret_cast<Total*>(arguments.scratch) + image * parts * sinks;
-            for (std::int64_t part = 1; part < parts; ++part) {
-                for (std::size_t i = 0; i < sinks; ++i) {
-                    reducers_[i]->merge(totals[i], totals[part * sinks + i]);
-                }
-            }
-            finish(finisher, totals, image, arguments);
-        }
-    }
-
-    void finish(Interpreter& finisher, const Total* totals, std::int64_t image, const ir::Arguments& arguments) const {
-        const Tile pixel{.image = image, .rows = 1, .columns = 1};
-        finisher.begin(pixel);
-        for (const auto& [value, total] : finisher_.inputs) {
-            const std::uint64_t bits = reducers_[total.index]->read(
-                totals[total.index], static_cast<ir::Field>(total.part), arguments.place_width);
-            std::memcpy(finisher.at(value), &bits, sizeof bits);
-        }
-        finisher.compute(1);
-        finisher.store(pixel);
-    }
-
+    ImageTotals totals_;
     Code code_;
-    Code finisher_;
-    std::vector<std::unique_ptr<Reducer>> reducers_;
     std::vector<Move> moves_;
 };
 
 }  // namespace
 
-std::unique_ptr<ir::Kernel> make_image_sweep(const ir::Stage& stage) { return std::make_unique<ImageSweep>(stage); }
+std::unique_ptr<ir::Kernel> make_image_sweep(const ir::Stage& stage) {
+    CodeBuilder prologue(stage, stage.prologue);
+    return std::make_unique<ImageSweep>(stage, prologue);
+}
 
 }  // namespace pixfuse::cpu

@@ -1,0 +1,55 @@
+#pragma once
+
+// The sinks and the finisher of an `image` sweep. Each image is cut into as many parts, whose totals combine in order.
+
+#include <optional>
+
+#include "cpu/reducers.hpp"
+
+namespace pixfuse::cpu {
+
+class ImageTotals {
+public:
+    /// One thread's totals, of one part at a time.
+    class Part {
+    public:
+        Part(const ImageTotals& owner, const ir::Arguments& arguments, std::int64_t parts, Worker& worker);
+
+        /// Takes in the tile that `pixels` has just run. A part's tiles come in row order.
+        void add(const Interpreter& pixels, const Tile& tile) {
+            for (std::size_t i = 0; i < owner_.reducers_.size(); ++i) {
+                owner_.reducers_[i]->add(totals_[i], pixels, tile, arguments_.width);
+            }
+        }
+
+        /// Hands in what has been added, as part `task % parts` of image `task / parts`, and starts afresh.
+        void end(std::int64_t task);
+
+    private:
+        void reset();
+
+        const ImageTotals& owner_;
+        const ir::Arguments& arguments_;
+        std::int64_t parts_;
+        Total* totals_;
+        std::optional<Interpreter> finisher_;
+    };
+
+    /// Adds to `prologue` what the sinks need computed.
+    ImageTotals(const ir::Stage& stage, CodeBuilder& prologue);
+
+    [[nodiscard]] std::size_t scratch_bytes(std::int64_t batch, std::int64_t parts) const {
+        return parts == 1 ? 0 : batch * parts * reducers_.size() * sizeof(Total);
+    }
+
+    /// Call it when all the parts have ended.
+    void combine(const ir::Arguments& arguments, std::int64_t parts) const;
+
+private:
+    void finish(Interpreter& finisher, const Total* totals, std::int64_t image, const ir::Arguments& arguments) const;
+
+    Code finisher_;
+    std::vector<std::unique_ptr<Reducer>> reducers_;
+};
+
+}  // namespace pixfuse::cpu
