@@ -14,11 +14,18 @@ using ir::Pattern;
 
 gpu::Plane plane_of(const ir::Plane& plane, const ir::Access& access, const ir::Arguments& arguments, bool transposed) {
     const auto [row, pixel, channel, batch] = plane.strides;
-    const auto reach = [](std::int64_t stride, std::int64_t length) { return std::max<std::int64_t>(stride * (length - 1), 0); };
-    const std::int64_t bytes = reach(row, arguments.height) + reach(pixel, arguments.width) + reach(channel, access.channels) +
-                               reach(batch, arguments.batch) + size_of(access.dtype);
+    const auto reach = [](std::int64_t stride, std::int64_t length) {
+        return std::max<std::int64_t>(stride * (length - 1), 0);
+    };
+    const std::int64_t bytes = reach(row, arguments.height) + reach(pixel, arguments.width) +
+                               reach(channel, access.channels) + reach(batch, arguments.batch) + size_of(access.dtype);
     auto* data = reinterpret_cast<char*>(plane.data);
-    return {data, transposed ? pixel : row, transposed ? row : pixel, channel, batch, data == nullptr ? data : data + bytes};
+    return {data,
+            transposed ? pixel : row,
+            transposed ? row : pixel,
+            channel,
+            batch,
+            data == nullptr ? data : data + bytes};
 }
 
 }  // namespace
@@ -80,7 +87,8 @@ CompiledKernel::Loaded CompiledKernel::load(Variant variant) const {
         check(api->cuModuleGetFunction(&result.scan, module, "scan"), "load a kernel");
     }
     if (max_shared_bytes() != 0) {
-        check(api->cuFuncSetAttribute(result.run, function_dynamic_shared_bytes, max_shared_bytes()), "configure a kernel");
+        check(api->cuFuncSetAttribute(result.run, function_dynamic_shared_bytes, max_shared_bytes()),
+              "configure a kernel");
     }
     check(api->cuOccupancyMaxActiveBlocksPerMultiprocessor(&result.occupancy, result.run, tuning(variant).threads, 0),
           "query a kernel");
@@ -94,7 +102,9 @@ Variant CompiledKernel::variant_for(const ir::Arguments& arguments) const {
         const bool transposed = is_load && stage_.loads[index].pattern == Pattern::column;
         const Strides& by = plane.strides;
         const std::uint64_t bits = (address_of(plane.data) + window.start) |
-                                   (transposed ? by.pixel : arguments.height > 1 ? by.row : 0) |
+                                   (transposed             ? by.pixel
+                                    : arguments.height > 1 ? by.row
+                                                           : 0) |
                                    (window.planes > 1 ? by.channel : 0) | (arguments.batch > 1 ? by.batch : 0);
         if ((bits & (window.chunk - 1)) != 0) {
             return Variant::shifted;
@@ -118,12 +128,13 @@ void CompiledKernel::add_tickets(Backend& backend, const ir::Arguments& argument
     geometry.scratch += ticket_bytes;
 }
 
-void CompiledKernel::launch(Backend& backend, const ir::Arguments& arguments, const gpu::Geometry& geometry, Launch launch,
-                            bool transposed) const {
+void CompiledKernel::launch(Backend& backend, const ir::Arguments& arguments, const gpu::Geometry& geometry,
+                            Launch launch, bool transposed) const {
     std::array<std::byte, 2048> storage;
     std::pmr::monotonic_buffer_resource memory(storage.data(), storage.size());
     const std::size_t planes = arguments.loads.size() + arguments.outputs.size();
-    launch.parameters = memory.allocate(sizeof geometry + planes * sizeof(gpu::Plane) + arguments.scalars.size_bytes() + 8);
+    launch.parameters =
+        memory.allocate(sizeof geometry + planes * sizeof(gpu::Plane) + arguments.scalars.size_bytes() + 8);
     auto* next = static_cast<std::byte*>(launch.parameters);
     const auto append = [&](const auto& value) {
         std::memcpy(next, &value, sizeof value);

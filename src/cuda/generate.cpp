@@ -25,8 +25,8 @@ std::string each(const Items& items, Line line) {
 }
 
 std::string access_type(const ir::Access& access) {
-    return format("Access<{}, {}, {}, {}, {}>", name_of(access.dtype), access.channels, access.step, access.channel_step,
-                  access.pattern == Pattern::column);
+    return format("Access<{}, {}, {}, {}, {}>", name_of(access.dtype), access.channels, access.step,
+                  access.channel_step, access.pattern == Pattern::column);
 }
 
 std::string_view type_of(const Stage& stage, ir::Value value) { return name_of(stage.prologue[value].dtype); }
@@ -37,9 +37,10 @@ std::string mask_of(const ir::Sink& sink) {
 
 std::string tables(const Stage& stage) {
     const std::string loops = each(stage.tables, [&](int i) {
-        return format("        for (u32 entry = threadIdx.x; entry < 256; entry += blockDim.x) {{\n{}"
-                      "            table{}[entry] = v{};\n        }}\n",
-                      statements(stage, stage.tables[i], "            "), i, stage.tables[i].size() - 1);
+        return format(
+            "        for (u32 entry = threadIdx.x; entry < 256; entry += blockDim.x) {{\n{}"
+            "            table{}[entry] = v{};\n        }}\n",
+            statements(stage, stage.tables[i], "            "), i, stage.tables[i].size() - 1);
     });
     return format("    static __forceinline__ void fill_tables(const Parameters& p) {{\n{}{}    }}\n\n", loops,
                   loops.empty() ? "" : "        __syncthreads();\n");
@@ -54,7 +55,8 @@ std::string prologue(const Stage& stage) {
     };
     const std::vector<ir::Value> results = prologue_results(stage);
     const auto values = [&](std::string_view pattern) {
-        return each(results, [&](int i) { return format(fmt::runtime(pattern), results[i], type_of(stage, results[i])); });
+        return each(results,
+                    [&](int i) { return format(fmt::runtime(pattern), results[i], type_of(stage, results[i])); });
     };
     return format(R"(    struct Context {{
         const Parameters& p;
@@ -105,9 +107,10 @@ std::string stores(const Stage& stage) {
                           return stage.stores[i].output == output ? format("values.v{}, ", stage.stores[i].value) : "";
                       });
                       const ir::Access& access = stage.outputs[output];
-                      return channels.empty() ? ""
-                                              : format("        store<{}, M, N, {}>(p.planes[load_count + {}], at, {{{}}});\n",
-                                                       access_type(access), name_of(access.dtype), output, channels);
+                      return channels.empty()
+                                 ? ""
+                                 : format("        store<{}, M, N, {}>(p.planes[load_count + {}], at, {{{}}});\n",
+                                          access_type(access), name_of(access.dtype), output, channels);
                   }));
 }
 
@@ -131,14 +134,15 @@ std::string sink_type(const Stage& stage, const ir::Sink& sink) {
 
 std::string totals(const Stage& stage) {
     const auto sinks = [&](std::string_view pattern) {
-        return each(stage.sinks, [&](int i) { return format(fmt::runtime(pattern), i, sink_type(stage, stage.sinks[i])); });
+        return each(stage.sinks,
+                    [&](int i) { return format(fmt::runtime(pattern), i, sink_type(stage, stage.sinks[i])); });
     };
     const std::string additions = each(stage.sinks, [&](int i) {
         const ir::Sink& sink = stage.sinks[i];
         return each(sink.values, [&](int k) {
-            return sink.kind < SinkKind::first_min
-                       ? format("            s{}.add(values.v{});\n", i, sink.values[k])
-                       : format("            s{}.add<InOrder>(values.v{}, {}, index);\n", i, sink.values[k], mask_of(sink));
+            return sink.kind < SinkKind::first_min ? format("            sink{}.add(values.v{});\n", i, sink.values[k])
+                                                   : format("            sink{}.add<InOrder>(values.v{}, {}, index);\n",
+                                                            i, sink.values[k], mask_of(sink));
         });
     });
     const std::string results = each(stage.results, [&](int i) {
@@ -161,8 +165,9 @@ std::string totals(const Stage& stage) {
     static __forceinline__ void finisher(const Parameters& p, const Totals& totals, Position at) {{
 {}{}    }}
 )",
-                  sinks("        {1}::Total s{0};\n"), sinks(" f(s{0}, other.s{0});"), sinks("        {1} s{0};\n"), additions,
-                  sinks("s{0}.total(), "), statements(stage, stage.finisher, "        "), results);
+                  sinks("        {1}::Total sink{0};\n"), sinks(" f(sink{0}, other.sink{0});"),
+                  sinks("        {1} sink{0};\n"), additions, sinks("sink{0}.total(), "),
+                  statements(stage, stage.finisher, "        "), results);
 }
 
 std::string counting(const Stage& stage) {
@@ -172,7 +177,8 @@ std::string counting(const Stage& stage) {
 )",
                   each(stage.sinks, [&](int i) {
                       const ir::Sink& sink = stage.sinks[i];
-                      return format("        counters.add(values.v{}, {}, {});\n", sink.values[0], mask_of(sink), sink.channel);
+                      return format("        counters.add(values.v{}, {}, {});\n", sink.values[0], mask_of(sink),
+                                    sink.channel);
                   }));
 }
 
@@ -186,13 +192,16 @@ std::string integrals(const Stage& stage) {
     for (const ir::Sink& sink : stage.sinks) {
         const DType dtype = stage.outputs[sink.output].dtype;
         const std::string_view type = type_of(stage, sink.values[0]);
-        choices += format("        if (channel >= {}) picked.t{} = values.v{};\n", sink.channel, sink.output, sink.values[0]);
+        choices +=
+            format("        if (channel >= {}) picked.t{} = values.v{};\n", sink.channel, sink.output, sink.values[0]);
         if (sink.channel == 0) {
             const std::string table = format("Table<{}, {}, {}>", type, name_of(dtype), sink.output);
             members += format("        Lanes<{}, N> t{};\n", type, sink.output);
             columns += format("        {}::Sum t{}[N];\n", table, sink.output);
-            calls += format("            f({0}(), t{1}, [](const auto& picked) {{ return picked.t{1}; }}, load_count + {1}, {2});\n",
-                            table, sink.output, bytes_before);
+            calls += format(
+                "            f({0}(), t{1}, [](const auto& picked) {{ return picked.t{1}; }}, load_count + {1}, "
+                "{2});\n",
+                table, sink.output, bytes_before);
             bytes_before += sum_bytes(dtype);
         }
     }
@@ -219,9 +228,10 @@ std::string integrals(const Stage& stage) {
 }
 
 std::string entry_point(std::string_view name, std::string_view kernel) {
-    return format("\nextern \"C\" __global__ void __launch_bounds__(Stage::threads)\n"
-                  "{}(const __grid_constant__ Stage::Parameters p) {{ {}(p); }}\n",
-                  name, kernel);
+    return format(
+        "\nextern \"C\" __global__ void __launch_bounds__(Stage::threads, 1)\n"
+        "{}(const __grid_constant__ Stage::Parameters p) {{ {}(p); }}\n",
+        name, kernel);
 }
 
 struct Parts {
@@ -237,7 +247,8 @@ Parts parts_of(const Stage& stage, Variant variant, std::string_view walk) {
                     entry_point("run", "write_bands<Stage>")};
     }
     if (stage.sweep == Sweep::histogram) {
-        return {"histogram", head(stage, variant) + counting(stage), entry_point("run", format("sweep_histogram<Stage, {}>", walk))};
+        return {"histogram", head(stage, variant) + counting(stage),
+                entry_point("run", format("sweep_histogram<Stage, {}>", walk))};
     }
     if (stage.sweep == Sweep::columns || variant == Variant::narrow) {
         return {"columns", totals(stage), entry_point("run", "sweep_columns<Stage>")};
@@ -270,9 +281,12 @@ namespace pixfuse::gpu {{
 }}  // namespace pixfuse::gpu
 )",
                   parts.file, tiled ? "#include \"cuda/kernels/tile_walk.cuh\"\n" : "", shared,
-                  variant == Variant::aligned ? "aligned" : variant == Variant::shifted ? "shifted" : "samples", tuning.group,
-                  tuning.unroll, tuning.threads, tuning.tile_across, tuning.tile_down, stage.loads.size(), stage.sinks.size(),
-                  stage.outputs.size(), stage.scalar_count, tables(stage), prologue(stage), parts.members, parts.entry_points);
+                  variant == Variant::aligned   ? "aligned"
+                  : variant == Variant::shifted ? "shifted"
+                                                : "samples",
+                  tuning.group, tuning.unroll, tuning.threads, tuning.tile_across, tuning.tile_down, stage.loads.size(),
+                  stage.sinks.size(), stage.outputs.size(), stage.scalar_count, tables(stage), prologue(stage),
+                  parts.members, parts.entry_points);
 }
 
 }  // namespace pixfuse::cuda

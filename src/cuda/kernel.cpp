@@ -17,7 +17,9 @@ using std::int64_t;
 /// Keeps a thread's index, and its step through the rows, well inside 32 bits.
 constexpr int64_t max_threads_of_item = int64_t{1} << 27;
 
-int64_t power_of_two_from(int64_t value) { return static_cast<int64_t>(std::bit_ceil(static_cast<std::uint64_t>(value))); }
+int64_t power_of_two_from(int64_t value) {
+    return static_cast<int64_t>(std::bit_ceil(static_cast<std::uint64_t>(value)));
+}
 
 /// Kernels that take the pixels of each item by kernels/walk.cuh or kernels/tile_walk.cuh.
 class WalkingKernel : public CompiledKernel {
@@ -37,13 +39,15 @@ protected:
         if (across != 0) {
             geometry.groups = divide_up(geometry.width / group, across);
             const int64_t tiles = geometry.groups * divide_up(rows / group, down);
-            const int64_t edge = rows < group || geometry.width < static_cast<unsigned>(group) ? rows * geometry.width : 1;
+            const int64_t edge =
+                rows < group || geometry.width < static_cast<unsigned>(group) ? rows * geometry.width : 1;
             return {std::max(tiles * threads * unroll, edge), threads};
         }
         const bool has_head = variant == Variant::shifted && !stage().stores.empty();
         geometry.groups = std::max<int64_t>(int64_t{geometry.width} - (has_head ? group - 1 : 0), 0) / group;
         const int64_t groups = rows * std::max<int64_t>({geometry.groups, geometry.width - geometry.groups * group, 1});
-        return {std::max<int64_t>(groups, 1), static_cast<int>(std::clamp<int64_t>(power_of_two_from(divide_up(groups, unroll)), 32, threads))};
+        return {std::max<int64_t>(groups, 1),
+                static_cast<int>(std::clamp<int64_t>(power_of_two_from(divide_up(groups, unroll)), 32, threads))};
     }
 
     void share_walk(gpu::Geometry& geometry, Variant variant, int64_t blocks, int threads) const {
@@ -53,13 +57,17 @@ protected:
         geometry.step_groups = step % std::max(geometry.groups, 1U);
     }
 
-    /// Blocks that each leave totals behind should be few: one for each multiprocessor, and more only as the work grows.
-    [[nodiscard]] int64_t blocks_with_totals(const Walk& walk, const Tuning& tuning, int64_t items, int per_multiprocessor) const {
+    /// Blocks that each leave totals behind should be few: one for each multiprocessor, and more only as the work
+    /// grows.
+    [[nodiscard]] int64_t blocks_with_totals(const Walk& walk, const Tuning& tuning, int64_t items,
+                                             int per_multiprocessor) const {
         static const int rounds = knob("PX_ROUNDS", 1);
         const int64_t full_blocks = divide_up(walk.groups, int64_t{walk.threads} * tuning.unroll);
         const int64_t multiprocessors = gpu().info.multiprocessors;
-        const int64_t waves = std::clamp<int64_t>(divide_up(items * full_blocks, multiprocessors * rounds), 1, per_multiprocessor);
-        const int64_t useful = full_blocks == 1 || tuning.tile_across != 0 ? full_blocks : divide_up(walk.groups, walk.threads);
+        const int64_t waves =
+            std::clamp<int64_t>(divide_up(items * full_blocks, multiprocessors * rounds), 1, per_multiprocessor);
+        const int64_t useful =
+            full_blocks == 1 || tuning.tile_across != 0 ? full_blocks : divide_up(walk.groups, walk.threads);
         return std::min(useful, std::min<int64_t>(waves * multiprocessors, ticket_count) / items);
     }
 };
@@ -72,7 +80,9 @@ public:
     [[nodiscard]] std::size_t scratch_bytes(const Arguments& arguments) const override {
         if (by_columns(arguments)) {
             const Strips strips = strips_of(arguments);
-            return strips.blocks == 1 ? 0 : ticket_bytes + arguments.batch * strips.count * strips.blocks * strips.columns * total_bytes_;
+            return strips.blocks == 1
+                       ? 0
+                       : ticket_bytes + arguments.batch * strips.count * strips.blocks * strips.columns * total_bytes_;
         }
         return stage().sinks.empty() ? 0 : ticket_bytes + std::size_t{ticket_count} * total_bytes_;
     }
@@ -133,13 +143,16 @@ private:
         const auto [group, unroll, threads, across, down] = tuning(narrow ? Variant::narrow : Variant::aligned);
         // A warp's width, unless the image is narrower, or too short to need the other threads down its rows.
         static const int least = knob("PX_CL", 32);
-        const int64_t lanes = std::min(power_of_two_from(divide_up(width, group)),
-                                       std::max<int64_t>(least, threads / power_of_two_from(divide_up(height, unroll))));
+        const int64_t lanes =
+            std::min(power_of_two_from(divide_up(width, group)),
+                     std::max<int64_t>(least, threads / power_of_two_from(divide_up(height, unroll))));
         const int64_t count = divide_up(width, lanes * group);
         static const int per = knob("PX_CW", 2048);
         const int64_t most = std::min<int64_t>(int64_t{gpu().info.multiprocessors} * (per / threads), ticket_count);
-        const int64_t blocks = std::min(divide_up(height, threads / lanes * unroll), most / std::max<int64_t>(arguments.batch * count, 1));
-        return {narrow, std::countr_zero(static_cast<std::uint64_t>(lanes)), lanes * group, count, std::max<int64_t>(blocks, 1)};
+        const int64_t blocks =
+            std::min(divide_up(height, threads / lanes * unroll), most / std::max<int64_t>(arguments.batch * count, 1));
+        return {narrow, std::countr_zero(static_cast<std::uint64_t>(lanes)), lanes * group, count,
+                std::max<int64_t>(blocks, 1)};
     }
 
     void run_columns(Backend& backend, const Arguments& arguments) const {
@@ -157,8 +170,8 @@ private:
         if (strips.blocks > 1) {
             add_tickets(backend, arguments, geometry);
         }
-        launch(backend, arguments, geometry, {kernel.run, arguments.batch * strips.count * strips.blocks, tuning(variant).threads},
-               transposed);
+        launch(backend, arguments, geometry,
+               {kernel.run, arguments.batch * strips.count * strips.blocks, tuning(variant).threads}, transposed);
     }
 
     int total_bytes_ = total_bytes(stage());
@@ -186,10 +199,10 @@ public:
         const int64_t fitting = std::max<int64_t>(max_shared_bytes() / 2 / (4 * counters), 1);
         const int per_multiprocessor = fitting > 1 ? std::min(kernel.occupancy, 2) : 1;
         // A block clears and merges all its counters, so it should have at least as many pixels. They count in 32 bits.
-        const int64_t blocks =
-            std::max(std::min(blocks_with_totals(walk, tuning(variant), arguments.batch * geometry.slices, per_multiprocessor),
-                              pixels / arguments.bins),
-                     divide_up(pixels, int64_t{1} << 31));
+        const int64_t blocks = std::max(
+            std::min(blocks_with_totals(walk, tuning(variant), arguments.batch * geometry.slices, per_multiprocessor),
+                     pixels / arguments.bins),
+            divide_up(pixels, int64_t{1} << 31));
         const int64_t copies = std::clamp<int64_t>(pixels / blocks / arguments.bins, 1, std::min<int64_t>(fitting, 32));
         geometry.copy_bits = std::bit_width(static_cast<std::uint64_t>(copies)) - 1;
         share_walk(geometry, variant, blocks, walk.threads);
@@ -230,16 +243,20 @@ public:
         const int threads = threads_for(arguments);
         const int64_t planes = geometry.items;
         if (geometry.bands > 1) {
-            launch(backend, arguments, geometry, {kernel.sum, planes * (geometry.bands - 1) * geometry.strips, threads});
+            launch(backend, arguments, geometry,
+                   {kernel.sum, planes * (geometry.bands - 1) * geometry.strips, threads});
         }
         if (geometry.bands > 2) {
-            launch(backend, arguments, geometry, {kernel.scan, planes * divide_up(arguments.width, 32), tuning(variant).threads});
+            launch(backend, arguments, geometry,
+                   {kernel.scan, planes * divide_up(arguments.width, 32), tuning(variant).threads});
         }
         launch(backend, arguments, geometry, {kernel.run, planes * geometry.bands, threads});
     }
 
 private:
-    [[nodiscard]] bool is_narrow(const Arguments& arguments) const { return arguments.width < tuning(Variant::aligned).group; }
+    [[nodiscard]] bool is_narrow(const Arguments& arguments) const {
+        return arguments.width < tuning(Variant::aligned).group;
+    }
 
     [[nodiscard]] const Tuning& tuning_for(const Arguments& arguments) const {
         return tuning(is_narrow(arguments) ? Variant::narrow : Variant::aligned);
@@ -261,7 +278,8 @@ private:
         // A band's sums are at most an eighth of its cells.
         const bool narrow_cells = std::ranges::count(stage().outputs, DType::f32, &ir::Access::dtype) != 0;
         static const int per = knob("PX_IW", 1024);
-        const int64_t wanted = divide_up(int64_t{gpu().info.multiprocessors} * std::min(std::max(per / threads, 1), 16), std::max(geometry.items, 1U));
+        const int64_t wanted = divide_up(int64_t{gpu().info.multiprocessors} * std::min(std::max(per / threads, 1), 16),
+                                         std::max(geometry.items, 1U));
         const int64_t rows = std::max<int64_t>(divide_up(arguments.height, wanted), narrow_cells ? 16 : 8);
         geometry.band_rows = arguments.width == 0 ? std::max<int64_t>(arguments.height, 1) : rows;
         geometry.bands = std::max<int64_t>(divide_up(arguments.height, geometry.band_rows), 1);

@@ -42,8 +42,10 @@ std::string expression(const ir::Stage& stage, const Instruction& instruction) {
         case Opcode::total: {
             const auto field = static_cast<ir::Field>(part);
             const bool is_place = field == ir::Field::x || field == ir::Field::y;
-            return fmt::format("totals.s{}.{}({})", index, field_name(field), is_place ? "p.place_width" : "");
+            return fmt::format("totals.sink{}.{}({})", index, field_name(field), is_place ? "p.place_width" : "");
         }
+        case Opcode::core:
+            return fmt::format("loads.core.get(i, {}, {})", index, part);
         case Opcode::entry:
             return "entry";
         case Opcode::lookup:
@@ -57,16 +59,18 @@ std::string expression(const ir::Stage& stage, const Instruction& instruction) {
 
 /// Which values can be had for the whole group at once: loads, and the byte operations of kernels/lanes.cuh on them.
 std::vector<bool> find_whole(const ir::Stage& stage) {
-    static const std::set<Opcode> bytewise{Opcode::scalar, Opcode::constant, Opcode::convert, Opcode::absdiff, Opcode::min,
-                                           Opcode::max,    Opcode::eq,       Opcode::ne,      Opcode::lt,      Opcode::le,
-                                           Opcode::bit_and, Opcode::bit_or,  Opcode::bit_xor, Opcode::select};
+    static const std::set<Opcode> bytewise{Opcode::scalar,  Opcode::constant, Opcode::convert, Opcode::absdiff,
+                                           Opcode::min,     Opcode::max,      Opcode::eq,      Opcode::ne,
+                                           Opcode::lt,      Opcode::le,       Opcode::bit_and, Opcode::bit_or,
+                                           Opcode::bit_xor, Opcode::select};
     const auto is_byte = [](const Instruction& x) { return x.dtype == DType::u8 || x.dtype == DType::boolean; };
     std::vector<bool> whole;
     for (const Instruction& instruction : stage.prologue) {
         const auto whole_bytes = [&](Value x) { return x == no_value || (whole[x] && is_byte(stage.prologue[x])); };
-        whole.push_back(instruction.opcode == Opcode::load ? !is_uniform_load(stage, instruction)
-                                                           : bytewise.contains(instruction.opcode) && is_byte(instruction) &&
-                                                                 std::ranges::all_of(instruction.operands, whole_bytes));
+        whole.push_back(instruction.opcode == Opcode::load
+                            ? !is_uniform_load(stage, instruction)
+                            : bytewise.contains(instruction.opcode) && is_byte(instruction) &&
+                                  std::ranges::all_of(instruction.operands, whole_bytes));
     }
     return whole;
 }

@@ -107,13 +107,18 @@ Tuning tune(const ir::Stage& stage, Variant variant) {
     const int totals = total_bytes(stage);
     Tuning tuning;
     if (variant != Variant::narrow && traffic.has_rows) {
-        tuning.group = std::min(fit(max_group_bytes, traffic.held_bytes, traffic.vector_pixels), fit(max_unrolled_cost, cost, 16));
+        tuning.group =
+            std::min(fit(max_group_bytes, traffic.held_bytes, traffic.vector_pixels), fit(max_unrolled_cost, cost, 16));
     }
     int most_unrolled = knob("PX_U", 4);
     int bytes_in_flight = knob("PX_FLIGHT", 64);
     if (stage.sweep == Sweep::integral) {
-        tuning.group = variant == Variant::narrow ? 1 : std::min(fit(max_group_bytes / 2, traffic.held_bytes, 4), fit(8, std::ssize(stage.outputs), 4));
-        tuning.threads = std::ssize(stage.outputs) <= 2 && traffic.held_bytes <= 8 ? knob("PX_IT", 512) : fit(1024, std::ssize(stage.outputs), 256);
+        tuning.group = variant == Variant::narrow ? 1
+                                                  : std::min(fit(max_group_bytes / 2, traffic.held_bytes, 4),
+                                                             fit(8, std::ssize(stage.outputs), 4));
+        tuning.threads = std::ssize(stage.outputs) <= 2 && traffic.held_bytes <= 8
+                             ? knob("PX_IT", 512)
+                             : fit(1024, std::ssize(stage.outputs), 256);
         tuning.threads = std::max(tuning.threads, 32);
         most_unrolled = fit(16, std::ssize(stage.outputs), knob("PX_IU", 8));
         bytes_in_flight = 128;
@@ -121,7 +126,8 @@ Tuning tune(const ir::Stage& stage, Variant variant) {
         tuning.group = std::min(tuning.group, fit(256, totals, knob("PX_CG", 4)));
         tuning.threads = std::max(fit(32 * 1024, totals * tuning.group, knob("PX_CT", 512)), 32);
         most_unrolled = 8;
-    } else if (stage.sweep != Sweep::rows && traffic.transposed_bytes != 0 && totals <= 512 && fit_tile(tuning, traffic)) {
+    } else if (stage.sweep != Sweep::rows && traffic.transposed_bytes != 0 && totals <= 512 &&
+               fit_tile(tuning, traffic)) {
         tuning.threads = 256;
     } else if (stage.sweep == Sweep::histogram) {
         tuning.threads = traffic.held_bytes * tuning.group <= 48 && cost <= 32 ? knob("PX_HT", 1024) : 256;

@@ -1,7 +1,7 @@
 #pragma once
 
-// The kernel for the totals of each column. A block takes a narrow strip of columns, with the rest of its threads spread
-// down the rows, so that few blocks share a strip and little passes through scratch.
+// The kernel for the totals of each column. A block takes a narrow strip of columns, with the rest of its threads
+// spread down the rows, so that few blocks share a strip and little passes through scratch.
 
 #include "cuda/kernels/combine.cuh"
 #include "cuda/kernels/walk.cuh"

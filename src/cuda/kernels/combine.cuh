@@ -1,7 +1,7 @@
 #pragma once
 
-// Brings the totals of several blocks together in one launch: each leaves its own in scratch and takes a ticket, and the
-// block that takes the last merges them all in a fixed order, so that float totals repeat bit for bit.
+// Brings the totals of several blocks together in one launch: each leaves its own in scratch and takes a ticket, and
+// the block that takes the last merges them all in a fixed order, so that float totals repeat bit for bit.
 
 #include "cuda/kernels/sinks.cuh"
 
@@ -30,7 +30,10 @@ __forceinline__ bool is_last_block(u32* ticket, u32 blocks) {
     __syncthreads();
     if (threadIdx.x == 0) {
         u32 taken;
-        asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(taken) : "l"(ticket), "r"(blocks - 1) : "memory");
+        asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
+                     : "=r"(taken)
+                     : "l"(ticket), "r"(blocks - 1)
+                     : "memory");
         last = taken == blocks - 1;
     }
     __syncthreads();

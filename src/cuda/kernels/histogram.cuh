@@ -44,7 +44,8 @@ __forceinline__ void sweep_histogram(const typename Stage::Parameters& p) {
     const typename Stage::Context context(p, item);
     const Counters counters{counts + (threadIdx.x & (copies - 1)), p.bins, p.copy_bits, first, count};
     Walk::template run<Stage>(context, {item, 0, p.height, blockIdx.x / p.slices % p.blocks},
-                              [&](const auto& values, Position, auto) PIXFUSE_INLINE { Stage::count(counters, values); });
+                              [&](const auto& values, Position, auto)
+                                  PIXFUSE_INLINE { Stage::count(counters, values); });
     __syncthreads();
 
     for (u32 i = threadIdx.x; i < count; i += blockDim.x) {
@@ -55,7 +56,8 @@ __forceinline__ void sweep_histogram(const typename Stage::Parameters& p) {
         }
         if (total != 0) {
             const u32 channel = (first + i) / p.bins;
-            atomicAdd(&sample_at<u64>(p.planes[Stage::load_count], {item, 0, first + i - channel * p.bins}, channel), u64(total));
+            atomicAdd(&sample_at<u64>(p.planes[Stage::load_count], {item, 0, first + i - channel * p.bins}, channel),
+                      u64(total));
         }
     }
 }

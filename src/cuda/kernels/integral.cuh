@@ -192,11 +192,12 @@ __forceinline__ void scan_block(Sum (&totals)[Stage::unroll], u32 rows, Sum* lef
     __syncwarp();
 }
 
-/// Writes rows of one table. A warp passes its cells through shared memory, so that each store covers neighbouring cells
-/// however the table is aligned.
+/// Writes rows of one table. A warp passes its cells through shared memory, so that each store covers neighbouring
+/// cells however the table is aligned.
 template <class Stage, class Kind, class Which>
 __forceinline__ void write_rows(const Geometry& p, const Plane& plane, const Band& band, const Rows<Stage>& rows, u32 y,
-                                u32 strip, typename Kind::Sum (&columns)[Stage::group], typename Kind::Sum* left, Which which) {
+                                u32 strip, typename Kind::Sum (&columns)[Stage::group], typename Kind::Sum* left,
+                                Which which) {
     using Sum = typename Kind::Sum;
     using Cell = typename Kind::Cell;
     constexpr int n = Stage::group;
@@ -231,7 +232,8 @@ __forceinline__ void write_rows(const Geometry& p, const Plane& plane, const Ban
 #pragma unroll
         for (u32 i = 0; i < 32 * n; i += 32) {
             if (first_x + i < p.width) {
-                const u32 skipped = Stage::mode == Mode::shifted && (first_x + i) / n == p.width / n ? n - p.width % n : 0;
+                const u32 skipped =
+                    Stage::mode == Mode::shifted && (first_x + i) / n == p.width / n ? n - p.width % n : 0;
                 *reinterpret_cast<Cell*>(to + i * plane.pixel) = staged[i + skipped];
             }
         }
@@ -255,7 +257,8 @@ __forceinline__ void write_bands(const typename Stage::Parameters& p) {
             const auto* above = Carries<typename decltype(table)::Sum>(p, band.plane, before).columns;
 #pragma unroll
             for (int i = 0; i < n; ++i) {
-                columns[i] = band.index == 0 || i < skipped ? 0 : above[u64(band.index - 1) * p.width + x - skipped + i];
+                columns[i] =
+                    band.index == 0 || i < skipped ? 0 : above[u64(band.index - 1) * p.width + x - skipped + i];
             }
         });
 #pragma unroll 1

@@ -105,9 +105,9 @@ __forceinline__ Lanes<R, N> repeat(R value) {
     return each_word<R, N>([=] { return u32(value) * 0x01010101; });
 }
 
-#define PIXFUSE_BYTES(name, parameters, expression)                          \
-    template <class R, int N, class... T>                                    \
-    __forceinline__ Lanes<R, N> name(const Lanes<T, N>&... operands) {       \
+#define PIXFUSE_BYTES(name, parameters, expression)                                \
+    template <class R, int N, class... T>                                          \
+    __forceinline__ Lanes<R, N> name(const Lanes<T, N>&... operands) {             \
         return each_word<R, N>([] parameters { return expression; }, operands...); \
     }
 PIXFUSE_BYTES(convert, (u32 x), x)

@@ -21,7 +21,9 @@ struct Access {
     static constexpr int channels = Channels;
     static constexpr bool transposed = Transposed;
 
-    static constexpr Window window(int pixels) { return {sizeof(T), Channels, Transposed ? 0 : Step, ChannelStep, pixels}; }
+    static constexpr Window window(int pixels) {
+        return {sizeof(T), Channels, Transposed ? 0 : Step, ChannelStep, pixels};
+    }
 
     /// For a step along the rows.
     static __forceinline__ char* window_at(const Plane& plane, Position at, int pixels, int channel = 0) {
@@ -86,7 +88,8 @@ struct Load<A, N, M, true> {
             for (int k = 0; k < chunk_count; ++k) {
                 const char* source = start + k * chunk;
                 Chunk<chunk> next{};
-                if ((k + 1) * chunk <= used || (k * chunk < used + shift[p] && (!shifts || source + chunk <= plane.end))) {
+                if ((k + 1) * chunk <= used ||
+                    (k * chunk < used + shift[p] && (!shifts || source + chunk <= plane.end))) {
                     next = *reinterpret_cast<const Chunk<chunk>*>(source);
                 } else if (k * chunk < used + shift[p]) {
                     next = read_before<chunk>(source, plane.end);

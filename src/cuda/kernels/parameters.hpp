@@ -50,7 +50,9 @@ struct Window {
     static constexpr int magnitude(int value) { return value < 0 ? -value : value; }
 
     /// Where a sample is in its plane's window, in samples.
-    [[nodiscard]] constexpr int index(int pixel, int channel) const { return pixel * step + channel * channel_step - first; }
+    [[nodiscard]] constexpr int index(int pixel, int channel) const {
+        return pixel * step + channel * channel_step - first;
+    }
 
     /// Whether it moves as chunks of whole words, rather than sample by sample.
     [[nodiscard]] constexpr bool chunked() const { return step != 0 && chunk >= 4; }

@@ -49,11 +49,17 @@ template <class T>
 using Ring = If<is_float<T>, T, Word<T>>;
 
 template <class R, class T>
-__forceinline__ R add(T a, T b) { return R(Ring<T>(a) + Ring<T>(b)); }
+__forceinline__ R add(T a, T b) {
+    return R(Ring<T>(a) + Ring<T>(b));
+}
 template <class R, class T>
-__forceinline__ R sub(T a, T b) { return R(Ring<T>(a) - Ring<T>(b)); }
+__forceinline__ R sub(T a, T b) {
+    return R(Ring<T>(a) - Ring<T>(b));
+}
 template <class R, class T>
-__forceinline__ R mul(T a, T b) { return R(Ring<T>(a) * Ring<T>(b)); }
+__forceinline__ R mul(T a, T b) {
+    return R(Ring<T>(a) * Ring<T>(b));
+}
 
 template <class R, class T>
 __forceinline__ R absdiff(T a, T b) {
@@ -74,40 +80,76 @@ __forceinline__ R abs(T x) {
 }
 
 template <class R>
-__forceinline__ R min(R a, R b) { return a < b || a != a ? a : b; }
+__forceinline__ R min(R a, R b) {
+    return a < b || a != a ? a : b;
+}
 template <class R>
-__forceinline__ R max(R a, R b) { return a > b || a != a ? a : b; }
+__forceinline__ R max(R a, R b) {
+    return a > b || a != a ? a : b;
+}
 template <class R>
-__forceinline__ R div(R a, R b) { return a / b; }
+__forceinline__ R div(R a, R b) {
+    return a / b;
+}
 template <class R>
-__forceinline__ R fma(R a, R b, R c) { return ::fma(a, b, c); }
+__forceinline__ R fma(R a, R b, R c) {
+    return ::fma(a, b, c);
+}
 template <class R>
-__forceinline__ R sqrt(R x) { return ::sqrt(x); }
+__forceinline__ R sqrt(R x) {
+    return ::sqrt(x);
+}
 template <class R>
-__forceinline__ R exp(R x) { return ::exp(x); }
+__forceinline__ R exp(R x) {
+    return ::exp(x);
+}
 template <class R>
-__forceinline__ R log(R x) { return ::log(x); }
+__forceinline__ R log(R x) {
+    return ::log(x);
+}
 template <class R>
-__forceinline__ R pow(R a, R b) { return ::pow(a, b); }
+__forceinline__ R pow(R a, R b) {
+    return ::pow(a, b);
+}
 template <class R>
-__forceinline__ R floor(R x) { return ::floor(x); }
+__forceinline__ R floor(R x) {
+    return ::floor(x);
+}
 template <class R, class T>
-__forceinline__ R eq(T a, T b) { return a == b; }
+__forceinline__ R eq(T a, T b) {
+    return a == b;
+}
 template <class R, class T>
-__forceinline__ R ne(T a, T b) { return a != b; }
+__forceinline__ R ne(T a, T b) {
+    return a != b;
+}
 template <class R, class T>
-__forceinline__ R lt(T a, T b) { return a < b; }
+__forceinline__ R lt(T a, T b) {
+    return a < b;
+}
 template <class R, class T>
-__forceinline__ R le(T a, T b) { return a <= b; }
+__forceinline__ R le(T a, T b) {
+    return a <= b;
+}
 template <class R>
-__forceinline__ R bit_and(R a, R b) { return R(a & b); }
+__forceinline__ R bit_and(R a, R b) {
+    return R(a & b);
+}
 template <class R>
-__forceinline__ R bit_or(R a, R b) { return R(a | b); }
+__forceinline__ R bit_or(R a, R b) {
+    return R(a | b);
+}
 template <class R>
-__forceinline__ R bit_xor(R a, R b) { return R(a ^ b); }
+__forceinline__ R bit_xor(R a, R b) {
+    return R(a ^ b);
+}
 template <class R>
-__forceinline__ R shr(R x, int count) { return R(x >> count); }
+__forceinline__ R shr(R x, int count) {
+    return R(x >> count);
+}
 template <class R, class Condition>
-__forceinline__ R select(Condition condition, R a, R b) { return condition ? a : b; }
+__forceinline__ R select(Condition condition, R a, R b) {
+    return condition ? a : b;
+}
 
 }  // namespace pixfuse::gpu::op

@@ -127,7 +127,7 @@ struct FirstExtremeSink {
         } else {
 #pragma unroll
             for (int i = 1; i < N; ++i) {
-                if (mask[i] & ((lane < 0) | ir::beats<Largest>(values[i], best))) {
+                if ((mask[i] != 0) & ((lane < 0) | ir::beats<Largest>(values[i], best))) {
                     best = values[i];
                     lane = i;
                 }

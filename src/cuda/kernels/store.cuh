@@ -68,7 +68,8 @@ __forceinline__ void store(const Plane& plane, Position at, const Lanes<T, N> (&
             if (M == Mode::aligned || u64(start) % window.chunk == 0) {
 #pragma unroll
                 for (int k = 0; k < window.bytes / window.chunk; ++k) {
-                    __stwb(reinterpret_cast<Chunk<window.chunk>*>(start) + k, reinterpret_cast<Chunk<window.chunk>*>(words)[k]);
+                    __stwb(reinterpret_cast<Chunk<window.chunk>*>(start) + k,
+                           reinterpret_cast<Chunk<window.chunk>*>(words)[k]);
                 }
             } else {
                 write_unaligned<T>(start, words);

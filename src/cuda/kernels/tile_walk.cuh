@@ -70,7 +70,8 @@ struct Tiled {
 
 struct TileWalk {
     template <class Stage, int Index, class A>
-    static __forceinline__ void fill(TileLoad<Stage, Index, A>& load, const Plane& plane, Position corner, Position last) {
+    static __forceinline__ void fill(TileLoad<Stage, Index, A>& load, const Plane& plane, Position corner,
+                                     Position last) {
         load.fill(plane, corner, last);
     }
 
@@ -114,9 +115,11 @@ struct TileWalk {
         }
 #pragma unroll 1
         for (int bottom = 0; n > 1 && bottom < 2; ++bottom) {
-            const auto place = [&](u32 y, u32 x) { return Position{share.item, bottom ? height + y : y, bottom ? x : width + x}; };
-            visit_pixels<Stage>(context, share, bottom ? p.height - height : height, bottom ? p.width : p.width - width, place,
-                                visit);
+            const auto place = [&](u32 y, u32 x) {
+                return Position{share.item, bottom ? height + y : y, bottom ? x : width + x};
+            };
+            visit_pixels<Stage>(context, share, bottom ? p.height - height : height, bottom ? p.width : p.width - width,
+                                place, visit);
         }
     }
 };

@@ -65,8 +65,8 @@ __forceinline__ void visit_groups(const typename Stage::Context& context, Next n
 
 /// Visits `rows` x `columns` single pixels, at the positions that `place` gives them.
 template <class Stage, class Place, class Visit>
-__forceinline__ void visit_pixels(const typename Stage::Context& context, Share share, u32 rows, u32 columns, Place place,
-                                  Visit& visit) {
+__forceinline__ void visit_pixels(const typename Stage::Context& context, Share share, u32 rows, u32 columns,
+                                  Place place, Visit& visit) {
     // The last threads have the least other work.
     const u32 threads = context.p.blocks * blockDim.x;
 #pragma unroll 1

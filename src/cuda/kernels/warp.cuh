@@ -14,7 +14,9 @@ template <class T, bool Largest>
 struct Extreme {
     T best = limit<T, !Largest>();
 
-    __forceinline__ void merge(const Extreme& other) { best = Largest ? op::max(best, other.best) : op::min(best, other.best); }
+    __forceinline__ void merge(const Extreme& other) {
+        best = Largest ? op::max(best, other.best) : op::min(best, other.best);
+    }
     __forceinline__ T value() const { return best; }
 };
 
