@@ -37,7 +37,7 @@ private:
         } else if (const auto* earlier = std::get_if<Reindex>(&old.payload)) {
             node->payload = by_.after(*earlier);
             node->inputs = old.inputs;
-        } else if (old.form.kind == Kind::sink) {
+        } else if (old.form.kind == Kind::sink || old.form.kind == Kind::core) {
             node->form.kind = Kind::reindexed;
             node->payload = by_;
             node->inputs[0] = x;

@@ -25,7 +25,8 @@ enum class Kind : std::uint8_t {
     channel,    ///< Channel `index` of the input.
     merge,      ///< The channels of two inputs.
     sink,       ///< `field` of a `sink` over the first input, as `operand_dtype`, masked by the second if there is one.
-    reindexed,  ///< A `Reindex` of a sink's image, which layout operations cannot pass through.
+    core,       ///< Result `index` of a core whose planes are the channels of the input, as `operand_dtype`.
+    reindexed,  ///< A `Reindex` of a sink's or a core's image, which layout operations cannot pass through.
 };
 
 /// What a node varies over. A node combines with any that varies more.
@@ -68,7 +69,7 @@ struct Node {
     /// Meaningless for numbers.
     Device device;
     std::array<Expr, 3> inputs;
-    std::variant<std::monostate, Source, Number, Reindex> payload;
+    std::variant<std::monostate, Source, Number, Reindex, std::shared_ptr<const ir::CoreSpec>> payload;
     /// Whether the caller chose the dtype, rather than the range.
     bool declared = false;
     /// At least the count of nodes under this one, itself included.
@@ -101,6 +102,12 @@ Expr constant(double value);
 
 /// The value of a number or a constant, or null.
 inline const Number* number_of(const Node& node) { return std::get_if<Number>(&node.payload); }
+
+/// A core node's spec, or null.
+inline const ir::CoreSpec* core_of(const Node& node) {
+    const auto* spec = std::get_if<std::shared_ptr<const ir::CoreSpec>>(&node.payload);
+    return spec == nullptr ? nullptr : spec->get();
+}
 
 /// The bits of a number or a constant as `dtype`, which is f32, f64, or an integer type for an integer.
 std::uint64_t bits_of(const Node& node, DType dtype);

@@ -26,6 +26,8 @@ std::string detail(const Instruction& instruction) {
     switch (instruction.opcode) {
         case Opcode::load:
             return fmt::format(" in{}[{}]", instruction.index, instruction.part);
+        case Opcode::core:
+            return fmt::format(" plane{}[{}]", instruction.index, instruction.part);
         case Opcode::total:
             return fmt::format(" sink{}.{}", instruction.index, field_name(static_cast<Field>(instruction.part)));
         case Opcode::constant:
@@ -62,6 +64,10 @@ std::string_view field_name(Field field) {
 
 std::string describe(const Stage& stage) {
     std::string text;
+    if (stage.source) {
+        text = fmt::format("{} then a {} of those planes, and:\n", describe(*stage.source),
+                           named(stage.core.kind, std::array{"resample", "window"}));
+    }
     for (std::size_t i = 0; i < stage.loads.size(); ++i) {
         text += fmt::format("  in{}: {}\n", i, describe(stage.loads[i]));
     }

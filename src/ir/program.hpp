@@ -19,6 +19,7 @@ enum class Opcode : std::uint8_t {
     scalar,    ///< `Arguments::scalars[index]`.
     constant,  ///< `bits`.
     total,     ///< In a finisher: `Field(part)` of `Stage::sinks[index]`.
+    core,      ///< Result `part` of the core's plane `index`.
     entry,     ///< In a table: its u8 index.
     lookup,    ///< `Stage::tables[index]` at a u8 operand.
     convert,   ///< From any dtype to a float, rounding to nearest even; or from a bool or an integer to an integer,

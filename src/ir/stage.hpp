@@ -5,10 +5,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "ir/core.hpp"
 #include "ir/program.hpp"
 #include "pixfuse/view.hpp"
 
@@ -111,6 +113,10 @@ struct Stage {
     Program finisher;
     std::vector<Store> results;
     int scalar_count = 0;
+    /// If the stage has a core, what feeds it. Store `i` of this is plane `i`, and its output has only a dtype. No
+    /// output of a stage with a core is the memory of a source load, and its rows and images are never joined.
+    std::shared_ptr<const Stage> source;
+    CoreForm core;
 };
 
 /// Where an operand is. The pointer is aligned to its sample size and no more.
@@ -136,6 +142,9 @@ struct Arguments {
     std::byte* scratch = nullptr;
     /// Whether the stream is being captured into a CUDA graph.
     bool capturing = false;
+    /// For a core: its arguments, and the sizes, loads and scalars of `Stage::source`, whose batch may be another.
+    const CoreSpec* core = nullptr;
+    const Arguments* source = nullptr;
 };
 
 /// A listing of the stage, for `explain`.

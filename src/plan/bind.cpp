@@ -83,24 +83,38 @@ ir::Plane Binding::plane(const Step& step, const Operand& operand, const ir::Acc
     return plane;
 }
 
-ir::Arguments Binding::arguments(const Step& step, std::byte* temporaries) {
-    planes_.clear();
-    planes_.reserve(step.loads.size() + step.outputs.size());
-    for (std::size_t i = 0; i < step.loads.size(); ++i) {
-        planes_.push_back(plane(step, step.loads[i], step.stage.loads[i], temporaries));
-    }
-    for (std::size_t i = 0; i < step.outputs.size(); ++i) {
-        planes_.push_back(plane(step, step.outputs[i], step.stage.outputs[i], temporaries));
-    }
-    scalars_.clear();
+void Binding::add_operands(const Step& step, std::byte* temporaries, ir::Arguments& arguments) {
+    const auto add = [&](const std::vector<Operand>& operands, const std::vector<ir::Access>& accesses) {
+        for (std::size_t i = 0; i < operands.size(); ++i) {
+            planes_.push_back(plane(step, operands[i], accesses[i], temporaries));
+        }
+        return std::span(planes_).last(operands.size());
+    };
+    arguments.loads = add(step.loads, step.stage.loads);
+    arguments.outputs = add(step.outputs, step.stage.outputs);
     for (const auto& [entry, dtype] : step.scalars) {
         scalars_.push_back(graph::bits_of(call_.node(entry), dtype));
     }
+    arguments.scalars = std::span(scalars_).last(step.scalars.size());
+}
+
+ir::Arguments Binding::arguments(const Step& step, std::byte* temporaries) {
+    planes_.clear();
+    planes_.reserve(step.loads.size() + step.outputs.size() + (step.source ? step.source->loads.size() : 0));
+    scalars_.clear();
+    scalars_.reserve(step.scalars.size() + (step.source ? step.source->scalars.size() : 0));
     ir::Arguments arguments = sizes(step);
-    arguments.loads = std::span(planes_).first(step.loads.size());
-    arguments.outputs = std::span(planes_).last(step.outputs.size());
-    arguments.scalars = scalars_;
-    if (step.stage.sweep == ir::Sweep::image || step.stage.sweep == ir::Sweep::histogram) {
+    add_operands(step, temporaries, arguments);
+    if (step.source) {
+        const graph::Node& node = call_.node(step.core);
+        const Shape& shape = node.input(0).shape;
+        source_.batch = shape.batch;
+        source_.height = shape.height;
+        source_.width = source_.place_width = shape.width;
+        add_operands(*step.source, temporaries, source_);
+        arguments.core = graph::core_of(node);
+        arguments.source = &source_;
+    } else if (step.stage.sweep == ir::Sweep::image || step.stage.sweep == ir::Sweep::histogram) {
         join(step, planes_, arguments);
     }
     return arguments;

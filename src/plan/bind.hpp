@@ -28,11 +28,15 @@ private:
     [[nodiscard]] ir::Plane plane(const Step& step, const Operand& operand, const ir::Access& access,
                                   std::byte* temporaries) const;
 
+    /// Appends the step's planes and scalars, for which there is room, and points `arguments` at them.
+    void add_operands(const Step& step, std::byte* temporaries, ir::Arguments& arguments);
+
     const Call& call_;
     const Plan& plan_;
     std::pmr::vector<std::size_t> offsets_;
     std::pmr::vector<ir::Plane> planes_;
     std::pmr::vector<std::uint64_t> scalars_;
+    ir::Arguments source_;
 };
 
 }  // namespace pixfuse::plan

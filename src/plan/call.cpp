@@ -89,6 +89,11 @@ int Call::enter(const Node& node) {
         entry.slot = domain_of({node.shape.batch, gathered.height, gathered.width});
     }
     key.push_back(std::bit_cast<std::uint64_t>(node.form));
+    if (const ir::CoreSpec* spec = graph::core_of(node)) {
+        entry.slot = domain_of({node.shape.batch, node.shape.height, node.shape.width});
+        key.push_back(pair(first_with_core(spec), static_cast<int>(spec->form().kind)));
+        key.push_back(spec->form().details);
+    }
     if (node.form.kind == Kind::constant) {
         key.push_back(graph::bits_of(node, node.form.dtype));
     } else if (const auto* by = std::get_if<Reindex>(&node.payload)) {
@@ -121,6 +126,11 @@ int Call::enter_load(const Node& node) {
     entries.push_back({&node, {none, none, none}, static_cast<int>(loads.size())});
     loads.push_back(load);
     return load.entry;
+}
+
+int Call::first_with_core(const ir::CoreSpec* spec) const {
+    const auto core = [](const Entry& entry) { return graph::core_of(*entry.node); };
+    return static_cast<int>(std::ranges::find(entries, spec, core) - entries.begin());
 }
 
 int Call::domain_of(const Domain& domain) {

@@ -34,7 +34,7 @@ public:
     struct Entry {
         const graph::Node* node;
         std::array<int, 3> inputs;
-        /// For a load, its place in `loads`. For a sink, the domain that it gathers.
+        /// For a load, its place in `loads`. For a sink, the domain that it gathers. For a core, its own.
         int slot;
     };
 
@@ -71,6 +71,7 @@ private:
     int enter(const graph::Node& node);
     int enter_load(const graph::Node& node);
     int domain_of(const Domain& domain);
+    [[nodiscard]] int first_with_core(const ir::CoreSpec* spec) const;
 
     std::array<std::byte, 12288> storage_;
     mutable std::pmr::monotonic_buffer_resource memory_{storage_.data(), storage_.size()};

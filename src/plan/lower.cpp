@@ -61,6 +61,9 @@ public:
     }
 
     void finish() {
+        if (source_) {
+            source_->finish();
+        }
         step_.stage.prologue = prologue_.builder.program();
         step_.stage.finisher = finisher_.builder.program();
         step_.stage.scalar_count = static_cast<int>(step_.scalars.size());
@@ -123,6 +126,8 @@ private:
                 const int first = call_.node(inputs[0]).shape.channels;
                 return channel < first ? value(scope, inputs[0], channel) : value(scope, inputs[1], channel - first);
             }
+            case Kind::core:
+                return core(entry, channel);
             case Kind::sink:
                 return scope.builder.emit({.opcode = Opcode::total,
                                            .dtype = node.form.dtype,
@@ -162,6 +167,36 @@ private:
         return sink;
     }
 
+    /// A stage runs the first core that it meets. Any other, and any in its source, comes from a temporary.
+    Value core(int entry, int channel) {
+        const Node& node = call_.node(entry);
+        if (!source_ && !is_source_ && step_.stage.sweep == ir::Sweep::image) {
+            step_.core = entry;
+            step_.stage.core = graph::core_of(node)->form();
+            step_.source = std::make_shared<Step>();
+            source_ = std::make_unique<Lowering>(call_, schedule_, *step_.source);
+            source_->is_source_ = true;
+        }
+        if (!source_ || graph::core_of(node) != graph::core_of(call_.node(step_.core))) {
+            return load_temporary(entry, channel);
+        }
+        const int plane = source_->add_plane(call_.entries[entry].inputs[0], channel, node.form.operand_dtype);
+        return prologue_.builder.emit(
+            {.opcode = Opcode::core, .dtype = node.form.dtype, .index = plane, .part = node.form.index});
+    }
+
+    int add_plane(int entry, int channel, DType dtype) {
+        const Value value = value_as(prologue_, entry, channel, dtype);
+        ir::Stage& stage = step_.stage;
+        const auto plane =
+            static_cast<int>(std::ranges::find(stage.stores, value, &ir::Store::value) - stage.stores.begin());
+        if (plane == std::ssize(stage.stores)) {
+            stage.stores.push_back({plane, 0, value});
+            stage.outputs.push_back(packed_access(dtype, 1));
+        }
+        return plane;
+    }
+
     Value load_temporary(int entry, int channel) {
         const Node& node = call_.node(entry);
         const int channels = node.shape.channels;
@@ -192,6 +227,8 @@ private:
     Step& step_;
     Scope prologue_;
     Scope finisher_;
+    std::unique_ptr<Lowering> source_;
+    bool is_source_ = false;
 };
 
 }  // namespace
@@ -201,7 +238,7 @@ Step lower(const Call& call, Schedule& schedule, const StageId& id, std::span<co
     Step step;
     step.stage.sweep = id.sweep;
     step.domain = id.domain;
-    step.histogram = id.histogram;
+    step.histogram = id.sweep == ir::Sweep::histogram ? id.owner : Call::none;
     step.folded_channels = folded_channels;
     Lowering lowering(call, schedule, step);
     for (const Target& target : targets) {

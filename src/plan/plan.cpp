@@ -26,6 +26,12 @@ Step clearing(const Step& counting) {
     return step;
 }
 
+void simplify(ir::Stage& stage, Device::Kind device) {
+    prune(stage);
+    tabulate(stage, device);
+    prune(stage);
+}
+
 }  // namespace
 
 Plan make_plan(const Call& call, Device::Kind device) {
@@ -35,9 +41,11 @@ Plan make_plan(const Call& call, Device::Kind device) {
     while (const auto next = schedule.take_last()) {
         const auto& [id, targets] = *next;
         Step step = lower(call, schedule, id, targets, foldable_channels(call, schedule, id, targets));
-        prune(step.stage);
-        tabulate(step.stage, device);
-        prune(step.stage);
+        simplify(step.stage, device);
+        if (step.source) {
+            simplify(step.source->stage, device);
+            step.stage.source = {step.source, &step.source->stage};
+        }
         orient(step);
         plan.steps.push_back(step);
         if (id.sweep == ir::Sweep::histogram) {

@@ -3,6 +3,7 @@
 // Turns a call into stages. See docs/architecture.md for the passes.
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "ir/stage.hpp"
@@ -47,6 +48,9 @@ struct Step {
     int folded_channels = 1;
     /// Whether the stage runs over the transposed domain.
     bool swapped = false;
+    /// One of the nodes of the stage's core, if it has one, and the step of `Stage::source`.
+    int core = Call::none;
+    std::shared_ptr<Step> source;
 };
 
 struct Plan {

@@ -21,7 +21,8 @@ Schedule::Schedule(const Call& call) : call_(call) {
         for (const int input : entry.inputs) {
             level = input == Call::none ? level : std::max(level, levels_[input]);
         }
-        levels_.push_back(entry.node->form.kind == Kind::sink ? level + 1 : level);
+        levels_.push_back(entry.node->form.kind == Kind::sink || entry.node->form.kind == Kind::core ? level + 1
+                                                                                                     : level);
         homes_.push_back(find_home(static_cast<int>(homes_.size())));
     }
     for (int root = 0; root < std::ssize(call.roots); ++root) {
@@ -33,7 +34,8 @@ std::optional<StageId> Schedule::find_home(int entry) const {
     const graph::Form& form = call_.node(entry).form;
     if (form.kind == Kind::sink) {
         return StageId{levels_[entry], call_.entries[entry].slot, form.sweep,
-                       form.sweep == Sweep::histogram ? entry : Call::none, form.sweep == Sweep::integral ? call_.node(entry).shape.channels : 0};
+                       form.sweep == Sweep::histogram ? entry : Call::none,
+                       form.sweep == Sweep::integral ? call_.node(entry).shape.channels : 0};
     }
     std::optional<StageId> home;
     for (const int input : call_.entries[entry].inputs) {
@@ -41,7 +43,8 @@ std::optional<StageId> Schedule::find_home(int entry) const {
             continue;
         }
         const std::optional<StageId>& next = homes_[input];
-        if (form.kind == Kind::reindexed || !next || !has_finisher(next->sweep) || (home && home != next)) {
+        if (form.kind == Kind::reindexed || form.kind == Kind::core || !next || !has_finisher(next->sweep) ||
+            (home && home != next)) {
             return {};
         }
         home = next;
@@ -71,9 +74,15 @@ int Schedule::temporary_for(int entry) {
     if (index == std::ssize(temporaries_)) {
         temporaries_.push_back(entry);
         const graph::Node& node = call_.node(entry);
-        add_to_home({entry,
-                     {.from = Operand::From::temporary, .index = index},
-                     packed_access(node.form.dtype, node.shape.channels)});
+        Target target{entry,
+                      {.from = Operand::From::temporary, .index = index},
+                      packed_access(node.form.dtype, node.shape.channels)};
+        if (node.form.kind == Kind::core) {
+            target.is_store = true;
+            stages_[{levels_[entry], call_.entries[entry].slot, Sweep::image, entry}].push_back(target);
+        } else {
+            add_to_home(target);
+        }
     }
     return index;
 }

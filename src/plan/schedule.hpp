@@ -17,8 +17,8 @@ struct StageId {
     int level = 0;
     int domain = 0;
     ir::Sweep sweep = ir::Sweep::image;
-    /// A histogram has a stage to itself.
-    int histogram = Call::none;
+    /// A histogram has a stage to itself, and so has a core that goes to a temporary.
+    int owner = Call::none;
     /// Integrals share one only with others of as many channels.
     int channels = 0;
 
@@ -42,7 +42,7 @@ public:
     /// The stage whose sinks and finisher give this value, if one does.
     [[nodiscard]] const std::optional<StageId>& home(int entry) const { return homes_[entry]; }
 
-    /// Has the entry's home write it to a temporary, and returns that.
+    /// Has the entry's home, or for a core a new stage, write it to a temporary, and returns that.
     int temporary_for(int entry);
 
     /// Takes the last stage that has not been taken. Lowering it may add targets to earlier ones.

@@ -31,7 +31,8 @@ int break_even_cost(Device::Kind device, DType dtype) {
 std::vector<Dependence> find_dependences(const ir::Program& program) {
     std::vector<Dependence> found;
     for (const ir::Instruction& instruction : program) {
-        Dependence next{instruction.opcode == Opcode::load ? many : nothing, ir::info(instruction.opcode).cost};
+        Dependence next{instruction.opcode == Opcode::load || instruction.opcode == Opcode::core ? many : nothing,
+                        ir::info(instruction.opcode).cost};
         for (const Value operand : instruction.operands) {
             if (operand != no_value && found[operand].on != nothing) {
                 next.on = next.on == nothing || next.on == found[operand].on ? found[operand].on : many;

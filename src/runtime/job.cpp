@@ -52,11 +52,12 @@ std::int64_t bytes_moved(const plan::Step& step, const ir::Arguments& arguments)
     for (const ir::Access& load : stage.loads) {
         per_pixel += load.pattern == ir::Pattern::uniform ? 0 : size_of(load.dtype) * load.channels;
     }
-    for (std::size_t i = 0; i < stage.outputs.size(); ++i) {
+    for (std::size_t i = 0; i < step.outputs.size(); ++i) {
         const bool every_pixel = step.outputs[i].per_pixel || stage.sweep == ir::Sweep::integral;
         per_pixel += every_pixel ? size_of(stage.outputs[i].dtype) * stage.outputs[i].channels : 0;
     }
-    return per_pixel * arguments.batch * arguments.height * arguments.width;
+    return per_pixel * arguments.batch * arguments.height * arguments.width +
+           (step.source ? bytes_moved(*step.source, *arguments.source) : 0);
 }
 
 }  // namespace
@@ -82,9 +83,11 @@ Job::Job(const Stream& stream, std::span<const Pixels> outputs, std::span<const 
     : executable_(plan_call(call_, stream, outputs, exprs)), binding_(call_, executable_->plan) {}
 
 bool Job::clobbers_input(int output, const AnyView& view) const {
-    // In place is safe for a store of the last stage, which reads each pixel before it writes it.
+    // In place is safe for a store of the last stage, which reads each pixel before it writes it, unless it reads
+    // neighbours too.
     const auto stored_last = [&] {
-        return std::ranges::any_of(executable_->plan.steps.back().outputs, [&](const plan::Operand& operand) {
+        const plan::Step& last = executable_->plan.steps.back();
+        return !last.source && std::ranges::any_of(last.outputs, [&](const plan::Operand& operand) {
             return operand.from == plan::Operand::From::root && operand.index == output && operand.per_pixel;
         });
     };
