@@ -21,10 +21,13 @@ struct BFloat16 {
     std::uint16_t bits;
 };
 
+namespace detail {
+inline constexpr std::array<std::int8_t, 13> sample_sizes{1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8};
+}
+
 /// Bytes in one sample.
 constexpr int size_of(DType dtype) {
-    constexpr std::array<std::int8_t, 13> sizes{1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8};
-    return sizes[static_cast<std::size_t>(dtype)];
+    return detail::sample_sizes[static_cast<std::size_t>(dtype)];
 }
 
 /// "bool", "u8", "f32" and so on.

@@ -63,6 +63,7 @@ auto map_exprs(const T& x, F&& f) {
 /// The expressions of several results, in order. Groups hold nothing else, so their size counts them.
 template <class... T>
 auto list_exprs(const T&... results) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression)
     std::array<Expr, ((std::is_convertible_v<const T&, Expr> ? 1 : sizeof(T) / sizeof(Expr)) + ...)> exprs;
     std::size_t count = 0;
     (map_exprs(results, [&](const Expr& expr) { return exprs.at(count++) = expr, 0; }), ...);

@@ -38,6 +38,9 @@ public:
     /// A new non-blocking CUDA stream. Throws `DeviceError`, with the cause, if that GPU cannot be used.
     static Stream cuda(int index = 0);
 
+    /// The same, but ordered with the default stream, as one from `cudaStreamCreate` is.
+    static Stream cuda_blocking(int index = 0);
+
     /// The caller's stream on GPU `index`; null is the default stream. It is borrowed, so it must outlive the images
     /// that are used on it. A wrapped `cudaStreamPerThread` must stay on its thread.
     static Stream wrap(NativeStream stream, int index = 0);

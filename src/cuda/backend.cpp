@@ -87,8 +87,8 @@ bool is_capturing(const InContext& api, NativeStream stream) {
 
 }  // namespace
 
-Backend::Backend(const Gpu& gpu) : gpu_(gpu), owns_stream_(true) {
-    check(OutsideCapture(gpu)->cuStreamCreate(&stream_, stream_non_blocking), "create a stream");
+Backend::Backend(const Gpu& gpu, unsigned flags) : gpu_(gpu), owns_stream_(true) {
+    check(OutsideCapture(gpu)->cuStreamCreate(&stream_, flags), "create a stream");
     make_tickets();
 }
 

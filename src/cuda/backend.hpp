@@ -38,7 +38,7 @@ struct Launch {
 class Backend final : public ir::Backend {
 public:
     /// A new stream.
-    explicit Backend(const Gpu& gpu);
+    explicit Backend(const Gpu& gpu, unsigned flags = stream_non_blocking);
 
     /// The caller's stream. A `lasting` back end is never destroyed, so it may keep memory on the stream.
     Backend(const Gpu& gpu, NativeStream stream, bool lasting);

@@ -12,7 +12,7 @@ namespace {
 
 using ir::Pattern;
 
-gpu::Plane plane_of(const ir::Plane& plane, const ir::Access& access, const ir::Arguments& arguments, bool transposed) {
+gpu::Plane plane_of(const ir::Plane& plane, const ir::Access& access, const ir::Arguments& arguments) {
     const auto [row, pixel, channel, batch] = plane.strides;
     const auto reach = [](std::int64_t stride, std::int64_t length) {
         return std::max<std::int64_t>(stride * (length - 1), 0);
@@ -21,8 +21,7 @@ gpu::Plane plane_of(const ir::Plane& plane, const ir::Access& access, const ir::
                                reach(channel, access.channels) + reach(batch, arguments.batch) + size_of(access.dtype);
     auto* data = reinterpret_cast<char*>(plane.data);
     return {data,
-            transposed ? pixel : row,
-            transposed ? row : pixel,
+            row, pixel,
             channel,
             batch,
             data == nullptr ? data : data + bytes};
@@ -113,11 +112,11 @@ Variant CompiledKernel::variant_for(const ir::Arguments& arguments) const {
     return Variant::aligned;
 }
 
-gpu::Geometry CompiledKernel::geometry_of(const ir::Arguments& arguments, bool transposed) {
+gpu::Geometry CompiledKernel::geometry_of(const ir::Arguments& arguments) {
     gpu::Geometry geometry{};
     geometry.scratch = reinterpret_cast<char*>(arguments.scratch);
-    geometry.height = transposed ? arguments.width : arguments.height;
-    geometry.width = transposed ? arguments.height : arguments.width;
+    geometry.height = arguments.height;
+    geometry.width = arguments.width;
     geometry.place_width = std::max<std::int64_t>(arguments.place_width, 1);
     geometry.bins = arguments.bins;
     return geometry;
@@ -129,7 +128,7 @@ void CompiledKernel::add_tickets(Backend& backend, const ir::Arguments& argument
 }
 
 void CompiledKernel::launch(Backend& backend, const ir::Arguments& arguments, const gpu::Geometry& geometry,
-                            Launch launch, bool transposed) const {
+                            Launch launch) const {
     std::array<std::byte, 2048> storage;
     std::pmr::monotonic_buffer_resource memory(storage.data(), storage.size());
     const std::size_t planes = arguments.loads.size() + arguments.outputs.size();
@@ -142,10 +141,10 @@ void CompiledKernel::launch(Backend& backend, const ir::Arguments& arguments, co
     };
     append(geometry);
     for (std::size_t i = 0; i < arguments.loads.size(); ++i) {
-        append(plane_of(arguments.loads[i], stage_.loads[i], arguments, transposed));
+        append(plane_of(arguments.loads[i], stage_.loads[i], arguments));
     }
     for (std::size_t i = 0; i < arguments.outputs.size(); ++i) {
-        append(plane_of(arguments.outputs[i], stage_.outputs[i], arguments, transposed));
+        append(plane_of(arguments.outputs[i], stage_.outputs[i], arguments));
     }
     std::ranges::for_each(arguments.scalars, append);
     append(std::uint64_t{0});

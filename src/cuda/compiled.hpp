@@ -43,14 +43,13 @@ protected:
         return arguments.width % tuning(Variant::aligned).group == 0 ? variant_for(arguments) : Variant::shifted;
     }
 
-    /// The sizes. With `transposed`, the kernel sees every operand so.
-    [[nodiscard]] static gpu::Geometry geometry_of(const ir::Arguments& arguments, bool transposed = false);
+    
+    [[nodiscard]] static gpu::Geometry geometry_of(const ir::Arguments& arguments);
 
     /// Gives the geometry the stream's tickets, and the scratch after the `ticket_bytes` that stand in for them.
     static void add_tickets(Backend& backend, const ir::Arguments& arguments, gpu::Geometry& geometry);
 
-    void launch(Backend& backend, const ir::Arguments& arguments, const gpu::Geometry& geometry, Launch launch,
-                bool transposed = false) const;
+    void launch(Backend& backend, const ir::Arguments& arguments, const gpu::Geometry& geometry, Launch launch) const;
 
     /// The most dynamic shared memory that a launch asks for.
     [[nodiscard]] virtual int max_shared_bytes() const { return 0; }

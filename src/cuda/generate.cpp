@@ -86,11 +86,10 @@ std::string prologue(const Stage& stage) {
                   prologue_body(stage));
 }
 
-/// In the shifted variant, each row's groups start where the first output is aligned.
 std::string head(const Stage& stage, Variant variant) {
     const int output = stage.stores.empty() ? -1 : stage.stores.front().output;
     return format("    static __forceinline__ u32 head(const Parameters& p, u32 item, u32 y) {{ return {}; }}\n\n",
-                  output < 0 || variant != Variant::shifted
+                  !tune(stage, variant).has_head
                       ? "0"
                       : format("pixels_to_alignment<{}, group>(p.planes[load_count + {}], item, y)",
                                access_type(stage.outputs[output]), output));
@@ -188,6 +187,7 @@ std::string integrals(const Stage& stage) {
     std::string choices;
     std::string columns;
     std::string calls;
+    std::string visits;
     int bytes_before = 0;
     for (const ir::Sink& sink : stage.sinks) {
         const DType dtype = stage.outputs[sink.output].dtype;
@@ -202,6 +202,7 @@ std::string integrals(const Stage& stage) {
                 "            f({0}(), t{1}, [](const auto& picked) {{ return picked.t{1}; }}, load_count + {1}, "
                 "{2});\n",
                 table, sink.output, bytes_before);
+            visits += format(" f(t{});", sink.output);
             bytes_before += sum_bytes(dtype);
         }
     }
@@ -209,7 +210,9 @@ std::string integrals(const Stage& stage) {
 
     template <int N>
     struct Picked {{
-{}    }};
+{}        template <class F>
+        __forceinline__ void each(F f) {{{} }}
+    }};
 
     template <int N>
     static __forceinline__ Picked<N> pick(const Values<N>& values, int channel) {{
@@ -224,12 +227,12 @@ std::string integrals(const Stage& stage) {
 {}        }}
     }};
 )",
-                  stage.outputs.front().channels, members, choices, columns, calls);
+                  stage.outputs.front().channels, members, visits, choices, columns, calls);
 }
 
 std::string entry_point(std::string_view name, std::string_view kernel) {
     return format(
-        "\nextern \"C\" __global__ void __launch_bounds__(Stage::threads, 1)\n"
+        "\nextern \"C\" __global__ void PIXFUSE_BOUNDS(Stage::threads)\n"
         "{}(const __grid_constant__ Stage::Parameters p) {{ {}(p); }}\n",
         name, kernel);
 }
@@ -250,7 +253,10 @@ Parts parts_of(const Stage& stage, Variant variant, std::string_view walk) {
         return {"histogram", head(stage, variant) + counting(stage),
                 entry_point("run", format("sweep_histogram<Stage, {}>", walk))};
     }
-    if (stage.sweep == Sweep::columns || variant == Variant::narrow) {
+    if (stage.sweep == Sweep::rows && variant == Variant::narrow) {
+ return {"image", head(stage, variant) + totals(stage), entry_point("run", "sweep_short_rows<Stage>")};
+ }
+ if (stage.sweep == Sweep::columns) {
         return {"columns", totals(stage), entry_point("run", "sweep_columns<Stage>")};
     }
     return {"image", head(stage, variant) + stores(stage) + totals(stage),
@@ -281,9 +287,7 @@ namespace pixfuse::gpu {{
 }}  // namespace pixfuse::gpu
 )",
                   parts.file, tiled ? "#include \"cuda/kernels/tile_walk.cuh\"\n" : "", shared,
-                  variant == Variant::aligned   ? "aligned"
-                  : variant == Variant::shifted ? "shifted"
-                                                : "samples",
+                  tuning.by_samples ? "samples" : variant == Variant::aligned ? "aligned" : "shifted",
                   tuning.group, tuning.unroll, tuning.threads, tuning.tile_across, tuning.tile_down, stage.loads.size(),
                   stage.sinks.size(), stage.outputs.size(), stage.scalar_count, tables(stage), prologue(stage),
                   parts.members, parts.entry_points);

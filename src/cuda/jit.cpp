@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "cuda/disk_cache.hpp"
-#include "cuda/nvrtc.hpp"
+
 
 namespace pixfuse::cuda {
 namespace {
@@ -38,13 +38,13 @@ void append_with_includes(std::string& whole, std::string_view text, std::set<st
 
 std::string binary_for(const Gpu& gpu, const std::string& source) {
     const Nvrtc& nvrtc = Nvrtc::get(driver().version);
-    const std::vector<std::string> options = Nvrtc::options(nvrtc.target_for(gpu.info.architecture));
+    const std::vector<std::string> options = nvrtc.options(nvrtc.target_for(gpu.info.architecture));
     const std::string whole = with_includes(source);
     const std::string key = fmt::format("NVRTC {} {}\n{}", nvrtc.version(), fmt::join(options, " "), whole);
     const DiskCache cache = DiskCache::for_user();
     std::optional<std::string> binary = cache.find(key);
     if (!binary) {
-        binary = nvrtc.compile(whole, options).binary;
+        binary = compile_without_spills(nvrtc, whole, options).binary;
         cache.store(key, *binary);
     }
     return *binary;
@@ -57,6 +57,15 @@ std::string with_includes(const std::string& source) {
     std::set<std::string_view> included;
     append_with_includes(whole, source, included);
     return whole;
+}
+
+Nvrtc::Output compile_without_spills(const Nvrtc& nvrtc, const std::string& whole_source, std::vector<std::string> options) {
+    Nvrtc::Output output = nvrtc.compile(whole_source, options);
+    if (output.log.find("are spilled") == std::string::npos) {
+        return output;
+    }
+    options.emplace_back("-DPIXFUSE_ALL_REGISTERS");
+    return nvrtc.compile(whole_source, options);
 }
 
 Module load_module(const Gpu& gpu, const std::string& source) {

@@ -35,7 +35,7 @@ protected:
 
     /// Fills in `groups`: for tiles, it is the tiles in a row.
     [[nodiscard]] Walk start_walk(gpu::Geometry& geometry, Variant variant, int64_t rows) const {
-        const auto [group, unroll, threads, across, down] = tuning(variant);
+        const auto [group, unroll, threads, across, down, by_samples, has_head] = tuning(variant);
         if (across != 0) {
             geometry.groups = divide_up(geometry.width / group, across);
             const int64_t tiles = geometry.groups * divide_up(rows / group, down);
@@ -43,7 +43,7 @@ protected:
                 rows < group || geometry.width < static_cast<unsigned>(group) ? rows * geometry.width : 1;
             return {std::max(tiles * threads * unroll, edge), threads};
         }
-        const bool has_head = variant == Variant::shifted && !stage().stores.empty();
+        
         geometry.groups = std::max<int64_t>(int64_t{geometry.width} - (has_head ? group - 1 : 0), 0) / group;
         const int64_t groups = rows * std::max<int64_t>({geometry.groups, geometry.width - geometry.groups * group, 1});
         return {std::max<int64_t>(groups, 1),
@@ -78,8 +78,7 @@ public:
     using WalkingKernel::WalkingKernel;
 
     [[nodiscard]] std::size_t scratch_bytes(const Arguments& arguments) const override {
-        if (by_columns(arguments)) {
-            const Strips strips = strips_of(arguments);
+        if (stage().sweep == Sweep::columns) { const Strips strips = strips_of(arguments);
             return strips.blocks == 1
                        ? 0
                        : ticket_bytes + arguments.batch * strips.count * strips.blocks * strips.columns * total_bytes_;
@@ -88,18 +87,25 @@ public:
     }
 
     void run(ir::Backend& backend, const Arguments& arguments) const override {
-        if (by_columns(arguments)) {
-            run_columns(static_cast<Backend&>(backend), arguments);
-        } else {
+        if (stage().sweep == Sweep::columns) { run_columns(static_cast<Backend&>(backend), arguments); } else if (stage().sweep == Sweep::rows && arguments.width <= int64_t{32} * tuning(Variant::narrow).group) { run_short_rows(static_cast<Backend&>(backend), arguments); } else {
             run_items(static_cast<Backend&>(backend), arguments);
         }
     }
 
 private:
-    /// Rows that would leave most of a warp idle are the columns of the transposed image.
-    [[nodiscard]] bool by_columns(const Arguments& arguments) const {
-        return stage().sweep == Sweep::columns ||
-               (stage().sweep == Sweep::rows && arguments.width < int64_t{8} * tuning(Variant::aligned).group);
+    void run_short_rows(Backend& backend, const Arguments& arguments) const {
+        if (arguments.batch * arguments.height == 0) {
+            return;
+        }
+        const Tuning& shape = tuning(Variant::narrow);
+        gpu::Geometry geometry = geometry_of(arguments);
+        geometry.groups = arguments.width / shape.group;
+        const int64_t lanes = power_of_two_from(divide_up(geometry.groups, 2));
+        geometry.lane_bits = std::countr_zero(static_cast<std::uint64_t>(lanes));
+        geometry.step_rows = lanes / std::max(geometry.groups, 1U);
+        geometry.step_groups = lanes % std::max(geometry.groups, 1U);
+        geometry.blocks = divide_up(arguments.height, shape.threads / lanes);
+        launch(backend, arguments, geometry, {loaded(Variant::narrow).run, arguments.batch * geometry.blocks, shape.threads});
     }
 
     void run_items(Backend& backend, const Arguments& arguments) const {
@@ -136,11 +142,14 @@ private:
     };
 
     [[nodiscard]] Strips strips_of(const Arguments& arguments) const {
-        const bool transposed = stage().sweep == Sweep::rows;
-        const int64_t height = transposed ? arguments.width : arguments.height;
-        const int64_t width = std::max<int64_t>(transposed ? arguments.height : arguments.width, 1);
-        const bool narrow = transposed || width < tuning(Variant::aligned).group;
-        const auto [group, unroll, threads, across, down] = tuning(narrow ? Variant::narrow : Variant::aligned);
+        
+        const int64_t height = arguments.height;
+        const int64_t width = std::max<int64_t>(arguments.width, 1);
+        const bool narrow = width < tuning(Variant::aligned).group;
+        const Tuning& shape = tuning(narrow ? Variant::narrow : Variant::aligned);
+ const int group = shape.group;
+ const int unroll = shape.unroll;
+ const int threads = shape.threads;
         // A warp's width, unless the image is narrower, or too short to need the other threads down its rows.
         static const int least = knob("PX_CL", 32);
         const int64_t lanes =
@@ -156,8 +165,8 @@ private:
     }
 
     void run_columns(Backend& backend, const Arguments& arguments) const {
-        const bool transposed = stage().sweep == Sweep::rows;
-        gpu::Geometry geometry = geometry_of(arguments, transposed);
+        
+        gpu::Geometry geometry = geometry_of(arguments);
         if (arguments.batch == 0 || geometry.width == 0) {
             return;
         }
@@ -171,7 +180,7 @@ private:
             add_tickets(backend, arguments, geometry);
         }
         launch(backend, arguments, geometry,
-               {kernel.run, arguments.batch * strips.count * strips.blocks, tuning(variant).threads}, transposed);
+               {kernel.run, arguments.batch * strips.count * strips.blocks, tuning(variant).threads});
     }
 
     int total_bytes_ = total_bytes(stage());
@@ -280,7 +289,8 @@ private:
         static const int per = knob("PX_IW", 1024);
         const int64_t wanted = divide_up(int64_t{gpu().info.multiprocessors} * std::min(std::max(per / threads, 1), 16),
                                          std::max(geometry.items, 1U));
-        const int64_t rows = std::max<int64_t>(divide_up(arguments.height, wanted), narrow_cells ? 16 : 8);
+        int64_t rows = std::max<int64_t>(arguments.height / wanted, narrow_cells ? 16 : 8);
+        rows = divide_up(rows, shape.unroll) * shape.unroll;
         geometry.band_rows = arguments.width == 0 ? std::max<int64_t>(arguments.height, 1) : rows;
         geometry.bands = std::max<int64_t>(divide_up(arguments.height, geometry.band_rows), 1);
         return geometry;

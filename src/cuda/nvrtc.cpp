@@ -99,6 +99,7 @@ Nvrtc::Nvrtc(void* library, std::string path) : library_(library), path_(std::mo
     int minor = 0;
     call("nvrtcVersion", &major, &minor);
     version_ = fmt::format("{}.{}", major, minor);
+    release_ = 100 * major + minor;
     int count = 0;
     call("nvrtcGetNumSupportedArchs", &count);
     architectures_.resize(count);
@@ -114,10 +115,17 @@ std::string Nvrtc::target_for(int architecture) const {
     return fmt::format("{}_{}", next[-1] == architecture ? "sm" : "compute", next[-1]);
 }
 
-std::vector<std::string> Nvrtc::options(const std::string& target) {
+std::vector<std::string> Nvrtc::options(const std::string& target) const {
     // Contraction would make the GPU's float results differ from the CPU's.
-    return {"--gpu-architecture=" + target, "--std=c++17", "--fmad=false", "--device-int128",
-            "--device-as-default-execution-space"};
+    std::vector<std::string> all{"--gpu-architecture=" + target, "--std=c++17", "--fmad=false", "--device-int128",
+                                 "--device-as-default-execution-space", "--ptxas-options=--warn-on-spills"};
+    if (release_ >= 1204) {
+        all.emplace_back("--minimal");  // Skips the declarations of textures and of the device runtime.
+    }
+    if (release_ >= 1209) {
+        all.emplace_back("--no-cache");  // pixfuse has its own, and a hit in this one would hide the report of spills.
+    }
+    return all;
 }
 
 Nvrtc::Output Nvrtc::compile(const std::string& source, std::span<const std::string> options) const {

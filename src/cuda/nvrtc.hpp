@@ -15,13 +15,14 @@ public:
     static const Nvrtc& get(int driver_version);
 
     [[nodiscard]] const std::string& version() const { return version_; }
+    
     [[nodiscard]] const std::string& path() const { return path_; }
 
     /// "sm_90" for machine code, or "compute_90" for PTX if the GPU is newer than this NVRTC. Refuses one too old.
     [[nodiscard]] std::string target_for(int architecture) const;
 
     /// The options that every kernel is compiled with.
-    [[nodiscard]] static std::vector<std::string> options(const std::string& target);
+    [[nodiscard]] std::vector<std::string> options(const std::string& target) const;
 
     struct Output {
         std::string binary;
@@ -39,6 +40,7 @@ private:
     void* library_;
     std::string path_;
     std::string version_;
+    int release_ = 0;  ///< 1204 for 12.4.
     std::vector<int> architectures_;
 };
 

@@ -33,6 +33,8 @@ struct Traffic {
     int vector_pixels = 16;
     int square_pixels = 1;
     bool has_rows = false;
+    /// Whether the samples of neighbouring lanes would fill whole words and follow each other.
+    bool all_planes_of_words = true;
 };
 
 Traffic traffic_of(const ir::Stage& stage) {
@@ -49,7 +51,8 @@ Traffic traffic_of(const ir::Stage& stage) {
         if (along_rows) {
             traffic.vector_pixels = std::min(traffic.vector_pixels, 16 / std::gcd(16, window.bytes));
             traffic.has_rows = true;
-        }
+}
+ traffic.all_planes_of_words = traffic.all_planes_of_words && along_rows && sample >= 4 && std::abs(access.step) == 1;
         traffic.loaded_bytes += is_load ? bytes : 0;
         traffic.held_bytes += bytes;
     };
@@ -106,23 +109,27 @@ Tuning tune(const ir::Stage& stage, Variant variant) {
     const int cost = cost_of(stage);
     const int totals = total_bytes(stage);
     Tuning tuning;
-    if (variant != Variant::narrow && traffic.has_rows) {
+    tuning.by_samples = variant == Variant::narrow && stage.sweep != Sweep::rows;
+ if (!tuning.by_samples && traffic.has_rows) {
         tuning.group =
             std::min(fit(max_group_bytes, traffic.held_bytes, traffic.vector_pixels), fit(max_unrolled_cost, cost, 16));
     }
     int most_unrolled = knob("PX_U", 4);
     int bytes_in_flight = knob("PX_FLIGHT", 64);
     if (stage.sweep == Sweep::integral) {
+ int cell_bytes = 0;
+ for (const ir::Access& table : stage.outputs) { cell_bytes += sum_bytes(table.dtype); }
         tuning.group = variant == Variant::narrow ? 1
-                                                  : std::min(fit(max_group_bytes / 2, traffic.held_bytes, 4),
-                                                             fit(8, std::ssize(stage.outputs), 4));
+                                                  : std::min(fit(knob("PX_IB", 32), traffic.held_bytes, knob("PX_IG", 8)), fit(knob("PX_IC", 32), cell_bytes, 16));
         tuning.threads = std::ssize(stage.outputs) <= 2 && traffic.held_bytes <= 8
                              ? knob("PX_IT", 512)
                              : fit(1024, std::ssize(stage.outputs), 256);
-        tuning.threads = std::max(tuning.threads, 32);
+        tuning.threads = std::max(fit(40 * 1024, cell_bytes * tuning.group + 16 * static_cast<int>(stage.outputs.size()), tuning.threads), 32);
         most_unrolled = fit(16, std::ssize(stage.outputs), knob("PX_IU", 8));
         bytes_in_flight = 128;
-    } else if (stage.sweep == Sweep::columns || variant == Variant::narrow) {
+    } else if (stage.sweep == Sweep::rows && variant == Variant::narrow) {
+ most_unrolled = 1;
+ } else if (stage.sweep == Sweep::columns) {
         tuning.group = std::min(tuning.group, fit(256, totals, knob("PX_CG", 4)));
         tuning.threads = std::max(fit(32 * 1024, totals * tuning.group, knob("PX_CT", 512)), 32);
         most_unrolled = 8;
@@ -137,10 +144,14 @@ Tuning tune(const ir::Stage& stage, Variant variant) {
     } else {
         tuning.threads = knob("PX_MT", 256);
         bytes_in_flight = knob("PX_MFLIGHT", 32);
+        // Whole words gain nothing from shifting: lanes that take one each are coalesced at any alignment.
+        tuning.by_samples = variant == Variant::shifted && traffic.all_planes_of_words;
+        tuning.group = tuning.by_samples ? std::min(fit(256, traffic.held_bytes, knob("PX_SG", 4)), fit(max_unrolled_cost, cost, 4)) : tuning.group;
     }
     tuning.unroll = std::min(fit(bytes_in_flight, traffic.loaded_bytes * tuning.group, most_unrolled),
                              fit(max_unrolled_cost / 2, cost * tuning.group, most_unrolled));
-    return tuning;
+    tuning.has_head = variant == Variant::shifted && !stage.stores.empty() && !tuning.by_samples && tuning.tile_across == 0;
+ return tuning;
 }
 
 }  // namespace pixfuse::cuda

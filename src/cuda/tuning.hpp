@@ -13,7 +13,7 @@ namespace pixfuse::cuda {
 enum class Variant : std::uint8_t {
     aligned,  ///< Every group of pixels is aligned.
     shifted,  ///< Groups may start anywhere.
-    narrow,   ///< Projections and integrals of rows too short for groups: one pixel at a time, by run-time strides.
+    narrow,   ///< Projections and integrals of short rows.
 };
 
 struct Tuning {
@@ -26,6 +26,10 @@ struct Tuning {
     /// A tile of transposed loads, in squares of `group` pixels; 0 if there are none.
     int tile_across = 0;
     int tile_down = 0;
+    /// Whether a group moves a sample at a time, rather than in chunks.
+    bool by_samples = false;
+    /// Whether each row's groups start where the first output is aligned.
+    bool has_head = false;
 };
 
 Tuning tune(const ir::Stage& stage, Variant variant);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 #include <unordered_set>
 #include <vector>
 
@@ -36,6 +37,12 @@ bool repeat_to_match(Length& length, Length other) {
 
 void take_shape(std::string_view operation, Node& node, const Node& input) {
     if (input.form.extent == Extent::number && input.shape.channels == 1) {
+        return;
+    }
+    if (node.form.extent == Extent::number && node.shape.channels == 1) {
+        node.device = input.device;
+        node.shape = input.shape;
+        node.form.extent = input.form.extent;
         return;
     }
     if (node.form.extent == Extent::number) {
@@ -76,6 +83,12 @@ Expr integer_leaf(Kind kind, Range range, std::int64_t value) {
     return leaf(kind, narrowest(range), range, {.integer = value});
 }
 
+/// Threads share such a node without writing to it.
+const Expr& everlasting(Expr expr) {
+    expr.node()->references = 0;
+    return *new Expr(std::move(expr));
+}
+
 }  // namespace
 
 const Node& node_of(std::string_view operation, const Expr& x) {
@@ -112,7 +125,9 @@ Expr finish(std::string_view operation, std::unique_ptr<Node> node) {
 }
 
 Expr load(Source source, Extent extent) {
-    check_view("image", source.view);
+    if (source.buffer == nullptr) {
+ check_view("image", source.view);
+}
     auto node = std::make_unique<Node>();
     node->form.kind = Kind::load;
     node->form.extent = extent;
@@ -130,6 +145,16 @@ Expr count(std::int64_t value) { return integer_leaf(Kind::number, {0, max_sampl
 Expr constant(std::int64_t value) { return integer_leaf(Kind::constant, {value, value}, value); }
 
 Expr constant(double value) { return leaf(Kind::constant, DType::f64, {}, {.real = value}); }
+
+const Expr& zero() {
+    static const Expr& made = everlasting(constant(std::int64_t{0}));
+    return made;
+}
+
+const Expr& not_a_number() {
+    static const Expr& made = everlasting(constant(std::numeric_limits<double>::quiet_NaN()));
+    return made;
+}
 
 std::uint64_t bits_of(const Node& node, DType dtype) {
     const auto [integer, real] = std::get<Number>(node.payload);
@@ -171,15 +196,14 @@ Expr::Expr(const AnyView& view, std::shared_ptr<const void> owner)
     : Expr(graph::load({view, std::move(owner)}, Extent::pixels)) {}
 
 Expr::Expr(const Expr& other) noexcept : node_(other.node_) {
-    if (node_ != nullptr) {
-        node_->references.fetch_add(1, std::memory_order_relaxed);
+    if (node_ != nullptr && node_->references.load(std::memory_order_relaxed) != 0) { node_->references.fetch_add(1, std::memory_order_relaxed);
     }
 }
 
 void Expr::release(const graph::Node* node) noexcept {
     // The only owner needs no atomic write. The limit on nodes bounds the recursion through the inputs.
-    if (node->references.load(std::memory_order_acquire) == 1 ||
-        node->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    const int owners = node->references.load(std::memory_order_acquire);
+ if (owners == 1 || (owners != 0 && node->references.fetch_sub(1, std::memory_order_acq_rel) == 1)) {
         delete node;
     }
 }

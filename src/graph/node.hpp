@@ -62,6 +62,13 @@ struct Number {
 };
 
 struct Node {
+    // Provided, so that making a node does not first zero all of it.
+    Node() noexcept {}  // NOLINT(modernize-use-equals-default)
+
+    /// A call builds and drops dozens of nodes, so each thread keeps the memory of some.
+    static void* operator new(std::size_t bytes);
+    static void operator delete(void* memory) noexcept;
+
     Form form;
     Shape shape{1, 1, 1, 1};
     /// Meaningless for floats.
@@ -74,9 +81,10 @@ struct Node {
     bool declared = false;
     /// At least the count of nodes under this one, itself included.
     int size = 1;
+    /// 0 for a node that is never destroyed.
     mutable std::atomic<int> references{1};
 
-    [[nodiscard]] const Node& input(int index) const { return *inputs.at(index).node(); }
+    [[nodiscard]] const Node& input(int index) const { return *inputs[index].node(); }
     [[nodiscard]] bool is_integer() const { return !is_float(form.dtype); }
     [[nodiscard]] bool is(ir::Opcode opcode) const { return form.kind == Kind::pointwise && form.opcode == opcode; }
 };
@@ -99,6 +107,10 @@ Expr count(std::int64_t value);
 /// A value that is compiled in, and whose range is itself.
 Expr constant(std::int64_t value);
 Expr constant(double value);
+
+/// The commonest constants, which are made only once.
+const Expr& zero();
+const Expr& not_a_number();
 
 /// The value of a number or a constant, or null.
 inline const Number* number_of(const Node& node) { return std::get_if<Number>(&node.payload); }

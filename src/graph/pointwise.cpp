@@ -115,7 +115,7 @@ Expr shift_right(std::string_view operation, const Expr& x, int count) {
     const Range range{before.low >> count, before.high >> count};
     const int bits = 8 * size_of(operands);
     if (count >= bits && !is_signed_integer(operands)) {
-        return bitwise(operation, Opcode::bit_and, x, constant(std::int64_t{0}));
+        return bitwise(operation, Opcode::bit_and, x, zero());
     }
     return make(operation, Opcode::shr, {operands, narrowest(range), range}, {&x}, std::min(count, bits - 1));
 }

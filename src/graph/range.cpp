@@ -29,27 +29,8 @@ Range bitwise(Opcode opcode, const Range& a, const Range& b) {
 
 }  // namespace
 
-Range range_of(DType dtype) {
-    if (dtype == DType::boolean) {
-        return {0, 1};
-    }
-    const Int128 count = Int128{1} << (8 * size_of(dtype));
-    return is_signed_integer(dtype) ? Range{-count / 2, count / 2 - 1} : Range{0, count - 1};
-}
-
 Range range_of_literal(std::int64_t value) {
     return value < 0 ? Range{-bound_of(value), -1} : Range{0, bound_of(value) - 1};
-}
-
-Range unite(const Range& a, const Range& b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
-
-DType narrowest(const Range& range) {
-    for (const DType dtype : {DType::u8, DType::s8, DType::u16, DType::s16, DType::u32, DType::s32, DType::s64}) {
-        if (range_of(dtype).holds(range)) {
-            return dtype;
-        }
-    }
-    return DType::f64;
 }
 
 Range range_of(Opcode opcode, const Range& a, const Range& b) {

@@ -103,7 +103,7 @@ struct Stage {
     std::vector<Access> loads;
     /// Of the stores, the sinks and the results.
     std::vector<Access> outputs;
-    /// Functions of a u8 `entry`, scalars and constants. The last instruction of each is its value.
+    /// Functions of a u8 `entry`, scalars, constants and, on the CPU, uniform loads. The last instruction of each is its value.
     std::vector<Program> tables;
     Program prologue;
     /// An output may be the very memory of a load, so all loads of a pixel must come before its stores.

@@ -62,7 +62,7 @@ Expr divide(const Expr& a, const Expr& b) { return floating("divide", Opcode::di
 
 Expr negate(const Expr& x) {
     // -0.0 - x has the right sign at both zeros.
-    const Expr zero = operand("negate", x).is_integer() ? constant(std::int64_t{0}) : constant(-0.0);
+    const Expr zero = operand("negate", x).is_integer() ? graph::zero() : constant(-0.0);
     return arithmetic("negate", Opcode::sub, zero, x);
 }
 
@@ -81,7 +81,7 @@ Expr bit_not(const Expr& x) {
     const Node& node = operand("~", x);
     const DType dtype = node.form.dtype;
     if (dtype == DType::boolean) {
-        return comparison("~", Opcode::eq, x, constant(std::int64_t{0}));
+        return comparison("~", Opcode::eq, x, graph::zero());
     }
     if (!node.is_integer()) {
         fail("~", "bit operations need integers or bools, not floats, but the operand is {}", name_of(dtype));

@@ -1,5 +1,7 @@
 #include "ops/totals.hpp"
 
+#include <limits>
+
 #include "core/fail.hpp"
 #include "graph/pointwise.hpp"
 #include "pixfuse/pointwise.hpp"

@@ -2,7 +2,7 @@
 
 // The masked totals that statistics, norms and projections are composed from.
 
-#include <limits>
+
 #include <string_view>
 
 #include "graph/sink.hpp"
@@ -10,8 +10,8 @@
 
 namespace pixfuse::ops {
 
-inline Expr zero() { return graph::constant(std::int64_t{0}); }
-inline Expr not_a_number() { return graph::constant(std::numeric_limits<double>::quiet_NaN()); }
+using graph::not_a_number;
+using graph::zero;
 
 /// Totals over the selected pixels of images like `x`: over each whole image, or along its rows or columns.
 class Totals {

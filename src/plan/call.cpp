@@ -67,8 +67,8 @@ int Call::visit(const Node& node) {
     if (node.form.kind == Kind::load) {
         return enter_load(node);
     }
-    // A node with one owner is reached only once.
-    if (node.references.load(std::memory_order_relaxed) == 1) {
+    // A node with one owner is reached only once, and entering a constant again costs less than finding it.
+    if (node.references.load(std::memory_order_relaxed) == 1 || node.form.kind == Kind::constant) {
         return enter(node);
     }
     if (const auto found = shared_.find(&node); found != shared_.end()) {
@@ -134,11 +134,10 @@ int Call::first_with_core(const ir::CoreSpec* spec) const {
 }
 
 int Call::domain_of(const Domain& domain) {
-    const auto index = std::ranges::find(domains, domain) - domains.begin();
-    if (index == std::ssize(domains)) {
-        domains.push_back(domain);
-    }
-    return static_cast<int>(index);
+    int index = 0;
+ for (const Domain& known : domains) { if (known == domain) { return index; } ++index; }
+ domains.push_back(domain);
+ return index;
 }
 
 }  // namespace pixfuse::plan

@@ -28,10 +28,12 @@ int break_even_cost(Device::Kind device, DType dtype) {
     return device == Device::Kind::cpu && size_of(dtype) > 1 ? 15 : 10;
 }
 
-std::vector<Dependence> find_dependences(const ir::Program& program) {
+std::vector<Dependence> find_dependences(const ir::Stage& stage, Device::Kind device) {
     std::vector<Dependence> found;
-    for (const ir::Instruction& instruction : program) {
-        Dependence next{instruction.opcode == Opcode::load || instruction.opcode == Opcode::core ? many : nothing,
+    for (const ir::Instruction& instruction : stage.prologue) {
+ // A GPU fills its tables while earlier work, which may be what writes a uniform load, is still running.
+ const bool varies = instruction.opcode == Opcode::core || (instruction.opcode == Opcode::load && (device == Device::Kind::cuda || stage.loads[instruction.index].pattern != ir::Pattern::uniform));
+ Dependence next{varies ? many : nothing,
                         ir::info(instruction.opcode).cost};
         for (const Value operand : instruction.operands) {
             if (operand != no_value && found[operand].on != nothing) {
@@ -49,7 +51,7 @@ std::vector<Dependence> find_dependences(const ir::Program& program) {
 
 void tabulate(ir::Stage& stage, Device::Kind device) {
     ir::Program& program = stage.prologue;
-    const std::vector<Dependence> dependences = find_dependences(program);
+    const std::vector<Dependence> dependences = find_dependences(stage, device);
 
     // A function ends where something that varies with more than its u8 reads it.
     std::vector<bool> ends(program.size());

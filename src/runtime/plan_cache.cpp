@@ -1,5 +1,7 @@
 #include "runtime/plan_cache.hpp"
 
+#include <bit>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -11,7 +13,17 @@ namespace {
 
 struct KeyHash {
     using is_transparent = void;
-    std::size_t operator()(std::string_view key) const { return std::hash<std::string_view>{}(key); }
+    /// Keys are whole words. Their products do not wait for each other, which makes this several times quicker than
+    /// the standard hash; a collision only costs a comparison.
+    std::size_t operator()(std::string_view key) const {
+        std::uint64_t hash = 0;
+        for (std::size_t at = 0; at < key.size(); at += sizeof hash) {
+            std::uint64_t word = 0;
+            std::memcpy(&word, &key[at], sizeof word);
+            hash = std::rotl(hash, 13) + word * 0x9e3779b97f4a7c15;
+        }
+        return hash;
+    }
 };
 
 using Generation = std::unordered_map<std::string, std::shared_ptr<const Executable>, KeyHash, std::equal_to<>>;

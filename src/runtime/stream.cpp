@@ -23,6 +23,10 @@ std::shared_ptr<Queue> wrapped(const cuda::Gpu& gpu, NativeStream stream, bool l
                                    lasting ? spare_bytes_of_wrapped_stream : 0);
 }
 
+Stream owned(int index, unsigned flags) {
+ return Stream(std::make_shared<Queue>(std::make_unique<cuda::Backend>(cuda::Gpu::get(index), flags), 64 * mebibyte));
+}
+
 }  // namespace
 
 Stream Stream::cpu() {
@@ -30,9 +34,9 @@ Stream Stream::cpu() {
     return stream;
 }
 
-Stream Stream::cuda(int index) {
-    return Stream(std::make_shared<Queue>(std::make_unique<cuda::Backend>(cuda::Gpu::get(index)), 64 * mebibyte));
-}
+Stream Stream::cuda(int index) { return owned(index, cuda::stream_non_blocking); }
+
+Stream Stream::cuda_blocking(int index) { return owned(index, 0); }
 
 Stream Stream::wrap(NativeStream stream, int index) {
     const cuda::Gpu& gpu = cuda::Gpu::get(index);

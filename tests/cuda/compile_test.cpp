@@ -41,14 +41,11 @@ protected:
         } catch (const DeviceError& error) {
             GTEST_SKIP() << error.what();
         }
-        options_ = cuda::Nvrtc::options(nvrtc_->target_for(GetParam()));
+        options_ = nvrtc_->options(nvrtc_->target_for(GetParam()));
         if (options_.front().find("sm_") == std::string::npos) {
             GTEST_SKIP() << "NVRTC " << nvrtc_->version() << " does not know this architecture";
         }
         options_.emplace_back("--ptxas-options=--verbose");
-        if (nvrtc_->version() == "12.9" || nvrtc_->version() >= "13") {
-            options_.emplace_back("--no-cache");  // Its own cache would hide the report.
-        }
     }
 
     /// Each call takes the next variant, so that all are covered without compiling everything three times.
@@ -58,7 +55,7 @@ protected:
             const auto variant = static_cast<Variant>((compiled_++ + GetParam() / 10) % (has_narrow ? 3 : 2));
             const std::string source = cuda::generate(stage, variant);
             SCOPED_TRACE(source);
-            const std::string log = nvrtc_->compile(cuda::with_includes(source), options_).log;
+            const std::string log = compile_without_spills(*nvrtc_, cuda::with_includes(source), options_).log;
             EXPECT_NE(log.find("spill stores"), std::string::npos) << log;
             EXPECT_FALSE(std::regex_search(log, std::regex("[1-9][0-9]* bytes (spill|stack)|warning"))) << log;
         }

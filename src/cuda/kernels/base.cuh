@@ -7,6 +7,12 @@
 
 #define PIXFUSE_INLINE __attribute__((always_inline))
 
+#ifdef PIXFUSE_ALL_REGISTERS
+#define PIXFUSE_BOUNDS(threads) __launch_bounds__(threads, 1)
+#else
+#define PIXFUSE_BOUNDS(threads) __launch_bounds__(threads)
+#endif
+
 namespace pixfuse::gpu {
 
 using u8 = unsigned char;
@@ -85,6 +91,8 @@ __forceinline__ T limit() {
 
 struct Position {
     u32 item, y, x;
+    /// From one pixel of a group to the next.
+    u32 spacing = 1;
 };
 
 __forceinline__ char* address(const Plane& plane, Position at, int channel = 0) {

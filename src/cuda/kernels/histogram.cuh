@@ -43,7 +43,7 @@ __forceinline__ void sweep_histogram(const typename Stage::Parameters& p) {
 
     const typename Stage::Context context(p, item);
     const Counters counters{counts + (threadIdx.x & (copies - 1)), p.bins, p.copy_bits, first, count};
-    Walk::template run<Stage>(context, {item, 0, p.height, blockIdx.x / p.slices % p.blocks},
+    Walk::template run<Stage>(context, share_of_blocks(item, 0, p.height, blockIdx.x / p.slices % p.blocks, p.blocks),
                               [&](const auto& values, Position, auto)
                                   PIXFUSE_INLINE { Stage::count(counters, values); });
     __syncthreads();

@@ -10,22 +10,22 @@ namespace pixfuse::gpu {
 /// Into the block's first thread.
 template <class Stage, class Totals>
 __forceinline__ void merge_block(Totals& totals) {
-    const auto across_warp = [&]() PIXFUSE_INLINE {
+    Totals* warps = shared_totals<Totals, Stage::threads / 32>();
+    // One copy of the code serves both levels, which keeps compiling quick.
+#pragma unroll 1
+    for (bool complete = blockDim.x == 32;; complete = true) {
         totals.zip(totals, [](auto& total, const auto&) PIXFUSE_INLINE { merge_warp(total); });
-    };
-    across_warp();
-    if constexpr (Stage::threads > 32) {
-        if (blockDim.x > 32) {
-            Totals* warps = shared_totals<Totals, Stage::threads / 32>();
-            if (threadIdx.x % 32 == 0) {
-                warps[threadIdx.x / 32] = totals;
-            }
-            __syncthreads();
-            if (threadIdx.x < 32) {
-                totals = threadIdx.x < blockDim.x / 32 ? warps[threadIdx.x] : Totals();
-                across_warp();
-            }
+        if (complete) {
+            return;
         }
+        if (threadIdx.x % 32 == 0) {
+            warps[threadIdx.x / 32] = totals;
+        }
+        __syncthreads();
+        if (threadIdx.x >= 32) {
+            return;
+        }
+        totals = threadIdx.x < blockDim.x / 32 ? warps[threadIdx.x] : Totals();
     }
 }
 
@@ -41,7 +41,7 @@ __forceinline__ void finish_item(const typename Stage::Context& context, Share s
         }
         if (threadIdx.x == 0) {
             totals.zip(totals, [](auto& total, const auto&) PIXFUSE_INLINE { centre(total); });
-            partials[share.block] = totals;
+            partials[blockIdx.x - item * p.blocks] = totals;
         }
         if (!is_last_block(p.tickets + item, p.blocks)) {
             return;
@@ -61,7 +61,7 @@ template <class Stage, class Walk, bool EachRow>
 __forceinline__ void sweep_image(const typename Stage::Parameters& p) {
     const u32 item = blockIdx.x / p.blocks;
     const u32 block = blockIdx.x - item * p.blocks;
-    const Share share = EachRow ? Share{item / p.height, item % p.height, 1, block} : Share{item, 0, p.height, block};
+    const Share share = EachRow ? share_of_blocks(item / p.height, item % p.height, 1, block, p.blocks) : share_of_blocks(item, 0, p.height, block, p.blocks);
     Stage::fill_tables(p);
     wait_for_earlier_work();
     const typename Stage::Context context(p, share.item);
@@ -72,6 +72,25 @@ __forceinline__ void sweep_image(const typename Stage::Parameters& p) {
     });
     if constexpr (Stage::sink_count > 0) {
         finish_item<Stage>(context, share, item, sinks.totals());
+    }
+}
+
+/// The totals of rows too short to keep a warp busy: each has a few lanes.
+template <class Stage>
+__forceinline__ void sweep_short_rows(const typename Stage::Parameters& p) {
+    const u32 lanes = 1 << p.lane_bits;
+    const u32 item = blockIdx.x / p.blocks;
+    const u32 y = (blockIdx.x - item * p.blocks) * (Stage::threads >> p.lane_bits) + (threadIdx.x >> p.lane_bits);
+    const Share share{item, y, y < p.height, threadIdx.x & (lanes - 1), lanes};
+    Stage::fill_tables(p);
+    wait_for_earlier_work();
+    const typename Stage::Context context(p, item);
+    typename Stage::Sinks sinks;
+    RowWalk::run<Stage>(context, share, [&](const auto& values, Position, auto) PIXFUSE_INLINE { sinks.template add<false>(values, 0); });
+    auto totals = sinks.totals();
+    totals.zip(totals, [&](auto& total, const auto&) PIXFUSE_INLINE { merge_by_shuffles(total, lanes); });
+    if (share.rows != 0 && share.thread == 0) {
+        Stage::finisher(p, totals, {item, y, 0});
     }
 }
 

@@ -40,6 +40,11 @@ struct Carries {
     }
 };
 
+template <class T, int N>
+__forceinline__ Lanes<T, N> without_first(const Lanes<T, N>& lanes, u32 count) {
+    return Lanes<T, N>::from([&](int i) PIXFUSE_INLINE { return piece_of(i < count ? T(0) : lanes[i]); });
+}
+
 /// The values of `Stage::unroll` rows of a thread's columns. A group that passes the end of its row is read from
 /// further back, so `skipped` of its lanes belong to the thread before.
 template <class Stage>
@@ -49,8 +54,7 @@ struct Rows {
     u32 count;
     u32 skipped;
 
-    __forceinline__ Rows(const typename Stage::Context& context, const Band& band, u32 y, u32 x)
-        : count(::min(band.end_row - y, u32(Stage::unroll))), skipped(::max(x + n, context.p.width) - context.p.width) {
+    __forceinline__ Rows(const typename Stage::Context& context, const Band& band, u32 y, u32 x) : count(::min(band.end_row - y, u32(Stage::unroll))), skipped(::max(x + n, context.p.width) - context.p.width) {
         Group<Stage, Direct<n, Stage::mode>> groups[Stage::unroll];
 #pragma unroll
         for (u32 row = 0; row < Stage::unroll; ++row) {
@@ -59,6 +63,11 @@ struct Rows {
 #pragma unroll
         for (int row = 0; row < Stage::unroll; ++row) {
             values[row] = Stage::pick(groups[row].compute(context), band.channel);
+            if (row >= count) {
+                values[row] = {};
+            } else if (Stage::mode == Mode::shifted && skipped != 0) {
+                values[row].each([&](auto& lanes) PIXFUSE_INLINE { lanes = without_first(lanes, skipped); });
+            }
         }
     }
 
@@ -67,7 +76,7 @@ struct Rows {
     __forceinline__ void add(Sum (&columns)[n], int row, Which which) const {
 #pragma unroll
         for (int i = 0; i < n; ++i) {
-            columns[i] += row < count && i >= skipped ? Sum(which(values[row])[i]) : Sum(0);
+            columns[i] += Sum(which(values[row])[i]);
         }
     }
 };
@@ -192,7 +201,7 @@ __forceinline__ void scan_block(Sum (&totals)[Stage::unroll], u32 rows, Sum* lef
     __syncwarp();
 }
 
-/// Writes rows of one table. A warp passes its cells through shared memory, so that each store covers neighbouring
+/// Writes rows of one table. A warp passes its cells through shared memory, so that each store starts a line of neighbouring
 /// cells however the table is aligned.
 template <class Stage, class Kind, class Which>
 __forceinline__ void write_rows(const Geometry& p, const Plane& plane, const Band& band, const Rows<Stage>& rows, u32 y,
@@ -201,7 +210,7 @@ __forceinline__ void write_rows(const Geometry& p, const Plane& plane, const Ban
     using Sum = typename Kind::Sum;
     using Cell = typename Kind::Cell;
     constexpr int n = Stage::group;
-    __shared__ Lanes<Cell, n> cells[Stage::threads];
+    
 
     Sum ahead[n];
     Sum totals[Stage::unroll] = {};
@@ -219,22 +228,36 @@ __forceinline__ void write_rows(const Geometry& p, const Plane& plane, const Ban
     }
     scan_block<Stage, Kind>(totals, rows.count, left + y, strip == 0, strip + 1 == p.strips);
 
+    // A thread's cells are followed by a gap, so that wide writes to them meet no bank conflict.
+    constexpr u32 gap = sizeof(Lanes<Cell, n>) > 16 ? 16 / sizeof(Cell) : 0;
+    __shared__ __align__(16) Cell cells[Stage::threads][n + gap];
     const u32 warp_start = threadIdx.x / 32 * 32;
-    const u32 first_x = (strip * blockDim.x + warp_start) * n + threadIdx.x % 32;
-    const Cell* staged = cells[warp_start].values + threadIdx.x % 32;
+    const u32 first_x = (strip * blockDim.x + warp_start) * n;
+    const u32 count = ::min(::max(p.width, first_x) - first_x, 32 * n);
     char* to = address(plane, {band.item, y + 1, first_x + 1}, band.channel);
+    // The thread whose group moved back has its cells after those that it skipped.
+    const u32 own = Stage::mode == Mode::shifted && rows.skipped < n ? rows.skipped : 0;
 #pragma unroll
     for (int row = 0; row < Stage::unroll && row < rows.count; ++row, to += plane.row) {
         rows.add(columns, row, which);
         Sum sum = totals[row];
-        cells[threadIdx.x] = Lanes<Cell, n>::from([&](int i) PIXFUSE_INLINE { return Cell(sum += columns[i]); });
-        __syncwarp();
+        const auto next = Lanes<Cell, n>::from([&](int i) PIXFUSE_INLINE { return Cell(sum += columns[i]); });
+        if (own == 0) {
+            reinterpret_cast<Lanes<Cell, n>&>(cells[threadIdx.x]) = next;
+        } else {
 #pragma unroll
-        for (u32 i = 0; i < 32 * n; i += 32) {
-            if (first_x + i < p.width) {
-                const u32 skipped =
-                    Stage::mode == Mode::shifted && (first_x + i) / n == p.width / n ? n - p.width % n : 0;
-                *reinterpret_cast<Cell*>(to + i * plane.pixel) = staged[i + skipped];
+            for (u32 i = 1; i < n; ++i) {
+                cells[threadIdx.x][(i - own) % n] = next[i];
+            }
+        }
+        __syncwarp();
+        const u32 lead = threadIdx.x % 32 - u32(u64(to)) % 128 / sizeof(Cell);
+        const Cell* from = cells[s32(warp_start) + (s32(lead) & -n) / n] + lead % n;
+        char* cell = to + s32(lead) * plane.pixel;
+#pragma unroll
+        for (u32 i = 0; i <= 32 * n; i += 32, cell += 32 * plane.pixel) {
+            if (lead + i < count) {
+                *reinterpret_cast<Cell*>(cell) = from[i / n * (n + gap)];
             }
         }
         __syncwarp();
@@ -264,7 +287,7 @@ __forceinline__ void write_bands(const typename Stage::Parameters& p) {
 #pragma unroll 1
         for (u32 y = band.first_row; y < band.end_row; y += Stage::unroll) {
             const Rows<Stage> rows(context, band, y, x);
-            sums.each([&](auto table, auto& columns, auto which, int output, int before) PIXFUSE_INLINE {
+sums.each([&](auto table, auto& columns, auto which, int output, int before) PIXFUSE_INLINE {
                 using Kind = decltype(table);
                 write_rows<Stage, Kind>(p, p.planes[output], band, rows, y, strip, columns,
                                         Carries<typename Kind::Sum>(p, band.plane, before).rows, which);

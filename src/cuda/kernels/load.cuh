@@ -43,7 +43,7 @@ struct Load {
 #pragma unroll
         for (int i = 0; i < N * A::channels; ++i) {
             samples[i % A::channels][i / A::channels] =
-                sample_at<T>(plane, {at.item, at.y, at.x + i / A::channels}, i % A::channels);
+                sample_at<T>(plane, {at.item, at.y, at.x + i / A::channels * at.spacing}, i % A::channels);
         }
     }
 

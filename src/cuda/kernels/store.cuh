@@ -53,7 +53,7 @@ __forceinline__ void store(const Plane& plane, Position at, const Lanes<T, N> (&
     if constexpr (M == Mode::samples || !window.chunked() || !window.dense) {
 #pragma unroll
         for (int i = 0; i < N * A::channels; ++i) {
-            sample_at<T>(plane, {at.item, at.y, at.x + i / A::channels}, i % A::channels) =
+            sample_at<T>(plane, {at.item, at.y, at.x + i / A::channels * at.spacing}, i % A::channels) =
                 channels[i % A::channels][i / A::channels];
         }
     } else {

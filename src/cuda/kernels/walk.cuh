@@ -9,10 +9,15 @@
 
 namespace pixfuse::gpu {
 
-/// Some rows of one image, and which of the blocks that share them this one is.
+/// Some rows of one image, and which of the threads that share them this one is.
 struct Share {
-    u32 item, first_row, rows, block;
+    u32 item, first_row, rows, thread, threads;
 };
+
+/// A share for all the threads of `blocks` blocks.
+__forceinline__ Share share_of_blocks(u32 item, u32 first_row, u32 rows, u32 block, u32 blocks) {
+    return {item, first_row, rows, block * blockDim.x + threadIdx.x, blocks * blockDim.x};
+}
 
 /// How a group reached its visitor: the mode for its stores, and whether it comes after all of the thread's others.
 template <Mode M, bool InOrder>
@@ -67,11 +72,16 @@ __forceinline__ void visit_groups(const typename Stage::Context& context, Next n
 template <class Stage, class Place, class Visit>
 __forceinline__ void visit_pixels(const typename Stage::Context& context, Share share, u32 rows, u32 columns,
                                   Place place, Visit& visit) {
+    if (columns == 0) {
+        return;
+    }
     // The last threads have the least other work.
-    const u32 threads = context.p.blocks * blockDim.x;
+    u32 row = 0;
+    u32 column = share.threads - 1 - share.thread;
 #pragma unroll 1
-    for (u64 i = threads - 1 - (share.block * blockDim.x + threadIdx.x); i < u64(rows) * columns; i += threads) {
-        const Position at = place(u32(i / columns), u32(i % columns));
+    for (; (row += column / columns) < rows; column += share.threads) {
+        column %= columns;
+        const Position at = place(row, column);
         Group<Stage, Direct<1, Mode::samples>> pixel;
         pixel.fetch(context.p, at);
         visit(pixel.compute(context), at, Arrival<Mode::samples, false>());
@@ -84,13 +94,14 @@ struct RowWalk {
     static __forceinline__ void run(const typename Stage::Context& context, Share share, Visit visit) {
         constexpr int n = Stage::group;
         const auto& p = context.p;
-        const u32 thread = share.block * blockDim.x + threadIdx.x;
-        u32 row = p.groups == 0 ? share.rows : thread / p.groups;
-        u32 group = thread - row * p.groups;
+        
+        u32 row = p.groups == 0 ? share.rows : share.thread / p.groups;
+        u32 group = share.thread - row * p.groups;
         const auto next = [&](Position& at) PIXFUSE_INLINE {
             const bool inside = row < share.rows;
             const u32 y = share.first_row + row;
-            at = {share.item, y, Stage::head(p, share.item, y) + group * n};
+            // Samples that are read one by one must neighbour those of the next lane, not their own group's.
+            at = Stage::mode == Mode::samples ? Position{share.item, y, group, p.groups} : Position{share.item, y, Stage::head(p, share.item, y) + group * n};
             group += p.step_groups;
             row += p.step_rows + (group >= p.groups);
             group -= group >= p.groups ? p.groups : 0;

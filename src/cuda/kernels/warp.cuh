@@ -21,9 +21,9 @@ struct Extreme {
 };
 
 template <class Total>
-__forceinline__ void merge_by_shuffles(Total& total) {
+__forceinline__ void merge_by_shuffles(Total& total, int lanes = 32) {
 #pragma unroll
-    for (int distance = 16; distance > 0; distance /= 2) {
+    for (int distance = lanes / 2; distance > 0; distance /= 2) {
         u32 words[(sizeof(Total) + 3) / 4] = {};
         memcpy(words, &total, sizeof(Total));
 #pragma unroll
@@ -39,6 +39,19 @@ __forceinline__ void merge_by_shuffles(Total& total) {
 template <class Total>
 __forceinline__ void merge_warp(Total& total) {
     merge_by_shuffles(total);
+}
+
+__forceinline__ int first_lane(bool holds) { return __ffs(__ballot_sync(whole_warp, holds)) - 1; }
+
+/// About one pivot, moments merge by plain addition.
+__forceinline__ void merge_warp(ir::PivotMoments& moments) {
+    moments.move_pivot(__shfl_sync(whole_warp, moments.pivot, first_lane(moments.count != 0)));
+#pragma unroll
+    for (int distance = 16; distance > 0; distance /= 2) {
+        moments.count += __shfl_down_sync(whole_warp, moments.count, distance);
+        moments.sum += __shfl_down_sync(whole_warp, moments.sum, distance);
+        moments.squares += __shfl_down_sync(whole_warp, moments.squares, distance);
+    }
 }
 
 #if __CUDA_ARCH__ >= 800
@@ -66,7 +79,7 @@ __forceinline__ u32 rank(T value) {
     return value != value ? 0xffffffff : Largest ? order : ~order;
 }
 
-__forceinline__ int first_lane(bool holds) { return __ffs(__ballot_sync(whole_warp, holds)) - 1; }
+
 
 template <class T>
 __forceinline__ void merge_warp(ir::Sum<T>& sum) {
