@@ -24,6 +24,7 @@ foreach(shard RANGE 3)
   set_tests_properties(engine.gpu.${shard} PROPERTIES SKIP_REGULAR_EXPRESSION "needs a GPU: ")
 endforeach()
 
+add_subdirectory(compat)
 if(PIXFUSE_IO AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/io/CMakeLists.txt)
   add_subdirectory(io)
   add_subdirectory(docs)

@@ -1,0 +1,114 @@
+#pragma once
+
+// Streams, and each thread's current device: at first GPU 0, or the CPU where no GPU can be used.
+
+#include <cstddef>
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "pixfuse/compat/opencv/errors.hpp"
+#include "pixfuse/stream.hpp"
+
+namespace pixfuse::cvcompat {
+
+/// The GPUs that pixfuse can use; `pixfuse::cuda_info().problem` says why there are none.
+inline int getCudaEnabledDeviceCount() {
+    static const int count = [] {
+        const CudaInfo info = cuda_info();
+        return info.problem.empty() ? static_cast<int>(info.gpus.size()) : 0;
+    }();
+    return count;
+}
+
+class Stream {
+public:
+    /// A new stream on the current device. Calls on it return at once.
+    Stream() : Stream(open(Null().stream_.device())) {}
+
+    /// `cudaStreamCreateWithFlags`' flags have no effect.
+    explicit Stream(std::size_t /*flags*/) : Stream() {}
+
+    explicit Stream(pixfuse::Stream stream) : stream_(std::move(stream)) {}
+
+    /// The current device's default stream. Calls on it return when they are done.
+    static Stream& Null() {
+        if (current() == nullptr) {
+            current() = &null_of(getCudaEnabledDeviceCount() > 0 ? Device::cuda() : Device::cpu());
+        }
+        return *current();
+    }
+
+    void waitForCompletion() const {
+        detail::translating_errors("waitForCompletion", [&] { stream_.synchronize(); });
+    }
+
+    /// The `cudaStream_t`; null on the CPU.
+    [[nodiscard]] void* cudaPtr() const { return stream_.native(); }
+
+    /// False for the default stream.
+    explicit operator bool() const { return !null_; }
+
+    /// For `pixfuse::eval` and the rest of the library.
+    operator const pixfuse::Stream&() const { return stream_; }
+
+private:
+    friend void setDevice(Device device);
+
+    static Stream*& current() {
+        thread_local Stream* stream = nullptr;
+        return stream;
+    }
+
+    static pixfuse::Stream open(Device device) {
+        return detail::translating_errors(
+            "Stream", [&] { return device.is_cuda() ? pixfuse::Stream::cuda(device.index) : pixfuse::Stream::cpu(); });
+    }
+
+    /// Never destroyed, so that static matrices and other threads may outlive `main`.
+    static Stream& null_of(Device device) {
+        static std::mutex mutex;
+        static auto& streams = *new std::map<std::pair<Device::Kind, int>, Stream>;
+        const std::lock_guard lock(mutex);
+        Stream stream(detail::translating_errors("setDevice", [&] {
+            return device.is_cuda() ? pixfuse::Stream::wrap(nullptr, device.index) : pixfuse::Stream::cpu();
+        }));
+        stream.null_ = true;
+        return streams.try_emplace({device.kind, device.index}, std::move(stream)).first->second;
+    }
+
+    pixfuse::Stream stream_;
+    bool null_ = false;
+};
+
+/// Where this thread's new matrices and streams go. `Device::cpu()` runs the program without its GPU.
+inline void setDevice(Device device) { Stream::current() = &Stream::null_of(device); }
+inline void setDevice(int gpu) { setDevice(Device::cuda(gpu)); }
+
+namespace detail {
+inline Device current_device() { return static_cast<const pixfuse::Stream&>(Stream::Null()).device(); }
+}  // namespace detail
+
+/// The current GPU, or -1 on the CPU.
+inline int getDevice() {
+    const Device device = detail::current_device();
+    return device.is_cuda() ? device.index : -1;
+}
+
+struct StreamAccessor {
+    static NativeStream getStream(const Stream& stream) { return static_cast<NativeStream>(stream.cudaPtr()); }
+
+    /// Borrows a `cudaStream_t` of the current GPU, which must outlive the matrices that are used on it.
+    static Stream wrapStream(NativeStream stream) {
+        if (stream == nullptr) {
+            return Stream::Null();
+        }
+        if (getDevice() < 0) {
+            detail::fail("wrapStream", "a CUDA stream needs a GPU, but the current device is the CPU");
+        }
+        return Stream(
+            detail::translating_errors("wrapStream", [&] { return pixfuse::Stream::wrap(stream, getDevice()); }));
+    }
+};
+
+}  // namespace pixfuse::cvcompat
