@@ -6,6 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
 import skimage.data
 
@@ -54,6 +56,27 @@ def test_the_io_component_reads_and_writes_files(prefix, tmp_path):
 
 def test_the_io_component_says_what_it_lacks(prefix, tmp_path):
     assert "libvips" in configure(tmp_path, prefix, 1, "files.md", WITHOUT_VIPS, status=1)
+
+
+def test_a_cv_cuda_program_builds_on_stock_opencv(prefix, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(blocks("migration.md", "cmake")[0])
+    shutil.copy(DOCS.parent / "examples" / "from_opencv.cpp", tmp_path)
+    run("cmake", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}", ".", folder=tmp_path)
+    run("cmake", "--build", tmp_path)
+    photo = Path(skimage.data.__file__).parent / "camera.png"
+    printed = run(tmp_path / "from_opencv", photo, tmp_path / "edges.png")
+    said = dict(line.split(": ") for line in printed.splitlines())
+
+    grey = skimage.data.camera().astype(float)
+    edges = np.hypot(np.diff(grey, axis=1)[:-1], np.diff(grey, axis=0)[:, :-1])
+    y, x = np.unravel_index(edges.argmax(), edges.shape)
+    assert float(said["mean"]) == pytest.approx(grey.mean(), rel=1e-5)
+    assert float(said["deviation"]) == pytest.approx(grey.std(), rel=1e-5)
+    assert said["strongest edge"] == f"{edges.max():.6g} at [{x}, {y}]"
+    assert int(said["strong edges"]) == np.count_nonzero(edges > 32)
+    written = cv2.imread(str(tmp_path / "edges.png"), cv2.IMREAD_UNCHANGED)
+    np.testing.assert_allclose(written, edges * 255 / edges.max(), rtol=0, atol=0.501)
+    assert "missing.png" in run(tmp_path / "from_opencv", "missing.png", "edges.png", folder=tmp_path, status=1)
 
 
 def test_the_program_is_installed(prefix):
