@@ -9,6 +9,9 @@ add_executable(pixfuse_bench
   native/npp.cpp native/pool.cpp native/serve.cpp native/tables.cpp native/worker.cpp native/workload.cpp)
 target_link_libraries(pixfuse_bench PRIVATE pixfuse::pixfuse CLI11::CLI11 fmt::fmt TBB::tbb)
 
+add_executable(pixfuse_bench_compat native/compat.cpp native/method.cpp)
+target_link_libraries(pixfuse_bench_compat PRIVATE pixfuse::pixfuse opencv::core fmt::fmt)
+
 include(CheckLanguage)
 check_language(CUDA)
 if(NOT CMAKE_CUDA_COMPILER)

@@ -55,6 +55,13 @@ def run_native(arguments: argparse.Namespace, device: str, tables: list[str], re
 
 
 def bench_cpp(arguments: argparse.Namespace, device: str, method: Method, report: Report) -> None:
+    bench_native(arguments, device, method, report)
+    if "host" in arguments.tables:
+        program = arguments.build / "bin" / "pixfuse_bench_compat"
+        subprocess.check_call([program, device, str(arguments.rounds), arguments.statistic])
+
+
+def bench_native(arguments: argparse.Namespace, device: str, method: Method, report: Report) -> None:
     if device == "cuda":
         run_native(arguments, device, arguments.tables, report)
         return
