@@ -4,17 +4,18 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 
-#include "pixfuse/error.hpp"
+#include "pixfuse/file.hpp"
 #include "pixfuse/image.hpp"
 
 namespace pixfuse {
 
-/// A file is missing, damaged, not an image or past a limit, or cannot be written. The message names it.
-class FileError : public Error {
+/// A file does not begin as any image that can be read does.
+class NotAnImage : public FileError {
 public:
-    using Error::Error;
+    using FileError::FileError;
 };
 
 inline constexpr std::int64_t default_max_pixels = std::int64_t{1} << 30;
@@ -24,6 +25,9 @@ struct ReadOptions {
     std::int64_t max_pixels = default_max_pixels;
     /// One page or frame, counted from 0. By default all of them, as a batch; pages that differ in size are refused.
     std::optional<int> page{};
+    /// Told the bytes that the pixels need, before any is allocated; a TIFF's scratch may follow in a second call.
+    /// It may block, which lets many threads read within one budget.
+    std::function<void(std::int64_t bytes)> before_allocating{};
 };
 
 /// Reads a PNG, JPEG, TIFF, WebP, GIF, PNM, PFM or BMP file, whatever its name, into CPU memory.

@@ -119,6 +119,9 @@ Decoded Input::allocate(const Page& page, int count) const {
     if (shape.channels < 1 || shape.channels > max_channels) {
         fail("has {} channels, and the limit is {}", shape.channels, max_channels);
     }
+    if (options_.before_allocating) {
+        options_.before_allocating(shape.samples() * size_of(page.dtype));
+    }
     return {page, Image(Stream::cpu(), shape, page.dtype)};
 }
 

@@ -76,12 +76,11 @@ Image upright(const Image& stored, int orientation) {
 
 Image read_file(const std::filesystem::path& path, const ReadOptions& options) {
     const Input input(path, options, [](Bytes start) { return decoder_for(start) != nullptr; });
-    if (input.bytes().empty()) {
-        input.fail("is empty");
-    }
     const Decoder decode = decoder_for(input.bytes());
     if (decode == nullptr) {
-        input.fail("is not an image in a format that can be read: PNG, JPEG, TIFF, WebP, GIF, PNM, PFM or BMP");
+        constexpr const char* unknown =
+            "not an image in a format that can be read: PNG, JPEG, TIFF, WebP, GIF, PNM, PFM or BMP";
+        throw NotAnImage(fmt::format("[read] '{}' is {}", path.string(), input.bytes().empty() ? "empty" : unknown));
     }
     auto [page, pixels] = decode(input);
     if (page.encoding != Encoding::plain) {

@@ -1,16 +1,13 @@
 // Picks a format that holds the pixels exactly, and replaces the file in one step.
 
-#include <fcntl.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
-#include <random>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
-#include "descriptor.hpp"
 #include "pixfuse/eval.hpp"
 #include "pixfuse/pointwise.hpp"
 #include "vips.hpp"
@@ -117,49 +114,19 @@ Image as_stored(const AnyView& pixels, const Stream& stream) {
     return stored_dtype(pixels.dtype) == pixels.dtype ? host : eval(cpu, cast(host, stored_dtype(pixels.dtype)));
 }
 
-void replace_file(const fs::path& path, Bytes bytes) {
-    // A link stays a link, and a file that is replaced keeps its permissions.
-    const fs::path target = fs::weakly_canonical(path);
-    const fs::file_status earlier = fs::status(target);
-    if (fs::exists(earlier)) {
-        if (!fs::is_regular_file(earlier)) {
-            throw std::runtime_error("it exists, and is not a regular file");
-        }
-        checked(access(target.c_str(), W_OK));
-    }
-    const fs::path partial = target.parent_path() / fmt::format(".pixfuse-{:08x}.partial", std::random_device{}());
-    const Descriptor file(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-    try {
-        if (fs::exists(earlier)) {
-            fs::permissions(partial, earlier.permissions());
-        }
-        while (!bytes.empty()) {
-            bytes = bytes.subspan(checked(TEMP_FAILURE_RETRY(::write(file.number(), bytes.data(), bytes.size()))));
-        }
-        checked(fsync(file.number()));
-        fs::rename(partial, target);
-    } catch (...) {
-        unlink(partial.c_str());
-        throw;
-    }
-}
-
 void write_file(const fs::path& path, const AnyView& pixels, const Stream& stream, const WriteOptions& options) {
     const Format& format = format_for(path);
     if (const std::string reason = objection(format, pixels, options); !reason.empty()) {
         throw InvalidArgument(fmt::format("[write] '{}' {}", path.string(), reason));
     }
     const Image stored = as_stored(pixels, stream);
-    const auto failure = [&](std::string_view reason) {
-        return FileError(fmt::format("[write] '{}' cannot be written: {}", path.string(), reason));
-    };
+    Encoded encoded;
     try {
-        replace_file(path, format.encode(stored, options).bytes);
-    } catch (const std::system_error& error) {
-        throw failure(error.code().message());
+        encoded = format.encode(stored, options);
     } catch (const std::runtime_error& error) {
-        throw failure(error.what());
+        throw FileError(fmt::format("[write] '{}' cannot be written: {}", path.string(), error.what()));
     }
+    replace_file(path, text_of(encoded.bytes));
 }
 
 }  // namespace

@@ -1,0 +1,59 @@
+#include "pixfuse/file.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <random>
+#include <system_error>
+
+#include "core/fail.hpp"
+
+namespace pixfuse {
+namespace {
+
+namespace fs = std::filesystem;
+
+void expect(bool succeeded) {
+    if (!succeeded) {
+        throw std::system_error(errno, std::generic_category());
+    }
+}
+
+void replace(const fs::path& path, std::string_view contents) {
+    const fs::path target = fs::weakly_canonical(path);
+    const fs::file_status earlier = fs::status(target);
+    if (fs::exists(earlier)) {
+        if (!fs::is_regular_file(earlier)) {
+            fail<FileError>("write", "'{}' cannot be written: it exists, and is not a regular file", path.string());
+        }
+        expect(access(target.c_str(), W_OK) == 0);
+    }
+    const fs::path partial = target.parent_path() / fmt::format(".pixfuse-{:08x}.partial", std::random_device{}());
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(partial.c_str(), "wxe"), std::fclose);
+    expect(file != nullptr);
+    try {
+        if (fs::exists(earlier)) {
+            fs::permissions(partial, earlier.permissions());
+        }
+        expect(std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
+               std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0);
+        fs::rename(partial, target);
+    } catch (...) {
+        unlink(partial.c_str());
+        throw;
+    }
+}
+
+}  // namespace
+
+void replace_file(const fs::path& path, std::string_view contents) {
+    try {
+        replace(path, contents);
+    } catch (const std::system_error& error) {
+        fail<FileError>("write", "'{}' cannot be written: {}", path.string(), error.code().message());
+    }
+}
+
+}  // namespace pixfuse
