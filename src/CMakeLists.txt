@@ -12,3 +12,4 @@ target_link_libraries(pixfuse PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
 
 include(cpu/sources.cmake)
 include(cuda/sources.cmake)
+include(dataset/sources.cmake)

@@ -18,6 +18,7 @@
 #include "pixfuse/resize.hpp"
 #include "pixfuse/statistics.hpp"
 #include "pixfuse/stream.hpp"
+#include "pixfuse/summary.hpp"
 #include "pixfuse/tensor.hpp"
 #include "pixfuse/timer.hpp"
 #include "pixfuse/view.hpp"

@@ -4,7 +4,7 @@
 
 #include "argument.hpp"
 #include "pixfuse/device.hpp"
-#include "pixfuse/error.hpp"
+#include "pixfuse/file.hpp"
 
 namespace pixfuse::python {
 namespace {
@@ -12,14 +12,18 @@ namespace {
 using namespace nb::literals;
 
 void translate(const std::exception_ptr& exception, void* /*payload*/) {
+    // Unlike `PyErr_SetString`, this copes with a file's name that is not UTF-8.
+    const auto raise = [](PyObject* type, const Error& error) { PyErr_Format(type, "%s", error.what()); };
     try {
         std::rethrow_exception(exception);
     } catch (const InvalidArgument& error) {
-        PyErr_SetString(PyExc_ValueError, error.what());
+        raise(PyExc_ValueError, error);
     } catch (const OutOfMemory& error) {
-        PyErr_SetString(PyExc_MemoryError, error.what());
+        raise(PyExc_MemoryError, error);
+    } catch (const FileError& error) {
+        raise(PyExc_OSError, error);
     } catch (const Error& error) {
-        PyErr_SetString(PyExc_RuntimeError, error.what());
+        raise(PyExc_RuntimeError, error);
     }
 }
 
@@ -68,5 +72,6 @@ NB_MODULE(_core, module) {
     bind_image_operations(module);
     bind_statistics(module);
     bind_evaluation(module);
+    bind_summary(module);
     bind_tapes(module);
 }
