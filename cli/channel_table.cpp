@@ -5,7 +5,6 @@
 #include <cmath>
 
 namespace pixfuse::cli {
-namespace {
 
 std::string channel_name(int index, int count) {
     if (count > 4) {
@@ -17,8 +16,6 @@ std::string channel_name(int index, int count) {
     constexpr const char* colours[] = {"red", "green", "blue"};
     return count < 3 ? "grey" : colours[index];
 }
-
-}  // namespace
 
 ChannelStatistics<StatExpr> channel_statistics(const Expr& pixels, const Expr& mask) {
     return {mean_std(pixels, {.mask = mask}), min_max(pixels, {.mask = mask})};

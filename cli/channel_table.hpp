@@ -1,6 +1,6 @@
 #pragma once
 
-// An image's mean, deviation and extremes, channel by channel, as both `stats` and `compare` report them.
+// An image's mean, deviation and extremes, channel by channel, as `compare` reports them.
 
 #include <string>
 #include <tuple>
@@ -20,6 +20,9 @@ Json channel_json(const Picture& picture, const ChannelStatistics<Statistic>& st
 
 /// The same for reading: a heading, and a row for each channel.
 std::string channel_table(const Picture& picture, const ChannelStatistics<Statistic>& statistics);
+
+/// Such as "red" or "alpha"; past 4 channels, the index.
+std::string channel_name(int index, int count);
 
 /// A whole number in full, and any other to seven digits.
 std::string readable(double value);

@@ -25,6 +25,7 @@ using Action = std::function<Report()>;
 // Each describes itself and its options to `command`.
 Action define_compare(CLI::App& command);
 Action define_stats(CLI::App& command);
+Action define_merge(CLI::App& command);
 Action define_devices(CLI::App& command);
 
 }  // namespace pixfuse::cli

@@ -37,7 +37,7 @@ void expect_same_extent(const Picture& a, const Picture& b, bool any_page_count)
 
 /// A mask of one page serves every page.
 Image mask_for(const Picture& picture, Picture mask, const Stream& stream) {
-    expect_same_extent(picture, mask, mask.pages.batch() == 1);
+    expect_mask_fits(picture, mask);
     if (mask.pages.batch() != picture.pages.batch()) {
         AnyView repeated = mask.pages.view();
         repeated.shape.batch = picture.pages.batch();
@@ -66,6 +66,21 @@ void InputOptions::add_to(CLI::App& command) {
         ->option_text("cpu|cuda[:N]");
 }
 
+Stream InputOptions::new_stream() const {
+    const Device chosen = parse_device(device).value();
+    return chosen.is_cuda() ? Stream::cuda(chosen.index) : Stream::cpu();
+}
+
+Picture InputOptions::read_mask() const {
+    const Image pages = pixfuse::read_mask(mask.value(), {.max_pixels = read.max_pixels});
+    const bool picks = read.page && pages.batch() > 1 && *read.page < pages.batch();
+    return {*mask, picks ? pages.share(pages.view().item(*read.page)) : pages};
+}
+
+void expect_mask_fits(const Picture& picture, const Picture& mask) {
+    expect_same_extent(picture, mask, mask.pages.batch() == 1);
+}
+
 Image Picture::stacked(const Stream& stream) const {
     AnyView tall = pages.view();
     tall.shape.height *= std::exchange(tall.shape.batch, 1);
@@ -85,23 +100,18 @@ Inputs load(const std::vector<std::string>& paths, const InputOptions& options) 
     for (const std::string& path : paths) {
         reads.push_back(std::async(policy, [&] { return read(path, options.read); }));
     }
-    std::future<Image> mask;
+    std::future<Picture> mask;
     if (options.mask) {
-        mask = std::async(policy, [&] { return read_mask(*options.mask, {.max_pixels = options.read.max_pixels}); });
+        mask = std::async(policy, [&] { return options.read_mask(); });
     }
 
-    const Device device = parse_device(options.device).value();
-    Inputs inputs{device.is_cuda() ? Stream::cuda(device.index) : Stream::cpu(), {}, {}};
+    Inputs inputs{options.new_stream(), {}, {}};
     for (std::size_t i = 0; i < paths.size(); ++i) {
         inputs.pictures.push_back({paths[i], reads[i].get()});
         expect_same_extent(inputs.pictures.front(), inputs.pictures.back(), false);
     }
     if (options.mask) {
-        Image pages = mask.get();
-        if (options.read.page && pages.batch() > 1 && *options.read.page < pages.batch()) {
-            pages = pages.share(pages.view().item(*options.read.page));
-        }
-        inputs.mask = mask_for(inputs.pictures.front(), {*options.mask, pages}, inputs.stream);
+        inputs.mask = mask_for(inputs.pictures.front(), mask.get(), inputs.stream);
     }
     return inputs;
 }

@@ -12,12 +12,19 @@
 
 namespace pixfuse::cli {
 
+struct Picture;
+
 struct InputOptions {
     std::optional<std::string> mask;
     std::string device = "cpu";
     ReadOptions read;
 
     void add_to(CLI::App& command);
+
+    [[nodiscard]] Stream new_stream() const;
+
+    /// The mask that was given: its only page, the chosen one, or all.
+    [[nodiscard]] Picture read_mask() const;
 };
 
 struct Picture {
@@ -36,6 +43,9 @@ struct Inputs {
     std::vector<Picture> pictures;
     Expr mask;  ///< For the stacked pages, on the stream's device; none if no mask was given.
 };
+
+/// A mask has the size of the picture, and its pages or one page that serves each.
+void expect_mask_fits(const Picture& picture, const Picture& mask);
 
 /// Reads pictures that must be of one size, and their mask. Decoding and starting a GPU all overlap.
 Inputs load(const std::vector<std::string>& paths, const InputOptions& options);

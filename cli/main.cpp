@@ -1,3 +1,4 @@
+#include <csignal>
 #include <cstdlib>
 #include <iostream>
 #include <map>
@@ -11,6 +12,7 @@ namespace {
 constexpr std::pair<const char*, Action (*)(CLI::App&)> subcommands[] = {
     {"compare", define_compare},
     {"stats", define_stats},
+    {"merge", define_merge},
     {"devices", define_devices},
 };
 
@@ -29,7 +31,7 @@ ExitStatus run(int count, char** arguments) {
     CLI::App app("Measures and compares images, on the CPU or an NVIDIA GPU.", "pixfuse");
     app.footer(
         "'pixfuse SUBCOMMAND --help' lists a subcommand's options.\n"
-        "Exit status: 0 fine, 1 the images differ, 2 an error.");
+        "Exit status: 0 fine, 1 the images differ or some files failed, 2 an error.");
     app.set_version_flag("--version", "pixfuse " PIXFUSE_VERSION);
     app.require_subcommand(0, 1);
     app.get_formatter()->column_width(32);
@@ -61,6 +63,8 @@ int main(int count, char** arguments) {
     // not read, and loading them takes longer than comparing two small files, so it gets a home that has none.
     setenv("VIPS_WARNING", "0", 0);
     setenv("VIPSHOME", "/dev/null", 0);
+    // A limit on the size of files is then an error like a full disk, and leaves no partial file.
+    std::signal(SIGXFSZ, SIG_IGN);
     try {
         return static_cast<int>(pixfuse::cli::run(count, arguments));
     } catch (const std::bad_alloc&) {

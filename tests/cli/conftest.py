@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -107,3 +108,22 @@ def shared_images():
     if not folder.is_dir():
         pytest.skip("the PngSuite and EXIF test sets are not beside the checkout")
     return folder
+
+
+@pytest.fixture
+def photo_folder(pixfuse, photos):
+    """Fills `train` with grey, RGB and RGBA photographs and a file of labels, and gives the photographs' paths."""
+    names = ["camera.png", "chelsea.png", "coffee.png", "text.png", "launch/rocket.jpg", "launch/logo.png"]
+    Path("train/launch").mkdir(parents=True)
+    Path("train/labels.csv").write_text("chelsea.png,cat\n")
+    return [shutil.copy(photos / Path(name).name, Path("train", name)) for name in names]
+
+
+@pytest.fixture
+def long_folder(pixfuse, photos):
+    """Fills `long` with enough photographs that a run can be seen midway, and gives their number."""
+    count = 200
+    Path("long").mkdir()
+    for index in range(count):
+        Path(f"long/{index}.jpg").symlink_to(photos / ("retina.jpg" if index % 2 else "hubble_deep_field.jpg"))
+    return count

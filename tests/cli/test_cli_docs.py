@@ -10,7 +10,8 @@ import pytest
 import skimage.data
 from PIL import Image
 
-MANUAL = (Path(__file__).resolve().parents[2] / "docs" / "cli.md").read_text()
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+MANUAL = (DOCS / "cli.md").read_text()
 EXAMPLES = re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", MANUAL, re.MULTILINE)
 
 
@@ -36,11 +37,15 @@ def test_an_example_prints_what_the_manual_shows(pixfuse, command, output):
     )
 
 
-@pytest.mark.parametrize("arguments", [["compare", "golden.png", "golden.png"], ["stats", "cat.png"], ["devices"]])
+@pytest.mark.parametrize(
+    "arguments", [["compare", "golden.png", "golden.png"], ["stats", "cat.png"], ["merge", "s"], ["devices"]]
+)
 def test_every_option_and_key_is_in_the_manual(pixfuse, arguments):
     draw_examples()
+    pixfuse.json("stats", "cat.png", "--summary", "s")
+    pages = MANUAL + (DOCS / "datasets.md").read_text()
     assert arguments[0].encode() in pixfuse.run("--help").stdout
     shown = pixfuse.run(arguments[0], "--help")
     options = re.findall(r"--[a-z-]+", shown.stdout.decode())
     assert (shown.returncode, "--json" in options) == (0, True)
-    assert [name for name in [*options, *pixfuse.json(*arguments)] if f"`{name}" not in MANUAL] == []
+    assert [name for name in [*options, *pixfuse.json(*arguments)] if f"`{name}" not in pages] == []

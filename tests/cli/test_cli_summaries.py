@@ -1,0 +1,176 @@
+"""Saved summaries: shards, merging, and resuming after a kill, a full disk or a change to the files."""
+
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+RESUME = "--summary", "s.json", "--resume"
+
+
+def saved(name="s.json"):
+    return json.loads(Path(name).read_text())
+
+
+def add_odd_files(folder, cat):
+    Image.fromarray(cat[..., 0].astype(np.uint16) * 200).save(f"{folder}/deep.png")
+    for index in range(6):
+        tifffile.imwrite(f"{folder}/real{index}.tif", cat[..., index % 3] * np.float32(0.3) ** index)
+    Path(f"{folder}/broken.jpg").write_bytes(b"\xff\xd8\xff\xe0")
+
+
+def test_any_thread_count_and_four_merged_shards_give_the_file_of_one_run(pixfuse, photo_folder, cat):
+    add_odd_files("train", cat)
+    whole = pixfuse.json("stats", "train", "--summary", "one", "--threads", 1, status=1)
+    pixfuse.json("stats", "train", "--summary", "many", "--threads", 7, status=1)
+    for index in range(4):
+        pixfuse.run("stats", "train", "--shard", f"{index}/4", "--summary", index)
+        assert saved(str(index))["files"]["counted"]
+    assert pixfuse.json("merge", 2, 0, 3, 1, "--summary", "merged", status=1) | {"device": "cpu"} == whole
+    assert Path("one").read_text() == Path("many").read_text() == Path("merged").read_text()
+    assert b"only shard 0/4, 2/4" in pixfuse.run("merge", 2, 0).stdout
+
+
+def test_a_files_shard_depends_on_neither_the_mount_point_nor_the_other_files(pixfuse, photo_folder):
+    def names(folder):
+        pixfuse.json("stats", folder, "--shard", "1/2", "--summary", "s.json")
+        return {Path(path).name for path, _, _ in saved()["files"]["counted"]}
+
+    before = names("train")
+    shutil.copytree("train", "mnt/other")
+    shutil.copy("train/chelsea.png", "mnt/other/a new one.png")
+    assert names(Path("mnt/other").resolve()) - {"a new one.png"} == before != set()
+
+
+def test_an_empty_shard_is_fine(pixfuse, cat):
+    Image.fromarray(cat).save("a.png")
+    counts = [pixfuse.json("stats", "a.png", "--shard", f"{i}/2", "--summary", i)["images"] for i in range(2)]
+    assert (sorted(counts), pixfuse.json("merge", 0, 1)["images"]) == ([0, 1], 1)
+
+
+def test_merge_refuses_summaries_that_overlap_or_measured_different_things(pixfuse, photo_folder):
+    pixfuse.json("stats", "train", "--summary", "all")
+    pixfuse.json("stats", Path("train/launch").resolve(), "--summary", "part")
+    pixfuse.json("stats", "train/chelsea.png", "--page", 0, "--summary", "paged")
+    message = pixfuse.error("merge", "all", "part", "--summary", "merged")
+    assert all(words in message for words in ("'part'", "overlap: both counted 2", "logo.png"))
+    assert "given twice" in pixfuse.error("merge", "all", "./all")
+    assert "every page, and the other page 0" in pixfuse.error("merge", "part", "paged")
+    assert not Path("merged").exists()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_run_that_is_killed_and_resumed_gives_the_files_of_one_run(pixfuse, long_folder, cat, stop):
+    add_odd_files("long", cat)
+    arguments = "stats", "long", "--rows", "rows.csv", "--summary", "s.json"
+    pixfuse.json(*arguments, status=1)
+    expected = {name: Path(name).read_text() for name in ("s.json", "rows.csv")}
+    Path("s.json").unlink()
+
+    with subprocess.Popen([pixfuse.program, *arguments, "--threads", "1"], stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not (Path("s.json").exists() and saved()["files"]["counted"]):
+            time.sleep(0.005)
+        time.sleep(0.05)
+        process.send_signal(stop)
+    assert process.returncode == -stop
+    partial = pixfuse.json("merge", "s.json", status=1)
+    assert 0 < partial["images"] < long_folder
+    assert partial["pending"] > 0
+    assert "add --resume" in pixfuse.error(*arguments)
+
+    for _ in range(2):
+        pixfuse.json(*arguments, "--resume", status=1)
+        assert {name: Path(name).read_text() for name in expected} == expected
+
+
+def test_resume_counts_new_and_mended_files_and_none_twice(pixfuse, photo_folder, cat):
+    Path("train/late.png").touch()
+    assert pixfuse.json("stats", "train", *RESUME, status=1)["images"] == 6
+    for name in ("train/late.png", "train/a.png"):
+        Image.fromarray(cat).save(name)
+    Path("alias").symlink_to("train")
+    assert pixfuse.json("stats", Path.cwd() / "alias", *RESUME) == pixfuse.json("stats", "train")
+    Path("train").rename("moved")
+    assert pixfuse.json("stats", "moved", *RESUME) == pixfuse.json("stats", "moved")
+
+
+def test_resume_stops_at_what_may_be_a_copy_and_warns_of_changed_files(pixfuse, photo_folder):
+    pixfuse.json("stats", "train", *RESUME)
+    Path("train/chelsea.png").rename("train/launch/chelsea.png")
+    os.utime("train/launch/chelsea.png", (1, 1))
+    assert "may be a copy of" in pixfuse.error("stats", "train", *RESUME)
+    Path("train/launch/chelsea.png").unlink()
+    Path("train/camera.png").write_bytes(b"other")
+    done = pixfuse.run("stats", "train", *RESUME)
+    assert (done.returncode, done.stdout[:8]) == (0, b"6 images")
+    assert b"2 counted file(s)" in done.stderr
+
+
+def test_resume_refuses_other_settings_and_missing_rows(pixfuse, photo_folder):
+    pixfuse.json("stats", "train", *RESUME, "--rows", "rows.csv")
+    assert "would count every page under a mask" in pixfuse.error("stats", "train", *RESUME, "--mask", "train/text.png")
+    assert "lacks the rows" in pixfuse.error("stats", "train", *RESUME, "--rows", "other.csv")
+    os.truncate("rows.csv", 200)
+    assert "lacks the rows" in pixfuse.error("stats", "train", *RESUME, "--rows", "rows.csv")
+
+
+@pytest.mark.parametrize(("rows", "limit"), [((), 5000), (("--rows", "rows.csv"), 700)])
+def test_a_full_disk_leaves_the_last_good_summary(pixfuse, photo_folder, rows, limit):
+    pixfuse.json("stats", "train/launch", *RESUME, *rows)
+    before, files = Path("s.json").read_text(), set(Path().iterdir())
+
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+
+    assert "cannot be written: File too large" in pixfuse.error("stats", "train", *RESUME, *rows, preexec_fn=fill_disk)
+    assert (Path("s.json").read_text(), set(Path().iterdir())) == (before, files)
+    assert pixfuse.json("stats", "train", *RESUME, *rows) == pixfuse.json("stats", "train")
+    if rows:
+        assert [line.count('"train/') for line in Path("rows.csv").read_text().splitlines()] == [0] + [1] * 6
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda text: text[:-99], "is damaged"),
+        (lambda text: text.replace("rocket", "pocket"), "is damaged"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "is a summary of version 2"),
+        (lambda _: '{"mean": [1]}', "is not a pixfuse summary"),
+    ],
+)
+def test_a_damaged_or_newer_summary_is_refused_by_name_and_kept(pixfuse, photo_folder, spoil, words):
+    pixfuse.json("stats", "train", *RESUME)
+    text = spoil(Path("s.json").read_text())
+    Path("s.json").write_text(text)
+    for arguments in (("merge", "s.json"), ("stats", "train", *RESUME), ("stats", "train", *RESUME[:2])):
+        assert f"'s.json' {words}" in pixfuse.error(*arguments)
+    assert Path("s.json").read_text() == text
+    assert "'absent' cannot be read: No such file" in pixfuse.error("merge", "absent")
+
+
+def test_a_summary_of_version_1_still_opens(pixfuse):
+    report = pixfuse.json("merge", Path(__file__).parents[1] / "data/summary-v1.json", status=1)
+    assert (report["images"], report["ignored"], report["shards"]) == (6, 1, ["0/2"])
+    assert report["depths"][0]["mean"] == pytest.approx([476 / 6, 377 / 6, 328 / 6])
+    assert report["failed"] == [{"path": "data/empty.jpg", "error": "'data/empty.jpg' is empty"}]
+
+
+def test_python_and_the_command_line_share_totals_and_files(pixfuse, photo_folder):
+    px = pytest.importorskip("pixfuse")
+    summary = px.Summary()
+    for path in photo_folder:
+        summary.add(np.asarray(Image.open(path)))
+    summary.save("arrays.json")
+    report = pixfuse.json("stats", "train", *RESUME)
+    assert saved("arrays.json")["groups"] == saved()["groups"]
+    assert px.Summary.load("s.json").std.tolist() == pixfuse.json("merge", "arrays.json")["std"] == report["std"]
+    assert "cannot be resumed" in pixfuse.error("stats", "train", "--summary", "arrays.json", "--resume")
