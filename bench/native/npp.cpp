@@ -2,6 +2,8 @@
 
 #ifdef PIXFUSE_BENCH_NPP
 
+#include <cmath>
+
 #include <cuda_runtime_api.h>
 #include <fmt/core.h>
 #include <nppcore.h>
@@ -107,11 +109,12 @@ public:
                 step(frame);
             }
         };
-        return {call, results_};
+        return {call, results_, tolerance};
     }
 
     NppStreamContext context;
     NppiSize size;
+    double tolerance = Peer().tolerance;
 
 private:
     px::Stream stream_;
@@ -155,6 +158,10 @@ void sum(Chain& chain) {
 }
 
 void count_nonzero(Chain& chain) {
+    // NPP 13.0 counts modulo 2^27, so on larger images it is timed but not compared.
+    if (std::int64_t{chain.size.width} * chain.size.height >= 1 << 27) {
+        chain.tolerance = INFINITY;
+    }
     auto* count = chain.result<int>();
     Npp8u* scratch = chain.scratch(nppiCountInRangeGetBufferHostSize_8u_C1R_Ctx);
     chain.then([=](const Frame& f, NppiSize size, Context c) {

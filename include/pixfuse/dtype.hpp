@@ -26,9 +26,7 @@ inline constexpr std::array<std::int8_t, 13> sample_sizes{1, 1, 1, 2, 2, 4, 4, 8
 }
 
 /// Bytes in one sample.
-constexpr int size_of(DType dtype) {
-    return detail::sample_sizes[static_cast<std::size_t>(dtype)];
-}
+constexpr int size_of(DType dtype) { return detail::sample_sizes[static_cast<std::size_t>(dtype)]; }
 
 /// "bool", "u8", "f32" and so on.
 constexpr std::string_view name_of(DType dtype) {

@@ -20,11 +20,7 @@ gpu::Plane plane_of(const ir::Plane& plane, const ir::Access& access, const ir::
     const std::int64_t bytes = reach(row, arguments.height) + reach(pixel, arguments.width) +
                                reach(channel, access.channels) + reach(batch, arguments.batch) + size_of(access.dtype);
     auto* data = reinterpret_cast<char*>(plane.data);
-    return {data,
-            row, pixel,
-            channel,
-            batch,
-            data == nullptr ? data : data + bytes};
+    return {data, row, pixel, channel, batch, data == nullptr ? data : data + bytes};
 }
 
 }  // namespace

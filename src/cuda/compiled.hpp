@@ -43,7 +43,6 @@ protected:
         return arguments.width % tuning(Variant::aligned).group == 0 ? variant_for(arguments) : Variant::shifted;
     }
 
-    
     [[nodiscard]] static gpu::Geometry geometry_of(const ir::Arguments& arguments);
 
     /// Gives the geometry the stream's tickets, and the scratch after the `ticket_bytes` that stand in for them.

@@ -190,12 +190,14 @@ std::string integrals(const Stage& stage) {
     std::string visits;
     int bytes_before = 0;
     for (const ir::Sink& sink : stage.sinks) {
-        const DType dtype = stage.outputs[sink.output].dtype;
+        const ir::Access& output = stage.outputs[sink.output];
+        const DType dtype = output.dtype;
         const std::string_view type = type_of(stage, sink.values[0]);
         choices +=
             format("        if (channel >= {}) picked.t{} = values.v{};\n", sink.channel, sink.output, sink.values[0]);
         if (sink.channel == 0) {
-            const std::string table = format("Table<{}, {}, {}>", type, name_of(dtype), sink.output);
+            const std::string table = format("Table<{}, {}, {}, {}>", type, name_of(dtype),
+                                             output.pattern == Pattern::row ? output.step : 0, sink.output);
             members += format("        Lanes<{}, N> t{};\n", type, sink.output);
             columns += format("        {}::Sum t{}[N];\n", table, sink.output);
             calls += format(
@@ -254,9 +256,9 @@ Parts parts_of(const Stage& stage, Variant variant, std::string_view walk) {
                 entry_point("run", format("sweep_histogram<Stage, {}>", walk))};
     }
     if (stage.sweep == Sweep::rows && variant == Variant::narrow) {
- return {"image", head(stage, variant) + totals(stage), entry_point("run", "sweep_short_rows<Stage>")};
- }
- if (stage.sweep == Sweep::columns) {
+        return {"image", head(stage, variant) + totals(stage), entry_point("run", "sweep_short_rows<Stage>")};
+    }
+    if (stage.sweep == Sweep::columns) {
         return {"columns", totals(stage), entry_point("run", "sweep_columns<Stage>")};
     }
     return {"image", head(stage, variant) + stores(stage) + totals(stage),
@@ -286,8 +288,7 @@ namespace pixfuse::gpu {{
 {}
 }}  // namespace pixfuse::gpu
 )",
-                  parts.file, tiled ? "#include \"cuda/kernels/tile_walk.cuh\"\n" : "", shared,
-                  tuning.by_samples ? "samples" : variant == Variant::aligned ? "aligned" : "shifted",
+                  parts.file, tiled ? "#include \"cuda/kernels/tile_walk.cuh\"\n" : "", shared, tuning.mode,
                   tuning.group, tuning.unroll, tuning.threads, tuning.tile_across, tuning.tile_down, stage.loads.size(),
                   stage.sinks.size(), stage.outputs.size(), stage.scalar_count, tables(stage), prologue(stage),
                   parts.members, parts.entry_points);

@@ -9,7 +9,6 @@
 
 #include "cuda/disk_cache.hpp"
 
-
 namespace pixfuse::cuda {
 namespace {
 
@@ -59,7 +58,8 @@ std::string with_includes(const std::string& source) {
     return whole;
 }
 
-Nvrtc::Output compile_without_spills(const Nvrtc& nvrtc, const std::string& whole_source, std::vector<std::string> options) {
+Nvrtc::Output compile_without_spills(const Nvrtc& nvrtc, const std::string& whole_source,
+                                     std::vector<std::string> options) {
     Nvrtc::Output output = nvrtc.compile(whole_source, options);
     if (output.log.find("are spilled") == std::string::npos) {
         return output;

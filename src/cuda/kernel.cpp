@@ -35,7 +35,7 @@ protected:
 
     /// Fills in `groups`: for tiles, it is the tiles in a row.
     [[nodiscard]] Walk start_walk(gpu::Geometry& geometry, Variant variant, int64_t rows) const {
-        const auto [group, unroll, threads, across, down, by_samples, has_head] = tuning(variant);
+        const auto [group, unroll, threads, across, down, mode, run, has_head] = tuning(variant);
         if (across != 0) {
             geometry.groups = divide_up(geometry.width / group, across);
             const int64_t tiles = geometry.groups * divide_up(rows / group, down);
@@ -43,8 +43,9 @@ protected:
                 rows < group || geometry.width < static_cast<unsigned>(group) ? rows * geometry.width : 1;
             return {std::max(tiles * threads * unroll, edge), threads};
         }
-        
-        geometry.groups = std::max<int64_t>(int64_t{geometry.width} - (has_head ? group - 1 : 0), 0) / group;
+
+        geometry.groups =
+            std::max<int64_t>(int64_t{geometry.width} - (has_head ? group - 1 : 0), 0) / group / run * run;
         const int64_t groups = rows * std::max<int64_t>({geometry.groups, geometry.width - geometry.groups * group, 1});
         return {std::max<int64_t>(groups, 1),
                 static_cast<int>(std::clamp<int64_t>(power_of_two_from(divide_up(groups, unroll)), 32, threads))};
@@ -78,7 +79,8 @@ public:
     using WalkingKernel::WalkingKernel;
 
     [[nodiscard]] std::size_t scratch_bytes(const Arguments& arguments) const override {
-        if (stage().sweep == Sweep::columns) { const Strips strips = strips_of(arguments);
+        if (stage().sweep == Sweep::columns) {
+            const Strips strips = strips_of(arguments);
             return strips.blocks == 1
                        ? 0
                        : ticket_bytes + arguments.batch * strips.count * strips.blocks * strips.columns * total_bytes_;
@@ -87,7 +89,11 @@ public:
     }
 
     void run(ir::Backend& backend, const Arguments& arguments) const override {
-        if (stage().sweep == Sweep::columns) { run_columns(static_cast<Backend&>(backend), arguments); } else if (stage().sweep == Sweep::rows && arguments.width <= int64_t{32} * tuning(Variant::narrow).group) { run_short_rows(static_cast<Backend&>(backend), arguments); } else {
+        if (stage().sweep == Sweep::columns) {
+            run_columns(static_cast<Backend&>(backend), arguments);
+        } else if (stage().sweep == Sweep::rows && arguments.width <= int64_t{32} * tuning(Variant::narrow).group) {
+            run_short_rows(static_cast<Backend&>(backend), arguments);
+        } else {
             run_items(static_cast<Backend&>(backend), arguments);
         }
     }
@@ -105,7 +111,8 @@ private:
         geometry.step_rows = lanes / std::max(geometry.groups, 1U);
         geometry.step_groups = lanes % std::max(geometry.groups, 1U);
         geometry.blocks = divide_up(arguments.height, shape.threads / lanes);
-        launch(backend, arguments, geometry, {loaded(Variant::narrow).run, arguments.batch * geometry.blocks, shape.threads});
+        launch(backend, arguments, geometry,
+               {loaded(Variant::narrow).run, arguments.batch * geometry.blocks, shape.threads});
     }
 
     void run_items(Backend& backend, const Arguments& arguments) const {
@@ -142,21 +149,20 @@ private:
     };
 
     [[nodiscard]] Strips strips_of(const Arguments& arguments) const {
-        
         const int64_t height = arguments.height;
         const int64_t width = std::max<int64_t>(arguments.width, 1);
         const bool narrow = width < tuning(Variant::aligned).group;
         const Tuning& shape = tuning(narrow ? Variant::narrow : Variant::aligned);
- const int group = shape.group;
- const int unroll = shape.unroll;
- const int threads = shape.threads;
+        const int group = shape.group;
+        const int unroll = shape.unroll;
+        const int threads = shape.threads;
         // A warp's width, unless the image is narrower, or too short to need the other threads down its rows.
-        static const int least = knob("PX_CL", 32);
+        constexpr int least = 16;
         const int64_t lanes =
             std::min(power_of_two_from(divide_up(width, group)),
                      std::max<int64_t>(least, threads / power_of_two_from(divide_up(height, unroll))));
         const int64_t count = divide_up(width, lanes * group);
-        static const int per = knob("PX_CW", 2048);
+        constexpr int per = 1024;
         const int64_t most = std::min<int64_t>(int64_t{gpu().info.multiprocessors} * (per / threads), ticket_count);
         const int64_t blocks =
             std::min(divide_up(height, threads / lanes * unroll), most / std::max<int64_t>(arguments.batch * count, 1));
@@ -165,7 +171,6 @@ private:
     }
 
     void run_columns(Backend& backend, const Arguments& arguments) const {
-        
         gpu::Geometry geometry = geometry_of(arguments);
         if (arguments.batch == 0 || geometry.width == 0) {
             return;
@@ -257,7 +262,7 @@ public:
         }
         if (geometry.bands > 2) {
             launch(backend, arguments, geometry,
-                   {kernel.scan, planes * divide_up(arguments.width, 32), tuning(variant).threads});
+                   {kernel.scan, planes * divide_up(arguments.width, 32), std::min(tuning(variant).threads, 512)});
         }
         launch(backend, arguments, geometry, {kernel.run, planes * geometry.bands, threads});
     }
@@ -284,13 +289,14 @@ private:
         const int threads = threads_for(arguments);
         geometry.items = arguments.batch * stage().outputs.front().channels;
         geometry.strips = divide_up(arguments.width, int64_t{threads} * shape.group);
-        // A band's sums are at most an eighth of its cells.
-        const bool narrow_cells = std::ranges::count(stage().outputs, DType::f32, &ir::Access::dtype) != 0;
-        static const int per = knob("PX_IW", 1024);
-        const int64_t wanted = divide_up(int64_t{gpu().info.multiprocessors} * std::min(std::max(per / threads, 1), 16),
-                                         std::max(geometry.items, 1U));
-        int64_t rows = std::max<int64_t>(arguments.height / wanted, narrow_cells ? 16 : 8);
-        rows = divide_up(rows, shape.unroll) * shape.unroll;
+        // Every multiprocessor gets the same number of bands, all at once. A band's sums are at most a sixth of its
+        // cells.
+        const int64_t least = std::ranges::count(stage().outputs, DType::f32, &ir::Access::dtype) != 0 ? 12 : 6;
+        const int64_t round = std::max<int64_t>(gpu().info.multiprocessors / std::max(geometry.items, 1U), 1);
+        const int per = knob("PX_IW", std::max(shape.threads, 512));
+        const int64_t rounds =
+            std::clamp<int64_t>(arguments.height / least / round, 1, std::clamp(per / threads, 1, 16));
+        const int64_t rows = std::max(divide_up(arguments.height, rounds * round), least);
         geometry.band_rows = arguments.width == 0 ? std::max<int64_t>(arguments.height, 1) : rows;
         geometry.bands = std::max<int64_t>(divide_up(arguments.height, geometry.band_rows), 1);
         return geometry;

@@ -117,8 +117,12 @@ std::string Nvrtc::target_for(int architecture) const {
 
 std::vector<std::string> Nvrtc::options(const std::string& target) const {
     // Contraction would make the GPU's float results differ from the CPU's.
-    std::vector<std::string> all{"--gpu-architecture=" + target, "--std=c++17", "--fmad=false", "--device-int128",
-                                 "--device-as-default-execution-space", "--ptxas-options=--warn-on-spills"};
+    std::vector<std::string> all{"--gpu-architecture=" + target,
+                                 "--std=c++17",
+                                 "--fmad=false",
+                                 "--device-int128",
+                                 "--device-as-default-execution-space",
+                                 "--ptxas-options=--warn-on-spills"};
     if (release_ >= 1204) {
         all.emplace_back("--minimal");  // Skips the declarations of textures and of the device runtime.
     }

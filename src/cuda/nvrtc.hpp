@@ -15,7 +15,7 @@ public:
     static const Nvrtc& get(int driver_version);
 
     [[nodiscard]] const std::string& version() const { return version_; }
-    
+
     [[nodiscard]] const std::string& path() const { return path_; }
 
     /// "sm_90" for machine code, or "compute_90" for PTX if the GPU is newer than this NVRTC. Refuses one too old.

@@ -51,8 +51,9 @@ Traffic traffic_of(const ir::Stage& stage) {
         if (along_rows) {
             traffic.vector_pixels = std::min(traffic.vector_pixels, 16 / std::gcd(16, window.bytes));
             traffic.has_rows = true;
-}
- traffic.all_planes_of_words = traffic.all_planes_of_words && along_rows && sample >= 4 && std::abs(access.step) == 1;
+        }
+        traffic.all_planes_of_words =
+            traffic.all_planes_of_words && along_rows && sample >= 4 && std::abs(access.step) == 1;
         traffic.loaded_bytes += is_load ? bytes : 0;
         traffic.held_bytes += bytes;
     };
@@ -70,7 +71,10 @@ Traffic traffic_of(const ir::Stage& stage) {
 }
 
 int cost_of(const ir::Stage& stage) {
-    int cost = 2 * static_cast<int>(stage.sinks.size());
+    int cost = 0;
+    for (const ir::Sink& sink : stage.sinks) {
+        cost += (sink.kind < ir::SinkKind::first_min ? 2 : 6) * static_cast<int>(sink.values.size());
+    }
     for (const ir::Instruction& instruction : stage.prologue) {
         cost += std::max(ir::info(instruction.opcode).cost, 1) * (size_of(instruction.dtype) == 8 ? 2 : 1);
     }
@@ -109,49 +113,61 @@ Tuning tune(const ir::Stage& stage, Variant variant) {
     const int cost = cost_of(stage);
     const int totals = total_bytes(stage);
     Tuning tuning;
-    tuning.by_samples = variant == Variant::narrow && stage.sweep != Sweep::rows;
- if (!tuning.by_samples && traffic.has_rows) {
+    const bool single_pixels = variant == Variant::narrow && stage.sweep != Sweep::rows;
+    tuning.mode = single_pixels ? "samples" : variant == Variant::aligned ? "aligned" : "shifted";
+    if (!single_pixels && traffic.has_rows) {
         tuning.group =
             std::min(fit(max_group_bytes, traffic.held_bytes, traffic.vector_pixels), fit(max_unrolled_cost, cost, 16));
     }
-    int most_unrolled = knob("PX_U", 4);
-    int bytes_in_flight = knob("PX_FLIGHT", 64);
+    int most_unrolled = stage.sinks.empty() ? 4 : 8;
+    int bytes_in_flight = 128;
     if (stage.sweep == Sweep::integral) {
- int cell_bytes = 0;
- for (const ir::Access& table : stage.outputs) { cell_bytes += sum_bytes(table.dtype); }
-        tuning.group = variant == Variant::narrow ? 1
-                                                  : std::min(fit(knob("PX_IB", 32), traffic.held_bytes, knob("PX_IG", 8)), fit(knob("PX_IC", 32), cell_bytes, 16));
-        tuning.threads = std::ssize(stage.outputs) <= 2 && traffic.held_bytes <= 8
-                             ? knob("PX_IT", 512)
-                             : fit(1024, std::ssize(stage.outputs), 256);
-        tuning.threads = std::max(fit(40 * 1024, cell_bytes * tuning.group + 16 * static_cast<int>(stage.outputs.size()), tuning.threads), 32);
-        most_unrolled = fit(16, std::ssize(stage.outputs), knob("PX_IU", 8));
-        bytes_in_flight = 128;
+        int cell_bytes = 0;
+        for (const ir::Access& table : stage.outputs) {
+            cell_bytes += sum_bytes(table.dtype);
+        }
+        if (variant != Variant::narrow) {
+            tuning.group = std::min(fit(32, traffic.held_bytes, 4), fit(64, cell_bytes, 4));
+        }
+        const bool light = cell_bytes <= 16 && traffic.held_bytes <= 2 && cost <= 16;
+        tuning.threads = light ? knob("PX_IT", cell_bytes <= 8 ? 1024 : 512) : 256;
+        tuning.unroll = light ? 5 : std::min(fit(64, traffic.held_bytes * tuning.group, 4), fit(64, cell_bytes, 4));
+        tuning.unroll = knob("PX_IU", tuning.unroll);
+        return tuning;
     } else if (stage.sweep == Sweep::rows && variant == Variant::narrow) {
- most_unrolled = 1;
- } else if (stage.sweep == Sweep::columns) {
-        tuning.group = std::min(tuning.group, fit(256, totals, knob("PX_CG", 4)));
-        tuning.threads = std::max(fit(32 * 1024, totals * tuning.group, knob("PX_CT", 512)), 32);
+        most_unrolled = 1;
+    } else if (stage.sweep == Sweep::columns) {
+        tuning.group = std::min(tuning.group, fit(256, totals, 8));
+        tuning.threads = std::max(fit(32 * 1024, totals * tuning.group, 256), 32);
         most_unrolled = 8;
     } else if (stage.sweep != Sweep::rows && traffic.transposed_bytes != 0 && totals <= 512 &&
                fit_tile(tuning, traffic)) {
         tuning.threads = 256;
+        most_unrolled = 4;
     } else if (stage.sweep == Sweep::histogram) {
-        tuning.threads = traffic.held_bytes * tuning.group <= 48 && cost <= 32 ? knob("PX_HT", 1024) : 256;
+        most_unrolled = 4;
+        tuning.threads = traffic.held_bytes * tuning.group <= 48 && cost <= 32 ? 1024 : 256;
     } else if (!stage.sinks.empty()) {
-        const bool light = totals <= 160 && traffic.held_bytes * tuning.group <= 128 && cost * tuning.group <= 512;
-        tuning.threads = light ? knob("PX_T", 512) : 32 * fit(16 * 1024, totals, 8);
+        const bool light = totals <= 160 && traffic.held_bytes * tuning.group <= 128 && cost * tuning.group <= 768;
+        tuning.threads = light ? 512 : 32 * fit(16 * 1024, totals, 8);
     } else {
-        tuning.threads = knob("PX_MT", 256);
-        bytes_in_flight = knob("PX_MFLIGHT", 32);
+        tuning.threads = knob("PX_MT", 128);
+        bytes_in_flight = 32;
         // Whole words gain nothing from shifting: lanes that take one each are coalesced at any alignment.
-        tuning.by_samples = variant == Variant::shifted && traffic.all_planes_of_words;
-        tuning.group = tuning.by_samples ? std::min(fit(256, traffic.held_bytes, knob("PX_SG", 4)), fit(max_unrolled_cost, cost, 4)) : tuning.group;
+        if (variant == Variant::shifted && traffic.all_planes_of_words) {
+            tuning.mode = "spaced";
+            tuning.run_of_groups = 32;
+            tuning.group = std::min(fit(256, traffic.held_bytes, 4), fit(max_unrolled_cost, cost, 4));
+        }
     }
+    // Shifted loads, places and moments hold more registers, which fewer threads then have room for.
+    const bool holds_more =
+        std::ranges::any_of(stage.sinks, [](const ir::Sink& sink) { return sink.kind >= ir::SinkKind::first_min; });
+    most_unrolled = holds_more || tuning.mode == "shifted" ? std::min(most_unrolled, 4) : most_unrolled;
     tuning.unroll = std::min(fit(bytes_in_flight, traffic.loaded_bytes * tuning.group, most_unrolled),
-                             fit(max_unrolled_cost / 2, cost * tuning.group, most_unrolled));
-    tuning.has_head = variant == Variant::shifted && !stage.stores.empty() && !tuning.by_samples && tuning.tile_across == 0;
- return tuning;
+                             fit(1024, cost * tuning.group, most_unrolled));
+    tuning.has_head = tuning.mode == "shifted" && !stage.stores.empty() && tuning.tile_across == 0;
+    return tuning;
 }
 
 }  // namespace pixfuse::cuda

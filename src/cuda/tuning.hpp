@@ -3,6 +3,7 @@
 // How a stage is shaped into a kernel: the constants that measurements chose, apart from the kernels themselves.
 
 #include <cstdint>
+#include <string_view>
 
 #include "cuda/kernels/parameters.hpp"
 #include "ir/stage.hpp"
@@ -26,8 +27,10 @@ struct Tuning {
     /// A tile of transposed loads, in squares of `group` pixels; 0 if there are none.
     int tile_across = 0;
     int tile_down = 0;
-    /// Whether a group moves a sample at a time, rather than in chunks.
-    bool by_samples = false;
+    /// The name of the `Mode` in kernels/load.cuh by which groups move.
+    std::string_view mode;
+    /// A row has a multiple of this many groups.
+    int run_of_groups = 1;
     /// Whether each row's groups start where the first output is aligned.
     bool has_head = false;
 };

@@ -126,8 +126,8 @@ Expr finish(std::string_view operation, std::unique_ptr<Node> node) {
 
 Expr load(Source source, Extent extent) {
     if (source.buffer == nullptr) {
- check_view("image", source.view);
-}
+        check_view("image", source.view);
+    }
     auto node = std::make_unique<Node>();
     node->form.kind = Kind::load;
     node->form.extent = extent;
@@ -196,14 +196,15 @@ Expr::Expr(const AnyView& view, std::shared_ptr<const void> owner)
     : Expr(graph::load({view, std::move(owner)}, Extent::pixels)) {}
 
 Expr::Expr(const Expr& other) noexcept : node_(other.node_) {
-    if (node_ != nullptr && node_->references.load(std::memory_order_relaxed) != 0) { node_->references.fetch_add(1, std::memory_order_relaxed);
+    if (node_ != nullptr && node_->references.load(std::memory_order_relaxed) != 0) {
+        node_->references.fetch_add(1, std::memory_order_relaxed);
     }
 }
 
 void Expr::release(const graph::Node* node) noexcept {
     // The only owner needs no atomic write. The limit on nodes bounds the recursion through the inputs.
     const int owners = node->references.load(std::memory_order_acquire);
- if (owners == 1 || (owners != 0 && node->references.fetch_sub(1, std::memory_order_acq_rel) == 1)) {
+    if (owners == 1 || (owners != 0 && node->references.fetch_sub(1, std::memory_order_acq_rel) == 1)) {
         delete node;
     }
 }

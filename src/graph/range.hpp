@@ -36,7 +36,11 @@ constexpr DType narrowest(const Range& range) {
     if (range.low >= 0 && holds(DType::u32)) {
         return holds(DType::u8) ? DType::u8 : holds(DType::u16) ? DType::u16 : DType::u32;
     }
-    return holds(DType::s8) ? DType::s8 : holds(DType::s16) ? DType::s16 : holds(DType::s32) ? DType::s32 : holds(DType::s64) ? DType::s64 : DType::f64;
+    return holds(DType::s8)    ? DType::s8
+           : holds(DType::s16) ? DType::s16
+           : holds(DType::s32) ? DType::s32
+           : holds(DType::s64) ? DType::s64
+                               : DType::f64;
 }
 
 /// The range of an integer operation's result. `b` is ignored by `abs`.

@@ -2,7 +2,6 @@
 
 // The masked totals that statistics, norms and projections are composed from.
 
-
 #include <string_view>
 
 #include "graph/sink.hpp"

@@ -9,13 +9,15 @@ ir::Plane plane_of(const AnyView& view) {
     const Shape& shape = view.shape;
     const std::int64_t sample = size_of(view.dtype);
     Strides by = view.strides;
-    if (shape.channels == 1) {
+    // An empty view's strides are often zeros, and it has no sample to repeat.
+    const bool empty = shape.samples() == 0;
+    if (shape.channels == 1 || empty) {
         by.channel = sample;
     }
-    if (shape.width <= 1) {
+    if (shape.width == 1 || empty) {
         by.pixel = std::abs(by.channel) == sample ? sample * shape.channels : sample;
     }
-    if (shape.height <= 1) {
+    if (shape.height == 1 || empty) {
         by.row = by.pixel * shape.width;
     }
     if (shape.batch == 1) {

@@ -54,8 +54,7 @@ void Call::add(const Expr& expr, const AnyView& output) {
               .saturates = graph::saturates(node, output.dtype),
               .plane = plane_of(output),
               .access = {}};
-    root.access = shape.samples() == 0 ? packed_access(stored_as(output.dtype), shape.channels)
-                                       : access_of(root.plane, stored_as(output.dtype), shape);
+    root.access = access_of(root.plane, stored_as(output.dtype), shape);
     has_long_rows = has_long_rows || long_rows(shape);
     key.push_back(root_mark);
     key.push_back(pair(root.entry, root.domain));
@@ -135,9 +134,14 @@ int Call::first_with_core(const ir::CoreSpec* spec) const {
 
 int Call::domain_of(const Domain& domain) {
     int index = 0;
- for (const Domain& known : domains) { if (known == domain) { return index; } ++index; }
- domains.push_back(domain);
- return index;
+    for (const Domain& known : domains) {
+        if (known == domain) {
+            return index;
+        }
+        ++index;
+    }
+    domains.push_back(domain);
+    return index;
 }
 
 }  // namespace pixfuse::plan

@@ -31,10 +31,12 @@ int break_even_cost(Device::Kind device, DType dtype) {
 std::vector<Dependence> find_dependences(const ir::Stage& stage, Device::Kind device) {
     std::vector<Dependence> found;
     for (const ir::Instruction& instruction : stage.prologue) {
- // A GPU fills its tables while earlier work, which may be what writes a uniform load, is still running.
- const bool varies = instruction.opcode == Opcode::core || (instruction.opcode == Opcode::load && (device == Device::Kind::cuda || stage.loads[instruction.index].pattern != ir::Pattern::uniform));
- Dependence next{varies ? many : nothing,
-                        ir::info(instruction.opcode).cost};
+        // A GPU fills its tables while earlier work, which may be what writes a uniform load, is still running.
+        const bool varies =
+            instruction.opcode == Opcode::core ||
+            (instruction.opcode == Opcode::load &&
+             (device == Device::Kind::cuda || stage.loads[instruction.index].pattern != ir::Pattern::uniform));
+        Dependence next{varies ? many : nothing, ir::info(instruction.opcode).cost};
         for (const Value operand : instruction.operands) {
             if (operand != no_value && found[operand].on != nothing) {
                 next.on = next.on == nothing || next.on == found[operand].on ? found[operand].on : many;

@@ -24,7 +24,8 @@ std::shared_ptr<Queue> wrapped(const cuda::Gpu& gpu, NativeStream stream, bool l
 }
 
 Stream owned(int index, unsigned flags) {
- return Stream(std::make_shared<Queue>(std::make_unique<cuda::Backend>(cuda::Gpu::get(index), flags), 64 * mebibyte));
+    return Stream(
+        std::make_shared<Queue>(std::make_unique<cuda::Backend>(cuda::Gpu::get(index), flags), 64 * mebibyte));
 }
 
 }  // namespace

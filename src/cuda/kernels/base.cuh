@@ -91,8 +91,6 @@ __forceinline__ T limit() {
 
 struct Position {
     u32 item, y, x;
-    /// From one pixel of a group to the next.
-    u32 spacing = 1;
 };
 
 __forceinline__ char* address(const Plane& plane, Position at, int channel = 0) {

@@ -41,7 +41,7 @@ __forceinline__ void finish_item(const typename Stage::Context& context, Share s
         }
         if (threadIdx.x == 0) {
             totals.zip(totals, [](auto& total, const auto&) PIXFUSE_INLINE { centre(total); });
-            partials[blockIdx.x - item * p.blocks] = totals;
+            partials[share.block] = totals;
         }
         if (!is_last_block(p.tickets + item, p.blocks)) {
             return;
@@ -61,7 +61,8 @@ template <class Stage, class Walk, bool EachRow>
 __forceinline__ void sweep_image(const typename Stage::Parameters& p) {
     const u32 item = blockIdx.x / p.blocks;
     const u32 block = blockIdx.x - item * p.blocks;
-    const Share share = EachRow ? share_of_blocks(item / p.height, item % p.height, 1, block, p.blocks) : share_of_blocks(item, 0, p.height, block, p.blocks);
+    const Share share = EachRow ? share_of_blocks(item / p.height, item % p.height, 1, block, p.blocks)
+                                : share_of_blocks(item, 0, p.height, block, p.blocks);
     Stage::fill_tables(p);
     wait_for_earlier_work();
     const typename Stage::Context context(p, share.item);
@@ -86,7 +87,9 @@ __forceinline__ void sweep_short_rows(const typename Stage::Parameters& p) {
     wait_for_earlier_work();
     const typename Stage::Context context(p, item);
     typename Stage::Sinks sinks;
-    RowWalk::run<Stage>(context, share, [&](const auto& values, Position, auto) PIXFUSE_INLINE { sinks.template add<false>(values, 0); });
+    RowWalk::run<Stage>(context, share, [&](const auto& values, Position, auto) PIXFUSE_INLINE {
+        sinks.template add<false>(values, 0);
+    });
     auto totals = sinks.totals();
     totals.zip(totals, [&](auto& total, const auto&) PIXFUSE_INLINE { merge_by_shuffles(total, lanes); });
     if (share.rows != 0 && share.thread == 0) {

@@ -7,10 +7,12 @@
 
 namespace pixfuse::gpu {
 
-/// A table of dtype `Out`, of values of type `T`. The index gives each table shared memory of its own.
-template <class T, class Out, int Index>
+/// A table of dtype `Out`, of values of type `T`, with `Step` cells from one pixel to the next if that is known. The
+/// index gives each table shared memory of its own.
+template <class T, class Out, int Step, int Index>
 struct Table {
     using Cell = Out;
+    static constexpr int step = Step;
     using Sum = If<is_float<Out>, If<!is_float<T> && sizeof(T) <= 2, s64, f64>, Bits<Out>>;
 };
 
@@ -45,45 +47,66 @@ __forceinline__ Lanes<T, N> without_first(const Lanes<T, N>& lanes, u32 count) {
     return Lanes<T, N>::from([&](int i) PIXFUSE_INLINE { return piece_of(i < count ? T(0) : lanes[i]); });
 }
 
-/// The values of `Stage::unroll` rows of a thread's columns. A group that passes the end of its row is read from
-/// further back, so `skipped` of its lanes belong to the thread before.
+/// A group that would pass the end of its row is read from further back, so this many of its lanes are not its own.
 template <class Stage>
+__forceinline__ u32 skipped_lanes(const Geometry& p, u32 x) {
+    return ::max(x + Stage::group, p.width) - p.width;
+}
+
+/// The values of some rows of a thread's columns; zeros past the band or the row.
+template <class Stage, int Count>
 struct Rows {
-    static constexpr int n = Stage::group;
-    typename Stage::template Picked<n> values[Stage::unroll];
+    typename Stage::template Picked<Stage::group> values[Count];
     u32 count;
     u32 skipped;
 
-    __forceinline__ Rows(const typename Stage::Context& context, const Band& band, u32 y, u32 x) : count(::min(band.end_row - y, u32(Stage::unroll))), skipped(::max(x + n, context.p.width) - context.p.width) {
-        Group<Stage, Direct<n, Stage::mode>> groups[Stage::unroll];
+    /// Adds one row to the sums of the columns.
+    template <class Sum, class Which>
+    __forceinline__ void add(Sum (&columns)[Stage::group], int row, Which which) const {
 #pragma unroll
-        for (u32 row = 0; row < Stage::unroll; ++row) {
-            groups[row].fetch(context.p, {band.item, y + ::min(row, count - 1), x - skipped});
+        for (int i = 0; i < Stage::group; ++i) {
+            columns[i] += Sum(which(values[row])[i]);
         }
+    }
+};
+
+/// Rows on their way from memory.
+template <class Stage, int Count>
+struct Fetch {
+    Group<Stage, Direct<Stage::group, Stage::mode>> groups[Count];
+    u32 count;
+    u32 skipped;
+
+    __forceinline__ void start(const typename Stage::Parameters& p, const Band& band, u32 y, u32 x) {
+        count = ::min(band.end_row - y, u32(Count));
+        skipped = skipped_lanes<Stage>(p, x);
 #pragma unroll
-        for (int row = 0; row < Stage::unroll; ++row) {
-            values[row] = Stage::pick(groups[row].compute(context), band.channel);
-            if (row >= count) {
-                values[row] = {};
-            } else if (Stage::mode == Mode::shifted && skipped != 0) {
-                values[row].each([&](auto& lanes) PIXFUSE_INLINE { lanes = without_first(lanes, skipped); });
+        for (u32 row = 0; row < Count; ++row) {
+            if (row < count) {
+                groups[row].fetch(p, {band.item, y + row, x - skipped});
             }
         }
     }
 
-    /// Adds one row to the sums of the columns.
-    template <class Sum, class Which>
-    __forceinline__ void add(Sum (&columns)[n], int row, Which which) const {
+    __forceinline__ Rows<Stage, Count> finish(const typename Stage::Context& context, const Band& band) {
+        Rows<Stage, Count> rows{{}, count, skipped};
 #pragma unroll
-        for (int i = 0; i < n; ++i) {
-            columns[i] += Sum(which(values[row])[i]);
+        for (int row = 0; row < Count; ++row) {
+            if (row < count) {
+                rows.values[row] = Stage::pick(groups[row].compute(context), band.channel);
+            }
+            if (Stage::mode == Mode::shifted && skipped != 0) {
+                rows.values[row].each([&](auto& lanes) PIXFUSE_INLINE { lanes = without_first(lanes, skipped); });
+            }
         }
+        return rows;
     }
 };
 
 template <class Stage>
 __forceinline__ void sum_bands(const typename Stage::Parameters& p) {
     constexpr int n = Stage::group;
+    constexpr int batch = 2 * Stage::unroll;
     const Band band(p, Stage::channels, blockIdx.x / p.strips, p.bands - 1);
     const u32 x = (blockIdx.x % p.strips * blockDim.x + threadIdx.x) * n;
     Stage::fill_tables(p);
@@ -91,16 +114,18 @@ __forceinline__ void sum_bands(const typename Stage::Parameters& p) {
     const typename Stage::Context context(p, band.item);
     typename Stage::template Columns<n> sums{};
 #pragma unroll 1
-    for (u32 y = band.first_row; y < band.end_row; y += Stage::unroll) {
-        const Rows<Stage> rows(context, band, y, x);
+    for (u32 y = band.first_row; y < band.end_row; y += batch) {
+        Fetch<Stage, batch> fetch;
+        fetch.start(p, band, y, x);
+        const auto rows = fetch.finish(context, band);
         sums.each([&](auto, auto& columns, auto which, int, int) PIXFUSE_INLINE {
 #pragma unroll
-            for (int row = 0; row < Stage::unroll; ++row) {
+            for (int row = 0; row < batch; ++row) {
                 rows.add(columns, row, which);
             }
         });
     }
-    const u32 skipped = ::max(x + n, p.width) - p.width;
+    const u32 skipped = skipped_lanes<Stage>(p, x);
     sums.each([&](auto table, auto& columns, auto, int, int before) PIXFUSE_INLINE {
         auto* to = Carries<typename decltype(table)::Sum>(p, band.plane, before).columns + u64(band.index) * p.width;
 #pragma unroll
@@ -118,7 +143,7 @@ __forceinline__ void scan_bands(const typename Stage::Parameters& p) {
     const u32 strips = (p.width + 31) / 32;
     const u32 x = blockIdx.x % strips * 32 + threadIdx.x % 32;
     const u32 warp = threadIdx.x / 32;
-    const u32 run = (p.bands - 1 + Stage::threads / 32 - 1) / (Stage::threads / 32);
+    const u32 run = (p.bands - 1 + blockDim.x / 32 - 1) / (blockDim.x / 32);
     const u32 end = x < p.width ? ::min((warp + 1) * run, p.bands - 1) : 0;
     wait_for_earlier_work();
     typename Stage::template Columns<1>().each([&](auto table, auto&, auto, int, int before) PIXFUSE_INLINE {
@@ -151,21 +176,49 @@ __forceinline__ void scan_bands(const typename Stage::Parameters& p) {
     });
 }
 
-/// The sum over this lane and those before it.
+template <class Sum, class T, int N>
+__forceinline__ Sum add_lanes(Sum sum, const Lanes<T, N>& lanes) {
+    if constexpr (same<T, u8> && N == 4) {
+        return sum + __dp4a(lanes.words[0], 0x01010101u, 0u);
+    } else {
+        If<!is_float<T> && sizeof(T) <= 2, s32, Sum> part = 0;
+#pragma unroll
+        for (int i = 0; i < N; ++i) {
+            part += lanes[i];
+        }
+        return sum + Sum(part);
+    }
+}
+
+/// The sum over this lane and those before it. A shuffle says whether its lane exists, which saves two instructions in
+/// four of the kernel's commonest step.
 template <class Sum>
 __forceinline__ Sum scan_warp(Sum value) {
 #pragma unroll
     for (int distance = 1; distance < 32; distance *= 2) {
-        const Sum before = __shfl_up_sync(0xffffffff, value, distance);
-        value += threadIdx.x % 32 >= distance ? before : Sum(0);
+        if constexpr (sizeof(Sum) == 4) {
+            asm volatile("{ .reg .pred p; .reg .b32 x; shfl.sync.up.b32 x|p, %0, %1, 0, -1; @p add.u32 %0, %0, x; }"
+                         : "+r"(value)
+                         : "r"(distance));
+        } else {
+            const Sum before = __shfl_up_sync(0xffffffff, value, distance);
+            if (threadIdx.x % 32 >= distance) {
+                value += before;
+            }
+        }
     }
     return value;
 }
 
+/// The sum over the lanes before this one. Floats cannot take `own` back out: it may be NaN, or dwarf the rest.
 template <class Sum>
-__forceinline__ Sum from_lane_before(Sum value) {
-    const Sum before = __shfl_up_sync(0xffffffff, value, 1);
-    return threadIdx.x % 32 == 0 ? Sum(0) : before;
+__forceinline__ Sum before_lane(Sum through, Sum own) {
+    if constexpr (is_float<Sum>) {
+        const Sum before = __shfl_up_sync(0xffffffff, through, 1);
+        return threadIdx.x % 32 == 0 ? 0 : before;
+    } else {
+        return through - own;
+    }
 }
 
 /// Turns each row's total of this thread into that of all columns left of it, and carries on `left` past the block.
@@ -177,7 +230,7 @@ __forceinline__ void scan_block(Sum (&totals)[Stage::unroll], u32 rows, Sum* lef
 #pragma unroll
     for (int row = 0; row < Stage::unroll; ++row) {
         const Sum through = scan_warp(totals[row]);
-        totals[row] = from_lane_before(through);
+        totals[row] = before_lane(through, totals[row]);
         if (lane == 31) {
             warps[row][warp] = through;
         }
@@ -186,8 +239,9 @@ __forceinline__ void scan_block(Sum (&totals)[Stage::unroll], u32 rows, Sum* lef
 #pragma unroll 1
     for (u32 row = warp; row < rows; row += blockDim.x / 32) {
         const Sum carried = first ? Sum(0) : left[row];
-        const Sum through = scan_warp(lane < blockDim.x / 32 ? warps[row][lane] : Sum(0));
-        warps[row][lane] = carried + from_lane_before(through);
+        const Sum own = lane < blockDim.x / 32 ? warps[row][lane] : Sum(0);
+        const Sum through = scan_warp(own);
+        warps[row][lane] = carried + before_lane(through, own);
         __syncwarp();
         if (lane == 31 && !last) {
             left[row] = carried + through;
@@ -201,36 +255,36 @@ __forceinline__ void scan_block(Sum (&totals)[Stage::unroll], u32 rows, Sum* lef
     __syncwarp();
 }
 
-/// Writes rows of one table. A warp passes its cells through shared memory, so that each store starts a line of neighbouring
-/// cells however the table is aligned.
+/// Room for one row of a warp's cells, of any table.
+template <class Stage>
+__forceinline__ void* warp_cells() {
+    __shared__ __align__(16) u64 cells[Stage::threads / 32][32 * Stage::group];
+    return cells[threadIdx.x / 32];
+}
+
+/// Writes rows of one table. A warp passes its cells through shared memory, so that each store starts a line of
+/// neighbouring cells however the table is aligned.
 template <class Stage, class Kind, class Which>
-__forceinline__ void write_rows(const Geometry& p, const Plane& plane, const Band& band, const Rows<Stage>& rows, u32 y,
-                                u32 strip, typename Kind::Sum (&columns)[Stage::group], typename Kind::Sum* left,
-                                Which which) {
+__forceinline__ void write_rows(const Geometry& p, const Plane& plane, const Band& band,
+                                const Rows<Stage, Stage::unroll>& rows, u32 y, u32 strip,
+                                typename Kind::Sum (&columns)[Stage::group], typename Kind::Sum* left, Which which) {
     using Sum = typename Kind::Sum;
     using Cell = typename Kind::Cell;
     constexpr int n = Stage::group;
-    
 
-    Sum ahead[n];
-    Sum totals[Stage::unroll] = {};
+    Sum total = 0;
 #pragma unroll
-    for (int i = 0; i < n; ++i) {
-        ahead[i] = columns[i];
+    for (const Sum column : columns) {
+        total += column;
     }
+    Sum totals[Stage::unroll];
 #pragma unroll
     for (int row = 0; row < Stage::unroll; ++row) {
-        rows.add(ahead, row, which);
-#pragma unroll
-        for (int i = 0; i < n; ++i) {
-            totals[row] += ahead[i];
-        }
+        totals[row] = total = add_lanes(total, which(rows.values[row]));
     }
     scan_block<Stage, Kind>(totals, rows.count, left + y, strip == 0, strip + 1 == p.strips);
 
-    // A thread's cells are followed by a gap, so that wide writes to them meet no bank conflict.
-    constexpr u32 gap = sizeof(Lanes<Cell, n>) > 16 ? 16 / sizeof(Cell) : 0;
-    __shared__ __align__(16) Cell cells[Stage::threads][n + gap];
+    Cell* cells = static_cast<Cell*>(warp_cells<Stage>());
     const u32 warp_start = threadIdx.x / 32 * 32;
     const u32 first_x = (strip * blockDim.x + warp_start) * n;
     const u32 count = ::min(::max(p.width, first_x) - first_x, 32 * n);
@@ -243,21 +297,22 @@ __forceinline__ void write_rows(const Geometry& p, const Plane& plane, const Ban
         Sum sum = totals[row];
         const auto next = Lanes<Cell, n>::from([&](int i) PIXFUSE_INLINE { return Cell(sum += columns[i]); });
         if (own == 0) {
-            reinterpret_cast<Lanes<Cell, n>&>(cells[threadIdx.x]) = next;
+            reinterpret_cast<Lanes<Cell, n>*>(cells)[threadIdx.x % 32] = next;
         } else {
 #pragma unroll
             for (u32 i = 1; i < n; ++i) {
-                cells[threadIdx.x][(i - own) % n] = next[i];
+                cells[threadIdx.x % 32 * n + (i - own) % n] = next[i];
             }
         }
         __syncwarp();
         const u32 lead = threadIdx.x % 32 - u32(u64(to)) % 128 / sizeof(Cell);
-        const Cell* from = cells[s32(warp_start) + (s32(lead) & -n) / n] + lead % n;
-        char* cell = to + s32(lead) * plane.pixel;
+        const Cell* from = cells + s32(lead);
+        const s64 pixel = Kind::step == 0 ? plane.pixel : Kind::step * s64(sizeof(Cell));
+        char* cell = to + s32(lead) * pixel;
 #pragma unroll
-        for (u32 i = 0; i <= 32 * n; i += 32, cell += 32 * plane.pixel) {
+        for (u32 i = 0; i <= 32 * n; i += 32, cell += 32 * pixel) {
             if (lead + i < count) {
-                *reinterpret_cast<Cell*>(cell) = from[i / n * (n + gap)];
+                *reinterpret_cast<Cell*>(cell) = from[i];
             }
         }
         __syncwarp();
@@ -272,10 +327,14 @@ __forceinline__ void write_bands(const typename Stage::Parameters& p) {
     wait_for_earlier_work();
     const typename Stage::Context context(p, band.item);
     typename Stage::template Columns<n> sums;
+    Fetch<Stage, Stage::unroll> next;
+    if (p.strips != 0 && p.height != 0) {
+        next.start(p, band, band.first_row, threadIdx.x * n);
+    }
 #pragma unroll 1
     for (u32 strip = 0; strip < p.strips; ++strip) {
         const u32 x = (strip * blockDim.x + threadIdx.x) * n;
-        const u32 skipped = ::max(x + n, p.width) - p.width;
+        const u32 skipped = skipped_lanes<Stage>(p, x);
         sums.each([&](auto table, auto& columns, auto, int, int before) PIXFUSE_INLINE {
             const auto* above = Carries<typename decltype(table)::Sum>(p, band.plane, before).columns;
 #pragma unroll
@@ -286,8 +345,11 @@ __forceinline__ void write_bands(const typename Stage::Parameters& p) {
         });
 #pragma unroll 1
         for (u32 y = band.first_row; y < band.end_row; y += Stage::unroll) {
-            const Rows<Stage> rows(context, band, y, x);
-sums.each([&](auto table, auto& columns, auto which, int output, int before) PIXFUSE_INLINE {
+            const auto rows = next.finish(context, band);
+            if (const bool below = y + Stage::unroll < band.end_row; below || strip + 1 < p.strips) {
+                next.start(p, band, below ? y + Stage::unroll : band.first_row, below ? x : x + blockDim.x * n);
+            }
+            sums.each([&](auto table, auto& columns, auto which, int output, int before) PIXFUSE_INLINE {
                 using Kind = decltype(table);
                 write_rows<Stage, Kind>(p, p.planes[output], band, rows, y, strip, columns,
                                         Carries<typename Kind::Sum>(p, band.plane, before).rows, which);

@@ -11,6 +11,7 @@ enum class Mode {
     samples,  ///< One sample at a time, by run-time strides.
     aligned,  ///< In chunks, which the host has found to be aligned.
     shifted,  ///< In the aligned chunks that cover the window, wherever it starts.
+    spaced,   ///< One sample at a time, of pixels a warp's width apart, so that lanes read neighbours.
 };
 
 /// `ir::Access`. A step of 0 is a general pattern, and `Transposed` a step down the columns.
@@ -29,12 +30,22 @@ struct Access {
     static __forceinline__ char* window_at(const Plane& plane, Position at, int pixels, int channel = 0) {
         return address(plane, {at.item, at.y, 0}, channel) + s64(at.x) * (Step * int(sizeof(T))) + window(pixels).start;
     }
+
+    /// Of pixel `i` of the group at `at`.
+    template <Mode M>
+    static __forceinline__ T& sample(const Plane& plane, Position at, int i, int channel) {
+        if constexpr (M == Mode::spaced) {
+            return reinterpret_cast<T*>(window_at(plane, at, 1, channel))[32 * Step * i];
+        } else {
+            return sample_at<T>(plane, {at.item, at.y, at.x + i}, channel);
+        }
+    }
 };
 
 template <int Bytes>
 using Chunk = If<Bytes == 16, uint4, If<Bytes == 8, uint2, u32>>;
 
-template <class A, int N, Mode M, bool Chunked = M != Mode::samples && A::window(N).chunked()>
+template <class A, int N, Mode M, bool Chunked = (M == Mode::aligned || M == Mode::shifted) && A::window(N).chunked()>
 struct Load {
     using T = typename A::Sample;
     T samples[A::channels][N];
@@ -43,11 +54,24 @@ struct Load {
 #pragma unroll
         for (int i = 0; i < N * A::channels; ++i) {
             samples[i % A::channels][i / A::channels] =
-                sample_at<T>(plane, {at.item, at.y, at.x + i / A::channels * at.spacing}, i % A::channels);
+                A::template sample<M>(plane, at, i / A::channels, i % A::channels);
         }
     }
 
-    __forceinline__ void settle() {}
+    __forceinline__ void settle() {
+        // Otherwise each pixel's loads sink below the branches of the one before, and wait for it.
+        if constexpr (M == Mode::spaced && A::channels == 1) {
+#pragma unroll
+            for (T& sample : samples[0]) {
+                if constexpr (sizeof(T) == 8) {
+                    asm volatile("" ::"l"(to_bits(sample)));
+                } else {
+                    asm volatile("" ::"r"(to_bits(sample)));
+                }
+            }
+        }
+    }
+
     __forceinline__ T get(int i, int channel) const { return samples[channel][i]; }
     __forceinline__ auto piece(int i, int channel) const { return piece_of(samples[channel][i]); }
     __forceinline__ Lanes<T, N> lanes(int channel) const { return pack(samples[channel]); }

@@ -50,10 +50,10 @@ __forceinline__ u32 window_word(const Lanes<T, N> (&channels)[A::channels], int 
 template <class A, Mode M, int N, class T>
 __forceinline__ void store(const Plane& plane, Position at, const Lanes<T, N> (&channels)[A::channels]) {
     constexpr Window window = A::window(N);
-    if constexpr (M == Mode::samples || !window.chunked() || !window.dense) {
+    if constexpr (M == Mode::samples || M == Mode::spaced || !window.chunked() || !window.dense) {
 #pragma unroll
         for (int i = 0; i < N * A::channels; ++i) {
-            sample_at<T>(plane, {at.item, at.y, at.x + i / A::channels * at.spacing}, i % A::channels) =
+            A::template sample<M>(plane, at, i / A::channels, i % A::channels) =
                 channels[i % A::channels][i / A::channels];
         }
     } else {

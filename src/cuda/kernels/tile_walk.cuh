@@ -87,8 +87,8 @@ struct TileWalk {
         const u32 width = p.width / n * n;
         const u32 height = p.height / n * n;
         const u32 tiles_across = (width + across * n - 1) / (across * n);
-        u32 tile_y = width == 0 ? height : share.thread / Stage::threads / tiles_across;
-        u32 tile_x = share.thread / Stage::threads - tile_y * tiles_across;
+        u32 tile_y = width == 0 ? height : share.block / tiles_across;
+        u32 tile_x = share.block - tile_y * tiles_across;
 #pragma unroll 1
         while (u64(tile_y) * tile_rows < height) {
             const Position corner{share.item, tile_y * tile_rows, tile_x * across * n};

@@ -11,12 +11,12 @@ namespace pixfuse::gpu {
 
 /// Some rows of one image, and which of the threads that share them this one is.
 struct Share {
-    u32 item, first_row, rows, thread, threads;
+    u32 item, first_row, rows, thread, threads, block;
 };
 
 /// A share for all the threads of `blocks` blocks.
 __forceinline__ Share share_of_blocks(u32 item, u32 first_row, u32 rows, u32 block, u32 blocks) {
-    return {item, first_row, rows, block * blockDim.x + threadIdx.x, blocks * blockDim.x};
+    return {item, first_row, rows, block * blockDim.x + threadIdx.x, blocks * blockDim.x, block};
 }
 
 /// How a group reached its visitor: the mode for its stores, and whether it comes after all of the thread's others.
@@ -94,14 +94,15 @@ struct RowWalk {
     static __forceinline__ void run(const typename Stage::Context& context, Share share, Visit visit) {
         constexpr int n = Stage::group;
         const auto& p = context.p;
-        
+
         u32 row = p.groups == 0 ? share.rows : share.thread / p.groups;
         u32 group = share.thread - row * p.groups;
         const auto next = [&](Position& at) PIXFUSE_INLINE {
             const bool inside = row < share.rows;
             const u32 y = share.first_row + row;
-            // Samples that are read one by one must neighbour those of the next lane, not their own group's.
-            at = Stage::mode == Mode::samples ? Position{share.item, y, group, p.groups} : Position{share.item, y, Stage::head(p, share.item, y) + group * n};
+            at = {share.item, y,
+                  Stage::mode == Mode::spaced ? group / 32 * 32 * n + group % 32
+                                              : Stage::head(p, share.item, y) + group * n};
             group += p.step_groups;
             row += p.step_rows + (group >= p.groups);
             group -= group >= p.groups ? p.groups : 0;

@@ -79,8 +79,6 @@ __forceinline__ u32 rank(T value) {
     return value != value ? 0xffffffff : Largest ? order : ~order;
 }
 
-
-
 template <class T>
 __forceinline__ void merge_warp(ir::Sum<T>& sum) {
     if constexpr (is_float<T>) {
