@@ -18,7 +18,7 @@ check_language(CUDA)
 if(CMAKE_CUDA_COMPILER)
   enable_language(CUDA)
 endif()
-if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12 AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/own_kernel.cu)
+if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
   add_executable(own_kernel own_kernel.cu)
   target_link_libraries(own_kernel PRIVATE pixfuse::io)
   # Flags, since CMake knows nvcc's C++20 only from 3.25.2.

@@ -25,7 +25,7 @@ foreach(shard RANGE 3)
 endforeach()
 
 add_subdirectory(compat)
-if(PIXFUSE_IO AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/io/CMakeLists.txt)
+if(PIXFUSE_IO)
   add_subdirectory(io)
   add_subdirectory(docs)
 endif()
