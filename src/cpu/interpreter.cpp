@@ -141,7 +141,9 @@ bool Interpreter::weave(const Operand& operand, const ir::Plane& plane, const Ti
     }
     const std::int64_t size = operand.size;
     const Grid corner = grid_of(plane, tile, access.channel_step < 0 ? access.channels - 1 : 0);
-    const auto [first, pitch, along, ahead] = turned ? corner.transposed() : corner;
+    const Grid oriented = turned ? corner.transposed() : corner;
+    const std::int64_t pitch = oriented.row;
+    const std::int64_t along = oriented.column;
     const std::int64_t lines = turned ? tile.columns : tile.rows;
     const std::int64_t length = turned ? tile.rows : tile.columns;
     if (along != access.step * size) {
@@ -151,13 +153,13 @@ bool Interpreter::weave(const Operand& operand, const ir::Plane& plane, const Ti
     const auto lane_of = [&](int channel) {
         return (access.channel_step < 0 ? access.channels - 1 - channel : channel) * lane_step;
     };
-    Weave weave{first + std::min<std::int64_t>(along, 0) * (length - 1),
+    Weave weave{oriented.data + std::min<std::int64_t>(along, 0) * (length - 1),
                 pitch,
                 lines,
                 length,
                 lanes,
                 (access.channels - 1) * lane_step + 1};
-    weave.ahead = ahead;
+    weave.ahead = oriented.ahead;
     if (weave.last_lanes == lanes && pitch == length * lanes * size) {
         weave.length *= std::exchange(weave.lines, 1);
     }

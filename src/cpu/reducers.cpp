@@ -42,8 +42,14 @@ public:
         }
     }
 
-    [[nodiscard]] std::uint64_t read(const Total& total, Field field, std::int64_t /*place_width*/) const override {
-        return field == Field::integer ? bits_of(this->state(total).integer()) : bits_of(this->state(total).value());
+    [[nodiscard]] std::uint64_t read(const Total& total, [[maybe_unused]] Field field,
+                                     std::int64_t /*place_width*/) const override {
+        if constexpr (!std::is_same_v<Partial, double>) {
+            if (field == Field::integer) {
+                return bits_of(this->state(total).integer());
+            }
+        }
+        return bits_of(this->state(total).value());
     }
 
 private:

@@ -12,6 +12,14 @@ HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
 namespace {
 
+// Unrolled, these loops take minutes to compile with the address sanitizer. On the one-lane target, GCC 12's vectoriser
+// drops terms from their sums of integers.
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool unrolls = false;
+#else
+constexpr bool unrolls = PIXFUSE_SIMD;
+#endif
+
 template <class D>
 HWY_INLINE hn::Mask<D> selected(D d, const std::uint8_t* mask) {
     const hn::RebindToUnsigned<D> du;
@@ -60,22 +68,23 @@ struct Samples {
 /// Calls `add(k, vector)` with each vector of `count` samples, which are at least one vector. `vector(neutral)` gives
 /// it with `neutral` in the lanes that the mask excludes, and in those that an earlier vector had.
 template <class D, class S, class F>
-HWY_INLINE void each_sample(D d, S samples, std::size_t count, const void* ahead, F add) {
-    constexpr std::size_t size = sizeof(*samples.values);
+HWY_INLINE void each_sample(D d, S samples, std::size_t count, [[maybe_unused]] const void* ahead, F add) {
+    [[maybe_unused]] constexpr std::size_t size = sizeof(*samples.values);
     const std::size_t lanes = hn::Lanes(d);
     const auto vector_at = [&](std::size_t i) PIXFUSE_LAMBDA {
         return [=](hn::Vec<D> neutral) PIXFUSE_LAMBDA { return samples.at(d, i, neutral); };
     };
     std::size_t i = 0;
-    // GCC 12's vectoriser drops terms from the one-lane form of this loop on integers.
-    for (; (PIXFUSE_SIMD || is_real<hn::TFromD<D>>) && i + 4 * lanes <= count; i += 4 * lanes) {
-        for (std::size_t line = 0; line < 4 * lanes * size; line += 64) {
-            prefetch(ahead, i * size + line);
+    if constexpr (unrolls) {
+        for (; i + 4 * lanes <= count; i += 4 * lanes) {
+            for (std::size_t line = 0; line < 4 * lanes * size; line += 64) {
+                prefetch(ahead, i * size + line);
+            }
+            add(0, vector_at(i));
+            add(1, vector_at(i + lanes));
+            add(2, vector_at(i + 2 * lanes));
+            add(3, vector_at(i + 3 * lanes));
         }
-        add(0, vector_at(i));
-        add(1, vector_at(i + lanes));
-        add(2, vector_at(i + 2 * lanes));
-        add(3, vector_at(i + 3 * lanes));
     }
     for (; i + lanes <= count; i += lanes) {
         add(0, vector_at(i));
