@@ -222,6 +222,7 @@ TEST_P(Pointwise, NumbersAreArgumentsOfACachedPlan) {
 TEST_P(Pointwise, APlanForOneImageTwiceDoesNotServeTwoImages) {
     const Term a = noise(s16, {4, 50});
     const Term b = noise(s16, {4, 50});
+    // NOLINTNEXTLINE(misc-redundant-expression)
     for (const Term& term : {a - a + b, a - b + a, a - b + b, b - a + a}) {
         EXPECT_TRUE(agree({term}));
     }

@@ -86,8 +86,10 @@ std::vector<Expr> all_of(const T&... results) {
 
 }  // namespace pixfuse::test
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a class name cannot have them.
 #define PIXFUSE_CONTRACT(suite, instances) \
     class suite : public Contract {};      \
     INSTANTIATE_TEST_SUITE_P(, suite, testing::ValuesIn(instances), testing::PrintToStringParamName())
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define EXPECT_REFUSED(call, ...) EXPECT_TRUE(refuses([&] { static_cast<void>(call); }, {__VA_ARGS__}))
