@@ -90,8 +90,10 @@ testing::AssertionResult throws(const std::function<void()>& call, const std::ve
 
 }  // namespace compat_test
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `suite` names a class.
 #define COMPAT_SUITE(suite, instances) \
     class suite : public Compat {};    \
     INSTANTIATE_TEST_SUITE_P(, suite, testing::ValuesIn(instances), testing::PrintToStringParamName())
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define EXPECT_CV_ERROR(call, ...) EXPECT_TRUE(throws([&] { static_cast<void>(call); }, {__VA_ARGS__}))
