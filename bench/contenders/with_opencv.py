@@ -67,6 +67,16 @@ def histogram(x: Array, _: Array) -> Array:
     return cv2.calcHist([x], [0], None, [256], [0, 256])
 
 
+def local_deviation(side: int) -> Function:
+    def run(x: Array, out: Array) -> Array:
+        mean = cv2.boxFilter(x, cv2.CV_32F, (side, side), scratch(x.shape, out.dtype))
+        cv2.sqrBoxFilter(x, cv2.CV_32F, (side, side), out)
+        cv2.subtract(out, cv2.multiply(mean, mean, mean), out)
+        return cv2.sqrt(out, out)
+
+    return run
+
+
 CASES: dict[str, Function | Sequence[Function]] = {
     "masked Inf, L1, L2 of a - b, u8": (masked_norms, norms_of_stored_difference),
     "masked L2 of a - b, u8": masked_l2,
@@ -102,6 +112,11 @@ CASES: dict[str, Function | Sequence[Function]] = {
     "integral + sqr_integral (f64), u8": lambda x, sums, squares: cv2.integral2(
         x, sums, squares, cv2.CV_32S, cv2.CV_64F
     ),
+    "local deviation 15 x 15, u8": local_deviation(15),
+    "local deviation 255 x 255, u8": local_deviation(255),
+    "local deviation 15 x 15, f32": local_deviation(15),
+    "local deviation 255 x 255, f32": local_deviation(255),
+    "Gaussian blur 17 x 17, f32": lambda x, out: cv2.GaussianBlur(x, (17, 17), 2, out),
     "normalize min-max, u8": lambda x, out: cv2.normalize(x, out, 16, 235, cv2.NORM_MINMAX),
     "normalize min-max, f32": lambda x, out: cv2.normalize(x, out, 0, 1, cv2.NORM_MINMAX),
     "normalize L2, f32": lambda x, out: cv2.normalize(x, out, 1000, 0, cv2.NORM_L2),

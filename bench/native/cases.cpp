@@ -70,6 +70,14 @@ Exprs both_integrals(Views x) {
 
 Exprs rect_std(Views x) { return {px::rect_std(x[0], x[1], deviation_window)}; }
 
+template <int side>
+Exprs local_deviation(Views x) {
+    return {px::local_mean_std(x[0], side).std};
+}
+
+Exprs gaussian_blur(Views x) { return {px::gaussian_blur(x[0], 2)}; }
+Exprs ssim(Views x) { return {px::ssim(x[0], x[1])}; }
+
 Exprs normalize_u8(Views x) { return {px::normalize(x[0], px::Interval{16, 235}, {.dtype = DType::u8})}; }
 Exprs normalize_f32(Views x) { return {px::normalize(x[0], px::Interval{0, 1})}; }
 Exprs normalize_l2(Views x) { return {px::normalize(x[0], px::Norm::l2, normalized_l2)}; }
@@ -112,6 +120,13 @@ const std::vector<Case>& all_cases() {
         {"integral, u8 to s32", {u8}, integral},
         {"integral + sqr_integral (f64), u8", {u8}, both_integrals},
         {"rect_std 15 x 15", {{DType::s32, Fill::work}, {DType::f64, Fill::work}}, rect_std, table, both_integrals},
+        {"local deviation 15 x 15, u8", {u8}, local_deviation<15>},
+        {"local deviation 255 x 255, u8", {u8}, local_deviation<255>},
+        {"local deviation 15 x 15, f32", {f32}, local_deviation<15>},
+        {"local deviation 255 x 255, f32", {f32}, local_deviation<255>},
+        {"Gaussian blur 17 x 17, f32", {f32}, gaussian_blur},
+        {"SSIM, u8", {u8, u8}, ssim},
+        {"SSIM, u8 x 3", {rgb, rgb}, ssim},
         {"normalize min-max, u8", {u8}, normalize_u8},
         {"normalize min-max, f32", {f32}, normalize_f32},
         {"normalize L2, f32", {f32}, normalize_l2},

@@ -12,6 +12,9 @@ namespace pixfuse::cpu {
 namespace {
 
 std::unique_ptr<ir::Kernel> make_sweep(const ir::Stage& stage) {
+    if (stage.source && stage.core.kind == ir::CoreKind::window) {
+        return make_window_sweep(stage);
+    }
     switch (stage.sweep) {
         case ir::Sweep::image:
             return make_image_sweep(stage);

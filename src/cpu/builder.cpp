@@ -77,7 +77,7 @@ Value CodeBuilder::append(ir::Instruction instruction, Form form) {
     Facts facts{.holder = value, .form = form};
     if (opcode == Opcode::load) {
         facts.uniform = stage_.loads[instruction.index].pattern == ir::Pattern::uniform;
-    } else if (opcode != Opcode::total && opcode != Opcode::entry && form != Form::spread) {
+    } else if (opcode != Opcode::total && opcode != Opcode::core && opcode != Opcode::entry && form != Form::spread) {
         facts.uniform = std::ranges::all_of(
             instruction.operands, [&](Value operand) { return operand == no_value || facts_[operand].uniform; });
     }

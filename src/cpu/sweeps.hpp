@@ -10,6 +10,9 @@ namespace pixfuse::cpu {
 
 std::unique_ptr<ir::Kernel> make_image_sweep(const ir::Stage& stage);
 
+/// For an `image` sweep with a window core.
+std::unique_ptr<ir::Kernel> make_window_sweep(const ir::Stage& stage);
+
 /// For `rows` and `columns`.
 std::unique_ptr<ir::Kernel> make_line_sweep(const ir::Stage& stage);
 

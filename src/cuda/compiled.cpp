@@ -1,8 +1,8 @@
 #include "cuda/compiled.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <memory_resource>
+#include <string>
 
 #include "cuda/generate.hpp"
 #include "cuda/jit.hpp"
@@ -23,13 +23,56 @@ gpu::Plane plane_of(const ir::Plane& plane, const ir::Access& access, const ir::
     return {data, row, pixel, channel, batch, data == nullptr ? data : data + bytes};
 }
 
+/// The bytes of a kernel's parameter. Most fit on the stack.
+class Parameters {
+public:
+    Parameters() { bytes_.reserve(storage_.size() - 1); }
+
+    void add(std::span<const std::byte> more) {
+        bytes_.append(reinterpret_cast<const char*>(more.data()), more.size());
+    }
+
+    /// A `gpu::ParametersOf`.
+    void add_stage(const ir::Stage& stage, const ir::Arguments& arguments, const gpu::Geometry& geometry) {
+        add_value(geometry);
+        for (std::size_t i = 0; i < arguments.loads.size(); ++i) {
+            add_value(plane_of(arguments.loads[i], stage.loads[i], arguments));
+        }
+        for (std::size_t i = 0; i < arguments.outputs.size(); ++i) {
+            add_value(plane_of(arguments.outputs[i], stage.outputs[i], arguments));
+        }
+        if (arguments.outputs.empty()) {
+            add_value(gpu::Plane{});
+        }
+        add(std::as_bytes(arguments.scalars));
+        add_value(std::uint64_t{0});
+    }
+
+    void launch(Backend& backend, Launch launch) {
+        launch.parameters = bytes_.data();
+        backend.launch(launch);
+    }
+
+private:
+    template <class T>
+    void add_value(const T& value) {
+        add(std::as_bytes(std::span(&value, 1)));
+    }
+
+    alignas(16) std::array<char, 4096> storage_;
+    std::pmr::monotonic_buffer_resource memory_{storage_.data(), storage_.size()};
+    std::pmr::string bytes_{&memory_};
+};
+
 }  // namespace
 
-CompiledKernel::CompiledKernel(const Gpu& gpu, ir::Stage stage)
+CompiledKernel::CompiledKernel(const Gpu& gpu, ir::Stage stage, std::optional<Tuning> tuning)
     : gpu_(gpu),
       stage_(std::move(stage)),
-      tunings_{tune(stage_, Variant::aligned), tune(stage_, Variant::shifted), tune(stage_, Variant::narrow)} {
-    const Tuning& aligned = tuning(Variant::aligned);
+      tunings_(tuning ? std::array{*tuning, *tuning, *tuning}
+                      : std::array{tune(stage_, Variant::aligned), tune(stage_, Variant::shifted),
+                                   tune(stage_, Variant::narrow)}) {
+    const Tuning& aligned = tunings_.front();
     const auto add = [&](bool is_load, int index, const ir::Access& access) {
         const gpu::Window window = window_of(access, aligned.group);
         const bool in_groups = access.pattern == Pattern::row || (is_load && aligned.tile_across != 0);
@@ -58,7 +101,9 @@ void CompiledKernel::compile() const {
     }
 }
 
-std::string CompiledKernel::source() const { return generate(stage_, Variant::aligned); }
+std::string CompiledKernel::source() const { return text(Variant::aligned); }
+
+std::string CompiledKernel::text(Variant variant) const { return generate(stage_, variant); }
 
 const CompiledKernel::Loaded& CompiledKernel::loaded(Variant variant) const {
     const auto index = static_cast<std::size_t>(variant);
@@ -73,7 +118,7 @@ const CompiledKernel::Loaded& CompiledKernel::loaded(Variant variant) const {
 }
 
 CompiledKernel::Loaded CompiledKernel::load(Variant variant) const {
-    Module module = load_module(gpu_, generate(stage_, variant));
+    Module module = load_module(gpu_, text(variant));
     const OutsideCapture api(gpu_);
     Loaded result;
     check(api->cuModuleGetFunction(&result.run, module, "run"), "load a kernel");
@@ -125,26 +170,18 @@ void CompiledKernel::add_tickets(Backend& backend, const ir::Arguments& argument
 
 void CompiledKernel::launch(Backend& backend, const ir::Arguments& arguments, const gpu::Geometry& geometry,
                             Launch launch) const {
-    std::array<std::byte, 2048> storage;
-    std::pmr::monotonic_buffer_resource memory(storage.data(), storage.size());
-    const std::size_t planes = arguments.loads.size() + arguments.outputs.size();
-    launch.parameters =
-        memory.allocate(sizeof geometry + planes * sizeof(gpu::Plane) + arguments.scalars.size_bytes() + 8);
-    auto* next = static_cast<std::byte*>(launch.parameters);
-    const auto append = [&](const auto& value) {
-        std::memcpy(next, &value, sizeof value);
-        next += sizeof value;
-    };
-    append(geometry);
-    for (std::size_t i = 0; i < arguments.loads.size(); ++i) {
-        append(plane_of(arguments.loads[i], stage_.loads[i], arguments));
-    }
-    for (std::size_t i = 0; i < arguments.outputs.size(); ++i) {
-        append(plane_of(arguments.outputs[i], stage_.outputs[i], arguments));
-    }
-    std::ranges::for_each(arguments.scalars, append);
-    append(std::uint64_t{0});
-    backend.launch(launch);
+    Parameters parameters;
+    parameters.add_stage(stage_, arguments, geometry);
+    parameters.launch(backend, launch);
+}
+
+void CompiledKernel::launch_core(Backend& backend, const ir::Arguments& arguments, const gpu::Geometry& geometry,
+                                 Launch launch, std::span<const std::byte> core) const {
+    Parameters parameters;
+    parameters.add_stage(stage_, arguments, geometry);
+    parameters.add_stage(*stage_.source, *arguments.source, geometry_of(*arguments.source));
+    parameters.add(core);
+    parameters.launch(backend, launch);
 }
 
 }  // namespace pixfuse::cuda

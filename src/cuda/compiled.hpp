@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "cuda/backend.hpp"
 #include "cuda/tuning.hpp"
@@ -17,7 +18,8 @@ constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b
 
 class CompiledKernel : public ir::Kernel {
 public:
-    CompiledKernel(const Gpu& gpu, ir::Stage stage);
+    /// A kernel with a core brings its own `tuning`, for all variants.
+    CompiledKernel(const Gpu& gpu, ir::Stage stage, std::optional<Tuning> tuning = {});
 
     void compile() const override;
     [[nodiscard]] std::string source() const override;
@@ -49,6 +51,13 @@ protected:
     static void add_tickets(Backend& backend, const ir::Arguments& arguments, gpu::Geometry& geometry);
 
     void launch(Backend& backend, const ir::Arguments& arguments, const gpu::Geometry& geometry, Launch launch) const;
+
+    /// The kernel's parameter is the `Parameters` of `Stage`, those of `source::Stage`, and then `core`.
+    void launch_core(Backend& backend, const ir::Arguments& arguments, const gpu::Geometry& geometry, Launch launch,
+                     std::span<const std::byte> core) const;
+
+    /// The source of a variant.
+    [[nodiscard]] virtual std::string text(Variant variant) const;
 
     /// The most dynamic shared memory that a launch asks for.
     [[nodiscard]] virtual int max_shared_bytes() const { return 0; }

@@ -265,33 +265,48 @@ Parts parts_of(const Stage& stage, Variant variant, std::string_view walk) {
             entry_point("run", format("sweep_image<Stage, {}, {}>", walk, stage.sweep == Sweep::rows))};
 }
 
-}  // namespace
-
-std::string generate(const Stage& stage, Variant variant) {
-    const Tuning tuning = tune(stage, variant);
-    const bool tiled = tuning.tile_across != 0;
-    const Parts parts = parts_of(stage, variant, tiled ? "TileWalk" : "RowWalk");
+std::string stage_struct(const Stage& stage, const Tuning& tuning, std::string_view members) {
     const std::string shared = each(stage.tables, [&](int i) {
         return format("__shared__ {} table{}[256];\n\n", name_of(stage.tables[i].back().dtype), i);
     });
-    return format(R"(#include "cuda/kernels/{}.cuh"
-{}
-namespace pixfuse::gpu {{
-
-{}struct Stage {{
+    return format(R"({}struct Stage {{
     static constexpr Mode mode = Mode::{};
     static constexpr int group = {}, unroll = {}, threads = {}, tile_across = {}, tile_down = {};
     static constexpr int load_count = {}, sink_count = {};
     using Parameters = ParametersOf<load_count + {}, {}>;
 
 {}{}{}}};
-{}
-}}  // namespace pixfuse::gpu
 )",
-                  parts.file, tiled ? "#include \"cuda/kernels/tile_walk.cuh\"\n" : "", shared, tuning.mode,
-                  tuning.group, tuning.unroll, tuning.threads, tuning.tile_across, tuning.tile_down, stage.loads.size(),
-                  stage.sinks.size(), stage.outputs.size(), stage.scalar_count, tables(stage), prologue(stage),
-                  parts.members, parts.entry_points);
+                  shared, tuning.mode, tuning.group, tuning.unroll, tuning.threads, tuning.tile_across,
+                  tuning.tile_down, stage.loads.size(), stage.sinks.size(), stage.outputs.size(), stage.scalar_count,
+                  tables(stage), prologue(stage), members);
+}
+
+std::string include(std::string_view file) { return format("#include \"cuda/kernels/{}.cuh\"\n", file); }
+
+std::string in_namespace(std::string_view name, std::string_view text) {
+    return format("\nnamespace {0} {{\n\n{1}\n}}  // namespace {0}\n", name, text);
+}
+
+}  // namespace
+
+std::string generate(const Stage& stage, Variant variant) {
+    const Tuning tuning = tune(stage, variant);
+    const bool tiled = tuning.tile_across != 0;
+    const Parts parts = parts_of(stage, variant, tiled ? "TileWalk" : "RowWalk");
+    return include(parts.file) + (tiled ? include("tile_walk") : "") +
+           in_namespace("pixfuse::gpu", stage_struct(stage, tuning, parts.members) + parts.entry_points);
+}
+
+std::string generate_with_core(const Stage& stage, Variant variant, Tuning tuning, std::string_view file,
+                               std::string_view rest) {
+    // The core's planes are not in memory. One blank output keeps an array of planes from being empty.
+    Stage source = *stage.source;
+    source.outputs.resize(1);
+    tuning.mode = variant == Variant::aligned ? "aligned" : "shifted";
+    return include(file) +
+           in_namespace("pixfuse::gpu", format("{}\n{}\n{}", in_namespace("source", stage_struct(source, tuning, "")),
+                                               stage_struct(stage, tuning, stores(stage) + totals(stage)), rest));
 }
 
 }  // namespace pixfuse::cuda

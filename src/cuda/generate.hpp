@@ -12,4 +12,9 @@ namespace pixfuse::cuda {
 /// Its entry point is `run`; an integral also has `sum` and `scan`. It includes files that `with_includes` supplies.
 std::string generate(const ir::Stage& stage, Variant variant);
 
+/// For a stage with a core: kernels/`file`.cuh, `source::Stage`, `Stage` with its stores and totals, and then `rest`,
+/// which defines the entry point.
+std::string generate_with_core(const ir::Stage& stage, Variant variant, Tuning tuning, std::string_view file,
+                               std::string_view rest);
+
 }  // namespace pixfuse::cuda

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "cuda/compiled.hpp"
+#include "cuda/window.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -306,6 +307,9 @@ private:
 }  // namespace
 
 std::unique_ptr<ir::Kernel> make_kernel(const Gpu& gpu, const ir::Stage& stage) {
+    if (stage.source && stage.core.kind == ir::CoreKind::window) {
+        return make_window_kernel(gpu, stage);
+    }
     switch (stage.sweep) {
         case Sweep::histogram:
             return std::make_unique<HistogramKernel>(gpu, stage);

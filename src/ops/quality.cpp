@@ -5,32 +5,22 @@
 
 #include "core/fail.hpp"
 #include "graph/pointwise.hpp"
+#include "ops/data_range.hpp"
+#include "ops/ssim.hpp"
 #include "ops/totals.hpp"
-#include "pixfuse/layout.hpp"
 #include "pixfuse/pointwise.hpp"
 
 namespace pixfuse {
 namespace {
 
 using ir::Field;
+using ops::across_channels;
 using ops::Totals;
 using ops::zero;
 
 Expr difference_of_images(std::string_view operation, const Expr& a, const Expr& b) {
-    const int first = graph::image_operand(operation, a).shape.channels;
-    const int second = graph::image_operand(operation, b).shape.channels;
-    if (first != second) {
-        fail(operation, "the images must have the same channels, but they have {} and {}", first, second);
-    }
+    ops::check_same_channels(operation, a, b);
     return ops::difference(operation, a, b);
-}
-
-std::optional<double> known_range(std::string_view operation, const Expr& a, const Expr& b,
-                                  std::optional<double> given) {
-    if (given && !(std::isfinite(*given) && *given > 0)) {
-        fail(operation, "data_range must be positive and finite, not {}", *given);
-    }
-    return !given && a.dtype() == DType::u8 && b.dtype() == DType::u8 ? 255 : given;
 }
 
 Expr mean_square(const Expr& squares, const Expr& pixels, int channels) {
@@ -39,15 +29,6 @@ Expr mean_square(const Expr& squares, const Expr& pixels, int channels) {
 
 Expr decibels(const Expr& mse, double data_range) {
     return log(data_range * data_range / mse) * graph::constant(10 / std::numbers::ln10);
-}
-
-template <class Combine>
-Expr across_channels(const Expr& x, Combine combine) {
-    Expr result = channel(x, 0);
-    for (int index = 1; index < x.shape().channels; ++index) {
-        result = combine(result, channel(x, index));
-    }
-    return result;
 }
 
 /// Whether each pixel has a channel whose difference is above the tolerance, or NaN.
@@ -67,18 +48,14 @@ Expr differs(const Expr& difference, const Expr& largest, const Expr& given) {
 StatExpr psnr(const Expr& a, const Expr& b, const PsnrOptions& options) {
     const Expr difference = difference_of_images("psnr", a, b);
     const Totals totals("psnr", difference, options.mask, {.pooled = true});
-    const std::optional<double> range = known_range("psnr", a, b, options.data_range);
-    if (!range) {
-        fail("psnr", "data_range is required for {} and {} images: for example 4095 for 12-bit data, or 1 for 0..1",
-             name_of(a.dtype()), name_of(b.dtype()));
-    }
-    return StatExpr(decibels(mean_square(totals.sqr_sum(difference), totals.selected(), a.shape().channels), *range));
+    const double range = ops::required_range("psnr", a, b, options.data_range);
+    return StatExpr(decibels(mean_square(totals.sqr_sum(difference), totals.selected(), a.shape().channels), range));
 }
 
 Comparison<StatExpr> compare(const Expr& a, const Expr& b, const CompareOptions& options) {
     const Expr difference = difference_of_images("compare", a, b);
     const Totals totals("compare", difference, options.mask, {.pooled = true});
-    const std::optional<double> range = known_range("compare", a, b, options.data_range);
+    const std::optional<double> range = ops::known_range("compare", a, b, options.data_range);
 
     const Expr largest = across_channels(difference, detail::maximum);
     const auto worst = [&](Field field) {
@@ -89,17 +66,19 @@ Comparison<StatExpr> compare(const Expr& a, const Expr& b, const CompareOptions&
     const Expr pixels = graph::repeat(totals.selected(), squares, 1);
     const Expr mse = mean_square(squares, pixels, a.shape().channels);
     const Expr differing = totals.count(differs(difference, largest, options.tolerance));
+    const Expr unknown = graph::repeat(ops::not_a_number(), squares, 1);
+    const bool has_ssim = options.ssim && range && std::min(a.shape().height, a.shape().width) >= ops::wang_window_side;
     const Comparison<Expr> result{
         .pixels = pixels,
         .inf = cast(where(worst_x < zero(), zero(), worst(Field::value)), DType::f64),
         .l1 = totals.sum(difference),
         .l2 = sqrt(squares),
         .mse = mse,
-        .psnr = range ? decibels(mse, *range) : graph::repeat(ops::not_a_number(), squares, 1),
+        .psnr = range ? decibels(mse, *range) : unknown,
         .differing = differing,
         .worst = {worst_x, worst(Field::y)},
         .passed = (differing == zero()) & (pixels != zero()),
-        .ssim = graph::repeat(ops::not_a_number(), squares, 1),
+        .ssim = has_ssim ? ops::mean_similarity("compare", a, b, {options.mask, range}) : unknown,
     };
     return result.map([](const Expr& part) { return StatExpr(part); });
 }

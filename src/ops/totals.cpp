@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "graph/pointwise.hpp"
+#include "pixfuse/layout.hpp"
 #include "pixfuse/pointwise.hpp"
 
 namespace pixfuse::ops {
@@ -78,6 +79,22 @@ Expr Totals::norm(const Expr& magnitudes, Norm kind) const {
             return sqrt(sqr_sum(magnitudes));
     }
     fail(operation_, "norm number {} does not exist: use inf, l1 or l2", static_cast<int>(kind));
+}
+
+Expr across_channels(const Expr& x, Expr (*combine)(const Expr&, const Expr&)) {
+    Expr result = channel(x, 0);
+    for (int index = 1; index < x.shape().channels; ++index) {
+        result = combine(result, channel(x, index));
+    }
+    return result;
+}
+
+void check_same_channels(std::string_view operation, const Expr& a, const Expr& b) {
+    const int first = graph::image_operand(operation, a).shape.channels;
+    const int second = graph::image_operand(operation, b).shape.channels;
+    if (first != second) {
+        fail(operation, "the images must have the same channels, but they have {} and {}", first, second);
+    }
 }
 
 Expr difference(std::string_view operation, const Expr& a, const Expr& b) {

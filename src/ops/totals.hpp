@@ -51,6 +51,12 @@ private:
     Options options_;
 };
 
+/// The channels of `x`, combined into one from the first on.
+Expr across_channels(const Expr& x, Expr (*combine)(const Expr&, const Expr&));
+
+/// Refuses anything but two images with as many channels, which would otherwise broadcast.
+void check_same_channels(std::string_view operation, const Expr& a, const Expr& b);
+
 /// `abs(a - b)` for two images, under the caller's name.
 Expr difference(std::string_view operation, const Expr& a, const Expr& b);
 

@@ -9,6 +9,7 @@
 #include "cuda/generate.hpp"
 #include "cuda/jit.hpp"
 #include "cuda/nvrtc.hpp"
+#include "cuda/window.hpp"
 #include "plan/plan.hpp"
 #include "runtime/placement.hpp"
 #include "support/contract.hpp"
@@ -53,7 +54,9 @@ protected:
         for (const ir::Stage& stage : stages_of(exprs)) {
             const bool has_narrow = stage.sweep != ir::Sweep::image && stage.sweep != ir::Sweep::histogram;
             const auto variant = static_cast<Variant>((compiled_++ + GetParam() / 10) % (has_narrow ? 3 : 2));
-            const std::string source = cuda::generate(stage, variant);
+            const int shared_bytes = (GetParam() == 90 ? 227 : 64) * 1024;
+            const std::string source =
+                stage.source ? cuda::generate_window(stage, variant, shared_bytes) : cuda::generate(stage, variant);
             SCOPED_TRACE(source);
             const std::string log = compile_without_spills(*nvrtc_, cuda::with_includes(source), options_).log;
             EXPECT_NE(log.find("spill stores"), std::string::npos) << log;
@@ -84,6 +87,17 @@ TEST_P(Kernels, OfEachOperationCompileWithoutSpills) {
         expect_no_spills({histogram(a, 256, {0, 256})});
         expect_no_spills({rect_std(integral(a), sqr_integral(a), {0, 0, 15, 15})});
     }
+}
+
+TEST_P(Kernels, OfWindowsCompileWithoutSpills) {
+    const Expr x = image(DType::u8);
+    const Expr rgb = image(DType::u8, 3);
+    expect_no_spills({ssim(x, flip(x, Flip::both))});
+    expect_no_spills({ssim(rgb, flip(rgb, Flip::both), {.mask = x})});
+    expect_no_spills({x > sauvola(x, 15)});
+    expect_no_spills({box_blur(image(DType::u16, 3), 31)});
+    expect_no_spills({cast(gaussian_blur(rgb, 4), DType::u8)});
+    expect_no_spills(all_of(local_mean_std(image(DType::f32), {31, 5})));
 }
 
 TEST_P(Kernels, OfRandomExpressionsCompileWithoutSpills) {

@@ -112,9 +112,11 @@ TEST_P(GpuStreams, EverySweepIsCapturedColdAndReplaysBesideOtherWork) {
         doomed = Image();
         const Stream wrapped = Stream::wrap(stream.native());
         const Image doubled = eval(wrapped, image * 2);
-        results = eval_all(stream, all_of(sum(doubled), sum(transpose(image) - mean_std(image).mean + 1),
-                                          sum(reduce(image, Reduction::sum, Over::height)),
-                                          sum(histogram(image, 8, {0, 8})), min_max(integral(image)).max));
+        results =
+            eval_all(stream, all_of(sum(doubled), sum(transpose(image) - mean_std(image).mean + 1),
+                                    sum(reduce(image, Reduction::sum, Over::height)), sum(histogram(image, 8, {0, 8})),
+                                    min_max(integral(image)).max, sum(cast(gaussian_blur(image, 3), DType::s16)),
+                                    sum(local_mean_std(image, 9).mean)));
     });
     for (int value = 1; value < 8; ++value) {
         eval_into(stream, image, value);
@@ -127,7 +129,7 @@ TEST_P(GpuStreams, EverySweepIsCapturedColdAndReplaysBesideOtherWork) {
         for (const Image& result : results) {
             got.push_back(Statistic(result).value() / 630000);
         }
-        EXPECT_EQ(got, (std::vector<double>{2.0 * value, 1, 1.0 * value, 1, 1.0 * value}));
+        EXPECT_EQ(got, (std::vector<double>{2.0 * value, 1, 1.0 * value, 1, 1.0 * value, 1.0 * value, 1.0 * value}));
     }
 }
 

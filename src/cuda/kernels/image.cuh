@@ -33,8 +33,9 @@ template <class Stage, class Totals>
 __forceinline__ void finish_item(const typename Stage::Context& context, Share share, u32 item, Totals totals) {
     const auto& p = context.p;
     Totals* partials = reinterpret_cast<Totals*>(p.scratch) + item * p.blocks;
+    // With no sinks there may still be results, which are constants.
 #pragma unroll 1
-    for (bool complete = p.blocks == 1;; complete = true) {
+    for (bool complete = p.blocks == 1; Stage::sink_count > 0; complete = true) {
         merge_block<Stage>(totals);
         if (complete) {
             break;
@@ -71,9 +72,7 @@ __forceinline__ void sweep_image(const typename Stage::Parameters& p) {
         Stage::template stores<decltype(arrival)::mode>(p, values, at);
         sinks.template add<decltype(arrival)::in_order>(values, u64(at.y) * p.width + at.x);
     });
-    if constexpr (Stage::sink_count > 0) {
-        finish_item<Stage>(context, share, item, sinks.totals());
-    }
+    finish_item<Stage>(context, share, item, sinks.totals());
 }
 
 /// The totals of rows too short to keep a warp busy: each has a few lanes.

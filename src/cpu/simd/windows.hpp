@@ -1,0 +1,55 @@
+#pragma once
+
+// The loops of the window core. They read, and write sums, up to `window_slack` samples past `count`. Results are
+// registers, and are written as `Loop` describes.
+
+#include "cpu/simd/loops.hpp"
+
+namespace pixfuse::cpu {
+
+inline constexpr int window_slack = 64;
+
+/// `out[x]` is the sum of `taps[t] * lines[t][x]`. The taps have the samples' type.
+using WeighLoop = void (*)(const std::byte* const* lines, const void* taps, int side, std::size_t count, void* out);
+WeighLoop weigh_loop(DType sample);
+
+/// Sums for each column. Without a deviation, the squares are not touched.
+struct Sums {
+    std::byte* values = nullptr;
+    std::byte* squares = nullptr;
+};
+
+/// Where the results for one plane of a box of `area` samples go. Either may be null.
+struct BoxResults {
+    void* mean = nullptr;
+    void* deviation = nullptr;
+    int area = 0;
+};
+
+/// `ir::WindowMethod::exact`, in s32 that wraps for 8 bits and in f64 for 16.
+struct ExactLoops {
+    /// Adds one row to the sums, and takes another out.
+    void (*slide)(const void* entering, const void* leaving, std::size_t count, Sums columns) = nullptr;
+    /// From `side` columns each. There must be a 0 before the first.
+    void (*finish)(Sums columns, int side, std::size_t count, BoxResults results) = nullptr;
+};
+ExactLoops exact_loops(DType sample, bool has_deviation);
+
+/// The sums of `area` samples from each column on, read `offset` columns further right.
+struct Span {
+    Sums sums;
+    int offset = 0;
+    int area = 0;
+};
+
+/// `ir::WindowMethod::pivoted`. Sums are f64, and are about their own column's pivot if there is a deviation.
+struct PivotedLoops {
+    void (*choose_pivots)(const void* row, std::size_t count, double* pivots) = nullptr;
+    /// `to` may be `from`.
+    void (*add_row)(const void* row, const double* pivots, std::size_t count, Sums from, Sums to) = nullptr;
+    void (*add_spans)(const Span* spans, int terms, const double* pivots, std::size_t count, Sums to) = nullptr;
+    void (*finish)(Sums windows, const double* pivots, std::size_t count, BoxResults results) = nullptr;
+};
+PivotedLoops pivoted_loops(DType sample, bool has_deviation);
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,145 @@
+#include "cpu/window_filters.hpp"
+
+namespace pixfuse::cpu {
+namespace {
+
+/// Room for doubles, and a vector before it. It starts as zeros.
+std::byte* take_line(const RowRing& rows, Worker& worker) {
+    const std::size_t bytes = vector_bytes + rows.room() * sizeof(double);
+    return static_cast<std::byte*>(std::memset(worker.take(bytes), 0, bytes)) + vector_bytes;
+}
+
+Sums take_sums(const ir::WindowKind& kind, const RowRing& rows, Worker& worker) {
+    return {take_line(rows, worker), kind.has_deviation ? take_line(rows, worker) : nullptr};
+}
+
+template <class T>
+const std::byte* unfolded(const ir::Taps& taps, int side, Worker& worker) {
+    T* all = worker.take<T>(side);
+    for (int t = 0; t < side; ++t) {
+        all[t] = static_cast<T>(taps.at(std::abs(t - side / 2)));
+    }
+    return reinterpret_cast<const std::byte*>(all);
+}
+
+const std::byte* take_taps(const ir::Taps& taps, int side, DType sample, Worker& worker) {
+    return sample == DType::f32 ? unfolded<float>(taps, side, worker) : unfolded<double>(taps, side, worker);
+}
+
+}  // namespace
+
+RowRing::RowRing(WindowSize window, int sample_bytes, std::int64_t widest, Worker& worker)
+    : rows_(window.height + 1),
+      room_(widest + window.width + window_slack),
+      // An odd number of cache lines, so that the rows of a window do not crowd into a few sets.
+      pitch_(round_up(room_ * sample_bytes, vector_bytes) | vector_bytes),
+      data_(worker.take(rows_ * pitch_)) {}
+
+WeightedFilter::WeightedFilter(const ir::WindowKind& kind, const ir::WindowSpec& spec, const RowRing& rows,
+                               Worker& worker)
+    : weigh_(weigh_loop(kind.sample)),
+      size_(spec.size),
+      rows_(rows),
+      down_(take_taps(spec.down, size_.height, kind.sample, worker)),
+      across_(take_taps(spec.across, size_.width, kind.sample, worker)),
+      columns_(take_line(rows, worker)),
+      lines_(worker.take<const std::byte*>(size_.height)),
+      shifted_(worker.take<const std::byte*>(size_.width)) {
+    for (std::int64_t t = 0; t < size_.width; ++t) {
+        shifted_[t] = columns_ + t * size_of(kind.sample);
+    }
+}
+
+void WeightedFilter::give(const WindowRow& row) {
+    const int last = size_.height - 1;
+    if (row.newest == last) {
+        for (int t = 0; t < last; ++t) {
+            lines_[t] = rows_[t];
+        }
+    } else {
+        std::copy_n(lines_ + 1, last, lines_);
+    }
+    lines_[last] = rows_[row.newest];
+    weigh_(lines_, down_, size_.height, round_up(row.columns + size_.width - 1, window_slack), columns_);
+    weigh_(shifted_, across_, size_.width, row.columns, row.results.mean);
+}
+
+ExactFilter::ExactFilter(const ir::WindowKind& kind, const ir::WindowSpec& spec, const RowRing& rows, Worker& worker)
+    : loops_(exact_loops(kind.sample, kind.has_deviation)),
+      size_(spec.size),
+      rows_(rows),
+      zeros_(take_line(rows, worker)),
+      columns_(take_sums(kind, rows, worker)) {}
+
+void ExactFilter::take(std::int64_t row, std::size_t samples) {
+    for (std::byte* line : {columns_.values, columns_.squares}) {
+        if (row == 0 && line != nullptr) {
+            std::memset(line, 0, rows_.room() * sizeof(double));
+        }
+    }
+    loops_.slide(rows_[row], row < size_.height ? zeros_ : rows_[row - size_.height], samples, columns_);
+}
+
+PivotedFilter::PivotedFilter(const ir::WindowKind& kind, const ir::WindowSpec& spec, const RowRing& rows,
+                             Worker& worker)
+    : loops_(pivoted_loops(kind.sample, kind.has_deviation)),
+      size_(spec.size),
+      rows_(rows),
+      pivots_(reinterpret_cast<double*>(take_line(rows, worker))),
+      zeros_(take_sums(kind, rows, worker)),
+      start_(take_sums(kind, rows, worker)),
+      windows_(take_sums(kind, rows, worker)) {
+    const auto take = [&] { return take_sums(kind, rows, worker); };
+    std::generate_n(ends_.begin(), std::min(size_.height, group), take);
+    *std::generate_n(later_ends_.begin(), size_.height / group, take) = zeros_;
+    std::ranges::generate(spans_, take);
+}
+
+void PivotedFilter::sum_columns(std::int64_t first, std::size_t samples) {
+    const int height = size_.height;
+    const auto phase = static_cast<int>(first % height);
+    const auto add = [&](int row, Sums from, Sums to) {
+        loops_.add_row(rows_[first - phase + row], pivots_, samples, from, to);
+        return to;
+    };
+    if (phase == 0) {
+        loops_.choose_pivots(rows_[first + height - 1], samples, pivots_);
+        Sums below = zeros_;
+        for (int row = height - 1; row >= group; --row) {
+            below = add(row, below, later_ends_.at(row / group - 1));
+        }
+    }
+    if (phase % group == 0) {
+        Sums below = later_ends_.at(phase / group);
+        for (int row = std::min(phase + group, height) - 1; row >= phase; --row) {
+            below = add(row, below, ends_.at(row % group));
+        }
+    }
+    const Sums start = phase == 0 ? zeros_ : add(phase + height - 1, phase == 1 ? zeros_ : start_, start_);
+    const std::array parts{Span{ends_.at(phase % group)}, Span{start}};
+    loops_.add_spans(parts.data(), 2, pivots_, samples, spans_[0]);
+}
+
+void PivotedFilter::give(const WindowRow& row) {
+    const std::size_t samples = row.columns + size_.width - 1;
+    sum_columns(row.newest - (size_.height - 1), samples);
+    std::array<Span, 12> parts;
+    int terms = 0;
+    int covered = 0;
+    for (int level = 0, length = 1; length <= size_.width; ++level, length *= 4) {
+        const Sums sums = spans_.at(level);
+        const int area = length * size_.height;
+        for (int digit = size_.width / length % 4; digit > 0; --digit, covered += length) {
+            parts.at(terms++) = {sums, covered, area};
+        }
+        if (4 * length <= size_.width) {
+            const std::array<Span, 4> quarters{
+                {{sums, 0, area}, {sums, length, area}, {sums, 2 * length, area}, {sums, 3 * length, area}}};
+            loops_.add_spans(quarters.data(), 4, pivots_, samples - (4 * length - 1), spans_.at(level + 1));
+        }
+    }
+    loops_.add_spans(parts.data(), terms, pivots_, row.columns, windows_);
+    loops_.finish(windows_, pivots_, row.columns, row.results);
+}
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,103 @@
+#pragma once
+
+// The methods of the window core, for one plane of a strip of columns. A filter is told of each source row as it
+// arrives; once a window's height of them has, it gives a row of results for each.
+
+#include "cpu/samples.hpp"
+#include "cpu/simd/windows.hpp"
+#include "cpu/threads.hpp"
+#include "ir/window.hpp"
+
+namespace pixfuse::cpu {
+
+/// The latest rows of a plane, with their margins: one more than a window holds.
+class RowRing {
+public:
+    RowRing(WindowSize window, int sample_bytes, std::int64_t widest, Worker& worker);
+
+    [[nodiscard]] std::byte* operator[](std::int64_t row) const { return data_ + row % rows_ * pitch_; }
+
+    /// The samples that a line as long as a row must have room for.
+    [[nodiscard]] std::int64_t room() const { return room_; }
+
+private:
+    std::int64_t rows_;
+    std::int64_t room_;
+    std::int64_t pitch_;
+    std::byte* data_;
+};
+
+/// A row of results, and the newest source row of its windows, both counted from the top of a band.
+struct WindowRow {
+    std::int64_t newest = 0;
+    std::size_t columns = 0;
+    BoxResults results;
+};
+
+class WeightedFilter {
+public:
+    static constexpr int strip = 512;
+
+    WeightedFilter(const ir::WindowKind& kind, const ir::WindowSpec& spec, const RowRing& rows, Worker& worker);
+
+    void take(std::int64_t /*row*/, std::size_t /*samples*/) {}
+    void give(const WindowRow& row);
+
+private:
+    WeighLoop weigh_;
+    WindowSize size_;
+    const RowRing& rows_;
+    const std::byte* down_;
+    const std::byte* across_;
+    std::byte* columns_;
+    const std::byte** lines_;
+    const std::byte** shifted_;
+};
+
+class ExactFilter {
+public:
+    static constexpr int strip = 2048;
+
+    ExactFilter(const ir::WindowKind& kind, const ir::WindowSpec& spec, const RowRing& rows, Worker& worker);
+
+    void take(std::int64_t row, std::size_t samples);
+    void give(const WindowRow& row) { loops_.finish(columns_, size_.width, row.columns, row.results); }
+
+private:
+    ExactLoops loops_;
+    WindowSize size_;
+    const RowRing& rows_;
+    const std::byte* zeros_;
+    Sums columns_;
+};
+
+/// Down a column, a window is the end of one block of its own height and the start of the next (van Herk's method),
+/// and the last row of the first block is its pivot. Along the row, spans of 1, 4, 16 and 64 columns make it up.
+class PivotedFilter {
+public:
+    static constexpr int strip = 1024;
+
+    PivotedFilter(const ir::WindowKind& kind, const ir::WindowSpec& spec, const RowRing& rows, Worker& worker);
+
+    void take(std::int64_t /*row*/, std::size_t /*samples*/) {}
+    void give(const WindowRow& row);
+
+private:
+    /// The sums to the end of a block are kept for one group of rows, and for the start of each later group.
+    static constexpr int group = 16;
+
+    void sum_columns(std::int64_t first, std::size_t samples);
+
+    PivotedLoops loops_;
+    WindowSize size_;
+    const RowRing& rows_;
+    double* pivots_;
+    Sums zeros_;
+    Sums start_;
+    std::array<Sums, group> ends_;
+    std::array<Sums, max_window_side / group + 1> later_ends_;
+    std::array<Sums, 4> spans_;
+    Sums windows_;
+};
+
+}  // namespace pixfuse::cpu

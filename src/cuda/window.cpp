@@ -1,0 +1,221 @@
+#include "cuda/window.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "cuda/compiled.hpp"
+#include "cuda/generate.hpp"
+#include "cuda/kernels/window_geometry.hpp"
+#include "ir/window.hpp"
+
+namespace pixfuse::cuda {
+namespace {
+
+using ir::WindowMethod;
+using std::int64_t;
+
+/// Of a thread: for the results that wait for the stage's prologue, and for the cells of one pass.
+constexpr int max_result_words = 96;
+constexpr int max_pass_words = 48;
+
+/// So that two blocks fit a multiprocessor that has the most.
+constexpr int max_cell_bytes = 108 * 1024;
+
+struct WindowTuning {
+    WindowTuning(const ir::Stage& stage, int shared_bytes) : kind(stage) {
+        // A wide window's margin should be no more than half of a block's columns.
+        tuning.threads = kind.form.width == 0 ? 512 : 128;
+        const int tables = static_cast<int>(stage.tables.size() + stage.source->tables.size());
+        static_bytes = 4 * gpu::max_source_rows + 2048 * tables + total_bytes(stage) * tuning.threads / 32 + 1024;
+        const int budget = std::min(shared_bytes - static_bytes, max_cell_bytes);
+
+        const int result_words = pixel_bytes(stage) / 4;
+        const int plane = plane_bytes();
+        const auto bytes_for = [&](int run) { return plane * tuning.threads * (run + 1); };
+        int& run = tuning.group;
+        for (run = 8; run > 1; run /= 2) {
+            if (run * result_words <= max_result_words / (kind.form.width == 0 ? 2 : 1) && bytes_for(run) <= budget) {
+                break;
+            }
+        }
+        const int most = std::max(std::min(budget / bytes_for(run), 4 * max_pass_words / (plane * run)), 1);
+        pass_planes = static_cast<int>(divide_up(kind.planes, divide_up(kind.planes, most)));
+        cell_bytes = pass_planes * bytes_for(run);
+        const bool light = run * (result_words + pass_planes * plane / 4) <= 32 && stage.sinks.size() <= 2;
+        resident_threads = light ? 1024 : (run * result_words <= 32 ? 512 : 0);
+    }
+
+    /// What a cell in shared memory holds for each plane.
+    [[nodiscard]] int plane_bytes() const {
+        switch (kind.method) {
+            case WindowMethod::weighted:
+                return size_of(kind.sample);
+            case WindowMethod::exact:
+                return 4 * size_of(kind.sample) * (kind.has_deviation ? 2 : 1);
+            default:
+                return kind.has_deviation ? 24 : 8;
+        }
+    }
+
+    /// Of the core's results and the loads beside them.
+    static int pixel_bytes(const ir::Stage& stage) {
+        int bytes = 0;
+        for (const ir::Instruction& instruction : stage.prologue) {
+            const bool is_input = instruction.opcode == ir::Opcode::core || instruction.opcode == ir::Opcode::load;
+            bytes += is_input ? size_of(instruction.dtype) : 0;
+        }
+        return bytes;
+    }
+
+    ir::WindowKind kind;
+    /// Its group is a run.
+    Tuning tuning;
+    int pass_planes = 1;
+    int cell_bytes = 0;
+    int static_bytes = 0;
+    /// The threads that a multiprocessor should have registers for.
+    int resident_threads = 0;
+};
+
+class WindowKernel final : public CompiledKernel {
+public:
+    WindowKernel(const Gpu& gpu, const ir::Stage& stage, const WindowTuning& tuned)
+        : CompiledKernel(gpu, stage, tuned.tuning), tuned_(tuned) {}
+
+    [[nodiscard]] std::size_t scratch_bytes(const ir::Arguments& /*arguments*/) const override {
+        return stage().sinks.empty() ? 0 : ticket_bytes + std::size_t{ticket_count} * total_bytes(stage());
+    }
+
+    void run(ir::Backend& given, const ir::Arguments& arguments) const override {
+        if (arguments.batch == 0) {
+            return;
+        }
+        auto& backend = static_cast<Backend&>(given);
+        const Loaded& kernel = loaded(variant_for(arguments));
+        Parameters parameters;
+        gpu::WindowGeometry& window = parameters.window;
+        window = window_geometry(arguments);
+        const int threads = cut_strips(arguments, window);
+        const int cell_bytes =
+            tuned_.cell_bytes / tuned_.tuning.threads * (tuned_.kind.form.width == 0 ? threads : tuned_.tuning.threads);
+        const int resident = std::min(kernel.occupancy * tuned_.tuning.threads / threads,
+                                      gpu().max_shared_bytes / (cell_bytes + tuned_.static_bytes));
+        cut_bands(arguments, int64_t{gpu().info.multiprocessors} * std::max(resident, 1), window);
+
+        gpu::Geometry geometry = geometry_of(arguments);
+        const int64_t tiles = std::max(window.tiles, 1U);
+        const int64_t most = stage().sinks.empty() ? tiles : std::max<int64_t>(ticket_count / arguments.batch, 1);
+        geometry.blocks = divide_up(tiles, divide_up(tiles, most));
+        if (!stage().sinks.empty() && geometry.blocks > 1) {
+            add_tickets(backend, arguments, geometry);
+        }
+        const std::size_t bytes = sizeof window + add_taps(ir::window_of(arguments), parameters.taps.data());
+        launch_core(backend, arguments, geometry, {kernel.run, arguments.batch * geometry.blocks, threads, cell_bytes},
+                    std::as_bytes(std::span(&parameters, 1)).first(bytes));
+    }
+
+private:
+    struct Parameters {
+        gpu::WindowGeometry window;
+        std::array<std::byte, 2 * sizeof(ir::Taps)> taps;
+    };
+
+    [[nodiscard]] std::string text(Variant variant) const override {
+        return generate_window(stage(), variant, gpu().max_shared_bytes);
+    }
+
+    [[nodiscard]] int max_shared_bytes() const override { return tuned_.cell_bytes; }
+
+    [[nodiscard]] gpu::WindowGeometry window_geometry(const ir::Arguments& arguments) const {
+        const auto [height, width] = ir::window_of(arguments).size;
+        const auto [top, left] = ir::window_margin(arguments);
+        const int area = height * width;
+        gpu::WindowGeometry window{1.0 / area, 1 / static_cast<float>(area), area, height, width, top, left, 0, 0, 0, 0,
+                                   0};
+        // This balances the rows that are read once for all the runs against those that each reads for itself.
+        const int run = tuned_.tuning.group;
+        window.pivot_runs = std::min(static_cast<int>(std::sqrt(2 * height / run)), height / run - 1);
+        return window;
+    }
+
+    /// Small blocks wait least at their barriers, so a strip is only some windows wide. Returns the threads of a block.
+    int cut_strips(const ir::Arguments& arguments, gpu::WindowGeometry& window) const {
+        constexpr int64_t alignment = 16;
+        const int64_t threads =
+            std::clamp<int64_t>(divide_up(int64_t{6} * window.width, 128) * 128, 128, tuned_.tuning.threads);
+        const int64_t widest = (threads - (window.width - 1)) / alignment * alignment;
+        const int64_t width = std::max<int64_t>(arguments.width, 1);
+        window.strip_columns = divide_up(divide_up(width, divide_up(width, widest)), alignment) * alignment;
+        window.strips = divide_up(arguments.width, window.strip_columns);
+        return static_cast<int>(divide_up(window.strip_columns + window.width - 1, 32) * 32);
+    }
+
+    /// As tall as they can be while their tiles make whole waves of `resident` blocks.
+    void cut_bands(const ir::Arguments& arguments, int64_t resident, gpu::WindowGeometry& window) const {
+        const int run = tuned_.tuning.group;
+        const int64_t strips = arguments.batch * std::max(window.strips, 1U);
+        const int64_t height = std::max<int64_t>(arguments.height, 1);
+        const int64_t waves = divide_up(strips * divide_up(height, gpu::max_band_rows), resident);
+        window.band_rows = divide_up(divide_up(height, waves * resident / strips), run) * run;
+        window.tiles = window.strips * divide_up(arguments.height, window.band_rows);
+    }
+
+    /// Returns their bytes, with the padding after them.
+    std::size_t add_taps(const ir::WindowSpec& spec, std::byte* taps) const {
+        std::size_t bytes = 0;
+        const auto add = [&](const ir::Taps& all, int side) {
+            for (const double tap : std::span(all).first(gpu::tap_count(side))) {
+                const auto narrow = static_cast<float>(tap);
+                const int size = size_of(tuned_.kind.sample);
+                std::memcpy(taps + bytes, size == sizeof tap ? static_cast<const void*>(&tap) : &narrow, size);
+                bytes += size;
+            }
+        };
+        if (tuned_.kind.method == WindowMethod::weighted) {
+            add(spec.down, tuned_.kind.form.height);
+            add(spec.across, tuned_.kind.form.width);
+        }
+        return std::max<std::size_t>((bytes + 7) / 8 * 8, 8);
+    }
+
+    WindowTuning tuned_;
+};
+
+}  // namespace
+
+std::string generate_window(const ir::Stage& stage, Variant variant, int shared_bytes) {
+    constexpr std::array methods{"weighted", "exact", "pivoted"};
+    const WindowTuning tuned(stage, shared_bytes);
+    const ir::WindowKind& kind = tuned.kind;
+    std::string planes;
+    for (const ir::Store& store : stage.source->stores) {
+        planes += fmt::format("values.v{}[0], ", store.value);
+    }
+    return generate_with_core(
+        stage, variant, tuned.tuning, "window",
+        fmt::format(R"(struct Core {{
+    using Sample = {};
+    using Result = {};
+    static constexpr WindowMethod method = WindowMethod::{};
+    static constexpr bool has_deviation = {};
+    static constexpr int height = {}, width = {}, planes = {}, pass_planes = {};
+    static __forceinline__ Several<Sample, planes> planes_of(const source::Stage::Values<1>& values) {{
+        return {{{{{}}}}};
+    }}
+}};
+
+extern "C" __global__ void __launch_bounds__(Stage::threads, {})
+run(const __grid_constant__ WindowParameters<Stage, source::Stage, Core> p) {{ sweep_windows(p); }}
+)",
+                    name_of(kind.sample), name_of(kind.result), methods.at(static_cast<std::size_t>(kind.method)),
+                    kind.has_deviation, kind.form.height, kind.form.width, kind.planes, tuned.pass_planes, planes,
+                    std::max(tuned.resident_threads / tuned.tuning.threads, 1)));
+}
+
+std::unique_ptr<ir::Kernel> make_window_kernel(const Gpu& gpu, const ir::Stage& stage) {
+    return std::make_unique<WindowKernel>(gpu, stage, WindowTuning(stage, gpu.max_shared_bytes));
+}
+
+}  // namespace pixfuse::cuda
