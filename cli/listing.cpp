@@ -6,7 +6,7 @@
 #include <cctype>
 #include <cerrno>
 #include <fstream>
-#include <iostream>
+#include <tuple>
 
 #include "pixfuse/file.hpp"
 
@@ -68,8 +68,12 @@ void each_name(const std::string& list, const Use& use) {
     const std::string_view ends = text.find('\0') != std::string_view::npos ? "\0"sv : "\r\n"sv;
     while (!text.empty()) {
         const std::string_view name = text.substr(0, text.find_first_of(ends));
-        if (name.find_first_not_of(" \t\r\n") != std::string_view::npos) {
-            use(std::string(name));
+        constexpr std::string_view space = " \t\r\n";
+        if (const std::size_t first = name.find_first_not_of(space); first != std::string_view::npos) {
+            // Space at either end is part of the name only if there is such a file.
+            const std::string_view bare = name.substr(first, name.find_last_not_of(space) + 1 - first);
+            std::error_code error;
+            use(std::string(bare != name && fs::exists(name, error) ? name : bare));
         }
         text.remove_prefix(std::min(name.size() + 1, text.size()));
     }

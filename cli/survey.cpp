@@ -1,6 +1,7 @@
 #include "survey.hpp"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include <atomic>
 #include <csignal>
@@ -131,19 +132,25 @@ private:
         if (options_.summary) {
             catch_stop_signals();
         }
+        // Otherwise malloc returns each image's pages to the system, and the next one faults them in again.
+        mallopt(M_MMAP_THRESHOLD, 32 << 20);
+        mallopt(M_TRIM_THRESHOLD, 64 << 20);
         log().pending = std::ssize(entries);
+        stamps_.reserve(entries.size());
         ProgressLine progress(entries.size());
         run_in_order(
             entries.size(), threads,
             [&](std::size_t index, int thread) { return examine(entries[index], streams_[thread]); },
             [&](std::size_t index, const Outcome& outcome) { record(entries[index], outcome); },
             [&] {
-                progress.show(entries.size() - log().pending, log().failed.size());
+                log_names(entries);
+                progress.show(stamps_.size(), log().failed.size());
                 if (options_.summary && Clock::now() >= next_save_) {
                     save();
                 }
                 return stop_signal == 0;
             });
+        log_names(entries);
     }
 
     Outcome examine(const Entry& entry, const Stream& stream) {
@@ -202,18 +209,27 @@ private:
     }
 
     void record(const Entry& entry, const Outcome& outcome) {
-        --log().pending;
+        stamps_.push_back(outcome.stamp);
         if (!outcome.error.empty()) {
             log().failed[entry.real()] = {entry.shown(), outcome.error};
-        } else if (!outcome.stamp) {
-            log().ignored.insert(entry.real());
-        } else {
+        } else if (outcome.stamp) {
             result_.summary.merge(outcome.summary);
-            log().counted.emplace_hint(log().counted.end(), entry.real(), *outcome.stamp);
             if (rows_) {
                 rows_->append(outcome.rows);
             } else {
                 log().rows_name.clear();
+            }
+        }
+    }
+
+    /// Names last for the whole run. If workers allocated them, each would pin the hole that an image had left.
+    void log_names(const std::vector<Entry>& entries) {
+        for (std::size_t index = entries.size() - log().pending; index < stamps_.size(); ++index, --log().pending) {
+            std::string real = entries[index].real();
+            if (stamps_[index]) {
+                log().counted.emplace_hint(log().counted.end(), std::move(real), *stamps_[index]);
+            } else if (!log().failed.contains(real)) {
+                log().ignored.insert(std::move(real));
             }
         }
     }
@@ -237,6 +253,7 @@ private:
     std::vector<Stream> streams_;
     MemoryBudget budget_{decoded_bytes_at_once};
     std::optional<RowFile> rows_;
+    std::vector<std::optional<FileLog::Stamp>> stamps_;  ///< Of the entries that are done.
     Clock::time_point next_save_ = Clock::now();
     Survey result_;
 };

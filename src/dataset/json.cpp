@@ -1,7 +1,7 @@
 // The saved form of a summary, which docs/datasets.md specifies. Users keep these files: a change of meaning needs a
 // new version, and every earlier one must still be read.
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cerrno>
 #include <charconv>

@@ -148,6 +148,7 @@ def test_link_loops_end_and_no_folder_or_name_counts_twice(pixfuse):
         "a.png\nd/größe 1.png\n",
         "a.png\nd/größe 1.png",
         "\ufeffa.png\r\n\r\n \r\nd/größe 1.png\r\n",
+        "  a.png \nd/größe 1.png\t\n",
         "a.png\rd/größe 1.png\r",
         "./a.png\0d/größe 1.png\0",
         "a.png\nd\n./a.png\nd/größe 1.png\n",
@@ -158,6 +159,11 @@ def test_a_list_of_names_reads_however_its_lines_end(pixfuse, text):
     Path("list").write_bytes(text.encode())
     assert total(pixfuse.json("stats", "--files-from", "list")) == 3
     assert total(pixfuse.json("stats", "left out.png", "--files-from", "-", input=text.encode())) == 7
+
+
+def test_space_around_a_listed_name_stays_if_there_is_such_a_file(pixfuse):
+    dots("a.png", "a.png ")
+    assert total(pixfuse.json("stats", "--files-from", "-", input=b"a.png \n")) == 2
 
 
 def test_a_line_that_names_no_file_is_a_failure(pixfuse):
