@@ -12,6 +12,11 @@ target_link_libraries(pixfuse_bench PRIVATE pixfuse::pixfuse CLI11::CLI11 fmt::f
 add_executable(pixfuse_bench_compat native/compat.cpp native/method.cpp)
 target_link_libraries(pixfuse_bench_compat PRIVATE pixfuse::pixfuse opencv::core fmt::fmt)
 
+if(PIXFUSE_IO)
+  add_executable(pixfuse_decode_only decode_only.cpp)
+  target_link_libraries(pixfuse_decode_only PRIVATE pixfuse::io)
+endif()
+
 include(CheckLanguage)
 check_language(CUDA)
 if(NOT CMAKE_CUDA_COMPILER)
