@@ -75,6 +75,12 @@ def _use_own_cores() -> None:
         px.set_num_threads(max(1, math.ceil(ray.get_runtime_context().get_assigned_resources().get("CPU", 1))))
 
 
+def _unpadded(pixels: Any, is_batch: bool = False) -> Any:
+    """Where grey and colour images share a block, Ray turns each (H, W) into (1, H, W)."""
+    shape = pixels.shape[is_batch:]
+    return pixels.squeeze(-3) if len(shape) == 3 and shape[0] == 1 and shape[2] > 4 else pixels
+
+
 def _placed(array: Any, device: Device) -> Any:
     return array if device == "cpu" or array is None else px.to_device(array, device)
 
@@ -86,7 +92,8 @@ def _summarize_batch(batch: Batch, column: str, mask: str | None, layout: str, d
     summary = px.Summary()
 
     def add(pixels: Any, selected: Any, lead: str) -> None:
-        axes: Any = lead + (layout if np.ndim(pixels) > len(lead) + 2 else "HW")
+        pixels = _unpadded(np.asarray(pixels), is_batch=bool(lead))
+        axes: Any = lead + (layout if pixels.ndim > len(lead) + 2 else "HW")
         summary.add(_placed(pixels, device), mask=_placed(selected, device), layout=axes)
 
     # Images of several sizes come as an array of arrays.

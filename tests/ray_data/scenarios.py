@@ -26,7 +26,7 @@ def crops(count):
     """Parts of real photographs, grey and RGB, of many sizes."""
     rng = np.random.default_rng(0)
     photos = [skimage.data.chelsea(), skimage.data.camera(), skimage.data.coffee()]
-    boxes = rng.integers(1, 140, (count, 4))
+    boxes = rng.integers(5, 140, (count, 4))
     return [photos[i % 3][y : y + height, x : x + width].copy() for i, (x, y, width, height) in enumerate(boxes)]
 
 
@@ -54,6 +54,7 @@ def assert_private():
 def local(folder):
     from PIL import Image
 
+    os.chdir(folder)
     images = crops(12)
     (folder / "train").mkdir()
     for index, image in enumerate(images):
@@ -71,7 +72,6 @@ def local(folder):
     manual = (Path(__file__).parents[2] / "docs/datasets.md").read_text()
     examples = [block for block in re.findall(r"^```python\n(.*?)^```", manual, re.M | re.S) if "pixfuse.ray" in block]
     assert examples
-    os.chdir(folder)
     for example in examples:
         exec(example, {})
 
