@@ -12,7 +12,7 @@ from harness.method import Method
 from harness.native import Native, NativeError
 from harness.report import Report
 
-TABLES = ("cases", "layouts", "host", "first-use")
+TABLES = ("cases", "layouts", "tensors", "host", "first-use")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -72,7 +72,7 @@ def bench_native(arguments: argparse.Namespace, device: str, method: Method, rep
         with Native(command(arguments, device)) as native:
             for threads in [native.threads] if arguments.threads else sorted({native.threads, 1}, reverse=True):
                 cpp_beside_opencv(native, threads, method, report)
-    remaining = {"layouts"} if beside_opencv else {"cases", "layouts"}
+    remaining = {"layouts", "tensors"} if beside_opencv else {"cases", "layouts", "tensors"}
     run_native(arguments, device, sorted(remaining.intersection(arguments.tables)), report)
 
 

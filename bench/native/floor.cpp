@@ -50,9 +50,7 @@ Call cpu_floor(std::int64_t read, std::int64_t written) {
 
 }  // namespace
 
-Call floor_of(const px::Stream& stream, const Workload& workload) {
-    const std::int64_t read = workload.bytes_read;
-    const std::int64_t written = workload.bytes_written;
+Call floor_of(const px::Stream& stream, std::int64_t read, std::int64_t written) {
     if (!stream.device().is_cuda()) {
         return cpu_floor(read, written);
     }

@@ -33,7 +33,7 @@ int run(int argc, char** argv) {
     std::string filter = ".";
     std::string statistic = "median";
     std::vector<std::string> sizes;
-    std::vector<std::string> tables{"cases", "layouts", "host", "first-use"};
+    std::vector<std::string> tables{"cases", "layouts", "tensors", "host", "first-use"};
     int threads = 0;
     bool list = false;
     bool diagnose = false;

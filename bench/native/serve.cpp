@@ -69,11 +69,11 @@ void serve(const Options& options) {
             workload = &workloads.at(number * options.sizes.size() + size);
             frames = pool.load(*workload);
             stopwatch.emplace(stream, frames.timed);
-            floor = floor_of(stream, *workload);
+            floor = floor_of(stream, workload->bytes_read, workload->bytes_written);
             send_data(stream, *workload, frames.timed[0]);
         } else if (request == "threads") {
             px::set_num_threads(number);
-            floor = workload != nullptr ? floor_of(stream, *workload) : Call();
+            floor = workload != nullptr ? floor_of(stream, workload->bytes_read, workload->bytes_written) : Call();
             fmt::print("{}\n", px::cpu_info().threads);
         } else if (request == "pixfuse" && stopwatch) {
             const auto call = [&](const Frame& frame) { call_pixfuse(stream, *workload->test, frame); };

@@ -6,6 +6,7 @@
 #include "floor.hpp"
 #include "markdown.hpp"
 #include "npp.hpp"
+#include "tensors.hpp"
 #include "worker.hpp"
 
 namespace bench {
@@ -66,7 +67,7 @@ Times measure(const Worker& worker, const Workload& workload, bool alone) {
             worker.progress.in_peer = true;
             peer = checked_peer(worker, workload, frames.timed[0], ours);
         }
-        const Call floor = alone ? Call() : floor_of(stream, workload);
+        const Call floor = alone ? Call() : floor_of(stream, workload.bytes_read, workload.bytes_written);
         const std::vector<double> raced =
             Stopwatch(stream, frames.timed).race(worker.options.method, {pixfuse_of(stream, workload), floor, peer});
         times = {raced[0], raced[1], raced[2]};
@@ -156,6 +157,9 @@ std::vector<Row> list_rows(const Options& options) {
                                                "mean_std, f32", "min_max_loc, u8", "sqrt, u8", "exp, f32"})) {
             add(header, test, layouts, across_layouts);
         }
+    }
+    if (options.tables.contains("tensors") && options.cases.size() == all_cases().size()) {
+        std::ranges::move(tensor_rows(), std::back_inserter(rows));
     }
     if (options.tables.contains("host") && options.device.is_cuda()) {
         const Cells header{"Host time of a call, 64x64", "pixfuse", "Bare launch", "Difference"};

@@ -21,12 +21,16 @@ enum class Filter : std::uint8_t { nearest, box, bilinear, bicubic, lanczos, are
 /// Whose sampling positions, weights and rounding to follow. A filter that the library lacks is refused.
 enum class Like : std::uint8_t {
     /// `Image.resize`: nearest, box, bilinear, bicubic and Lanczos, which all but nearest widen when they shrink.
-    /// u8 equals Pillow's, with each channel on its own: colours are not weighted by alpha.
+    /// u8 equals that of Pillow 12.3 (and of earlier ones, unless an image is 100 times as tall as it is wide), with
+    /// each channel on its own: colours are not weighted by alpha.
     pillow,
     /// `cv::resize`: nearest, bilinear and area. u8 equals its x86-64 build's.
     opencv,
     /// `interpolate` with `align_corners=False`: nearest, bilinear and bicubic, always in float.
     torch,
+    /// As `pillow`, for Pillow 13. It resizes the height first if that shrinks by more than twice as many pixels as the
+    /// width does, which changes how u8 is rounded.
+    pillow13,
 };
 
 struct ResizeOptions {

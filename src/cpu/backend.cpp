@@ -12,8 +12,8 @@ namespace pixfuse::cpu {
 namespace {
 
 std::unique_ptr<ir::Kernel> make_sweep(const ir::Stage& stage) {
-    if (stage.source && stage.core.kind == ir::CoreKind::window) {
-        return make_window_sweep(stage);
+    if (stage.source) {
+        return stage.core.kind == ir::CoreKind::window ? make_window_sweep(stage) : make_resample_sweep(stage);
     }
     switch (stage.sweep) {
         case ir::Sweep::image:

@@ -34,6 +34,9 @@ std::vector<Move> moves_of(const ir::Stage& stage, const Code& code) {
     }
     const Operand& from = code.loads[0];
     const Operand& to = code.stores[0];
+    if (!from.access.sampling.plain()) {
+        return {};
+    }
     std::vector<Move> moves;
     bool in_order = holds_whole_pixels(from.access) && holds_whole_pixels(to.access);
     for (const Operand::Channel& channel : to.channels) {

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "cpu/paired.hpp"
+
 namespace pixfuse::cpu {
 namespace {
 
@@ -69,12 +71,7 @@ Interpreter::Interpreter(const Code& code, const ir::Arguments& arguments, Worke
       streams_(worker.take<Stream>((code.loads.size() + code.stores.size()) * max_channels)),
       streams_end_(streams_),
       fetching_(streams_) {
-    for (const Operand& load : code.loads) {
-        add_streams(load, arguments.loads[load.index], false);
-    }
-    for (const Operand& output : code.stores) {
-        add_streams(output, arguments.outputs[output.index], true);
-    }
+    rebind();
     std::byte** next = registers_;
     for (const std::size_t offset : code.offsets) {
         *next++ = frame_ + offset;
@@ -89,9 +86,21 @@ Interpreter::Interpreter(const Code& code, const ir::Arguments& arguments, Worke
     }
 }
 
+void Interpreter::rebind() {
+    streams_end_ = streams_;
+    all_in_place_ = true;
+    image_ = -1;
+    for (const Operand& load : code_.loads) {
+        add_streams(load, arguments_.loads[load.index], false);
+    }
+    for (const Operand& output : code_.stores) {
+        add_streams(output, arguments_.outputs[output.index], true);
+    }
+}
+
 void Interpreter::add_streams(const Operand& operand, const ir::Plane& plane, bool output) {
     const Strides& by = plane.strides;
-    if (by.pixel != operand.size) {
+    if (by.pixel != operand.size || !operand.access.sampling.plain()) {
         all_in_place_ = false;
         return;
     }
@@ -204,6 +213,13 @@ bool Interpreter::weave(const Operand& operand, const ir::Plane& plane, const Ti
 
 void Interpreter::load(const Operand& operand, const Tile& tile) {
     const ir::Plane& plane = arguments_.loads[operand.index];
+    if (!operand.access.sampling.plain()) {
+        for (const Operand::Channel& channel : operand.channels) {
+            registers_[channel.value] = home(channel.value);
+            load_paired(operand, plane, tile, channel.index, home(channel.value));
+        }
+        return;
+    }
     if (plane.strides.pixel != operand.size && weave(operand, plane, tile, false)) {
         return;
     }

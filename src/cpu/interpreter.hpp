@@ -18,6 +18,9 @@ public:
     /// Computes the tables, and all that is uniform. Unless `overlap`, results go straight to the outputs if they can.
     Interpreter(const Code& code, const ir::Arguments& arguments, Worker& worker, bool overlap = false);
 
+    /// Takes in that the planes of its arguments have changed.
+    void rebind();
+
     /// Reads the loads, in place where it can, and settles where each result will go.
     void begin(const Tile& tile) {
         if (code_.varies_by_image && tile.image != image_) {

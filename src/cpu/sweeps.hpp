@@ -18,5 +18,6 @@ std::unique_ptr<ir::Kernel> make_line_sweep(const ir::Stage& stage);
 
 std::unique_ptr<ir::Kernel> make_histogram_sweep(const ir::Stage& stage);
 std::unique_ptr<ir::Kernel> make_integral_sweep(const ir::Stage& stage);
+std::unique_ptr<ir::Kernel> make_resample_sweep(const ir::Stage& stage);
 
 }  // namespace pixfuse::cpu

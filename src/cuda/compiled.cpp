@@ -17,8 +17,10 @@ gpu::Plane plane_of(const ir::Plane& plane, const ir::Access& access, const ir::
     const auto reach = [](std::int64_t stride, std::int64_t length) {
         return std::max<std::int64_t>(stride * (length - 1), 0);
     };
-    const std::int64_t bytes = reach(row, arguments.height) + reach(pixel, arguments.width) +
-                               reach(channel, access.channels) + reach(batch, arguments.batch) + size_of(access.dtype);
+    const std::int64_t height = ir::Sampling::stored(access.sampling.y, arguments.height - 1) + 1;
+    const std::int64_t width = ir::Sampling::stored(access.sampling.x, arguments.width - 1) + 1;
+    const std::int64_t bytes = reach(row, height) + reach(pixel, width) + reach(channel, access.channels) +
+                               reach(batch, arguments.batch) + size_of(access.dtype);
     auto* data = reinterpret_cast<char*>(plane.data);
     return {data, row, pixel, channel, batch, data == nullptr ? data : data + bytes};
 }

@@ -25,8 +25,12 @@ std::string each(const Items& items, Line line) {
 }
 
 std::string access_type(const ir::Access& access) {
-    return format("Access<{}, {}, {}, {}, {}>", name_of(access.dtype), access.channels, access.step,
-                  access.channel_step, access.pattern == Pattern::column);
+    const std::string stored = format("Access<{}, {}, {}, {}, {}>", name_of(access.dtype), access.channels, access.step,
+                                      access.channel_step, access.pattern == Pattern::column);
+    const auto [x, y, packing, backwards] = access.sampling;
+    return access.sampling.plain() ? stored
+                                   : format("Paired<{}, {}, {}, {}, {}>", stored, static_cast<int>(x),
+                                            static_cast<int>(y), static_cast<int>(packing), backwards);
 }
 
 std::string_view type_of(const Stage& stage, ir::Value value) { return name_of(stage.prologue[value].dtype); }

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "cuda/compiled.hpp"
+#include "cuda/resample.hpp"
 #include "cuda/window.hpp"
 
 namespace pixfuse::cuda {
@@ -307,8 +308,8 @@ private:
 }  // namespace
 
 std::unique_ptr<ir::Kernel> make_kernel(const Gpu& gpu, const ir::Stage& stage) {
-    if (stage.source && stage.core.kind == ir::CoreKind::window) {
-        return make_window_kernel(gpu, stage);
+    if (stage.source) {
+        return (stage.core.kind == ir::CoreKind::window ? make_window_kernel : make_resample_kernel)(gpu, stage);
     }
     switch (stage.sweep) {
         case Sweep::histogram:

@@ -1,5 +1,7 @@
 #include "graph/core.hpp"
 
+#include <algorithm>
+
 #include "core/check.hpp"
 #include "graph/sink.hpp"
 
@@ -15,6 +17,7 @@ Expr core(std::string_view operation, std::shared_ptr<const ir::CoreSpec> spec, 
     node->range = result.range;
     node->shape = {result.height, result.width, node->shape.channels, result.batch};
     check_shape(operation, node->shape);
+    std::ranges::copy(result.also_reads, node->inputs.begin() + 1);
     node->payload = std::move(spec);
     return finish(operation, std::move(node));
 }

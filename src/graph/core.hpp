@@ -18,6 +18,8 @@ struct CoreResult {
     std::int64_t width = 0;
     /// Which of its results for each plane, for a core that has several.
     int part = 0;
+    /// Images that the core reads through its spec, such as boxes. They are kept alive and ordered like other loads.
+    std::array<Expr, 2> also_reads{};
 };
 
 /// Nodes with the same `spec` run as one core, with a plane for each distinct channel of their inputs. They must have

@@ -8,6 +8,33 @@
 namespace pixfuse::graph {
 namespace {
 
+/// Turns one axis of a `Reindex` of pixels into that of the stored pixels, and returns its new pairing.
+ir::Pairing follow_pairs(ir::Pairing pairing, bool reverses, std::int64_t& origin, std::int64_t& length) {
+    if (pairing == ir::Pairing::none) {
+        return pairing;
+    }
+    const bool second = (origin % 2 != 0) != (pairing == ir::Pairing::odd);
+    const ir::Pairing next = second != reverses ? ir::Pairing::odd : ir::Pairing::even;
+    origin = ir::Sampling::stored(pairing, origin);
+    length = length == 0 ? 0 : ir::Sampling::stored(next, length - 1) + 1;
+    return next;
+}
+
+Source reindexed(Source source, Reindex by) {
+    ir::Sampling& sampling = source.sampling;
+    const bool turns = by.right.x == 0;
+    const bool reverses_x = by.right.x + by.down.x < 0;
+    const bool reverses_y = by.right.y + by.down.y < 0;
+    sampling.x = follow_pairs(sampling.x, reverses_x, by.origin.x, turns ? by.height : by.width);
+    sampling.y = follow_pairs(sampling.y, reverses_y, by.origin.y, turns ? by.width : by.height);
+    if (sampling.packing != ir::Packing::none) {
+        sampling.backwards = sampling.backwards != (sampling.x == ir::Pairing::none ? reverses_y : reverses_x);
+    }
+    sampling = turns ? sampling.transposed() : sampling;
+    source.view = by.apply(source.view);
+    return source;
+}
+
 class Reindexer {
 public:
     Reindexer(std::string_view operation, const Reindex& by) : operation_(operation), by_(by) {}
@@ -33,7 +60,7 @@ private:
         node->device = old.device;
         node->declared = old.declared;
         if (const auto* source = std::get_if<Source>(&old.payload)) {
-            node->payload = Source{by_.apply(source->view), source->owner, source->buffer};
+            node->payload = reindexed(*source, by_);
         } else if (const auto* earlier = std::get_if<Reindex>(&old.payload)) {
             node->payload = by_.after(*earlier);
             node->inputs = old.inputs;

@@ -9,6 +9,7 @@
 #include <memory>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "core/reindex.hpp"
 #include "graph/range.hpp"
@@ -53,6 +54,12 @@ struct Source {
     std::shared_ptr<const void> owner;
     /// The owner, if it is an `Image`'s memory, whose uses the runtime orders.
     detail::Buffer* buffer = nullptr;
+    /// Unless it is plain, `view` is of the stored pixels, which are fewer than the node's.
+    ir::Sampling sampling{};
+    /// Under a resample of a list: this source in each of the images, of which it is itself the first.
+    std::shared_ptr<const std::vector<Source>> list{};
+
+    [[nodiscard]] std::span<const Source> all() const { return list ? std::span(*list) : std::span(this, 1); }
 };
 
 /// An integer or a bool is in `integer`, and a float in `real`.

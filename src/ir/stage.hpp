@@ -12,6 +12,7 @@
 
 #include "ir/core.hpp"
 #include "ir/program.hpp"
+#include "ir/sampling.hpp"
 #include "pixfuse/view.hpp"
 
 namespace pixfuse::ir {
@@ -34,6 +35,9 @@ struct Access {
     /// if each channel is a plane of its own. The samples that a step has to spare are someone else's: they are never
     /// written, and may be read only between the first and the last sample of a row.
     int channel_step = 0;
+    /// Of a load. Unless it is plain, the pattern is `general`, the strides are those of the stored pixels, and so are
+    /// the steps, if they have a `row` pattern.
+    Sampling sampling{};
 
     /// Channels in order, with nothing between them or between pixels.
     [[nodiscard]] bool packed() const { return pattern == Pattern::row && step == channels && channel_step == 1; }
@@ -103,7 +107,8 @@ struct Stage {
     std::vector<Access> loads;
     /// Of the stores, the sinks and the results.
     std::vector<Access> outputs;
-    /// Functions of a u8 `entry`, scalars, constants and, on the CPU, uniform loads. The last instruction of each is its value.
+    /// Functions of a u8 `entry`, scalars, constants and, on the CPU, uniform loads. The last instruction of each is
+    /// its value.
     std::vector<Program> tables;
     Program prologue;
     /// An output may be the very memory of a load, so all loads of a pixel must come before its stores.
@@ -145,6 +150,8 @@ struct Arguments {
     /// For a core: its arguments, and the sizes, loads and scalars of `Stage::source`, whose batch may be another.
     const CoreSpec* core = nullptr;
     const Arguments* source = nullptr;
+    /// For a source whose images are a list: each load's plane in every image, one load after another.
+    std::span<const Plane> listed;
 };
 
 /// A listing of the stage, for `explain`.

@@ -45,6 +45,29 @@ ir::Access access_of(const ir::Plane& plane, DType dtype, const Shape& shape) {
     return access;
 }
 
+ir::Plane plane_of(const graph::Source& source, graph::Extent extent) {
+    ir::Plane plane = plane_of(source.view);
+    if (extent == graph::Extent::statistic) {
+        plane.strides.pixel = plane.strides.row = 0;
+    }
+    return plane;
+}
+
+ir::Access access_of(const ir::Plane& plane, const graph::Source& source) {
+    if (source.sampling.packing != ir::Packing::none) {
+        return {.dtype = DType::u16, .sampling = source.sampling};
+    }
+    ir::Access access = access_of(plane, loaded_as(source.view.dtype), source.view.shape);
+    if (!source.sampling.plain()) {
+        if (access.pattern != ir::Pattern::row) {
+            access.step = access.channel_step = 0;
+        }
+        access.pattern = ir::Pattern::general;
+        access.sampling = source.sampling;
+    }
+    return access;
+}
+
 ir::Access packed_access(DType dtype, int channels) { return {dtype, channels, ir::Pattern::row, channels, 1}; }
 
 }  // namespace pixfuse::plan

@@ -2,6 +2,7 @@
 
 // Sorts strides into the few patterns that kernels are specialised for.
 
+#include "graph/node.hpp"
 #include "ir/stage.hpp"
 
 namespace pixfuse::plan {
@@ -11,6 +12,10 @@ ir::Plane plane_of(const AnyView& view);
 
 /// `plane` comes from `plane_of`.
 ir::Access access_of(const ir::Plane& plane, DType dtype, const Shape& shape);
+
+/// The same two for a load.
+ir::Plane plane_of(const graph::Source& source, graph::Extent extent);
+ir::Access access_of(const ir::Plane& plane, const graph::Source& source);
 
 /// Channels in order, with nothing between them or between pixels.
 ir::Access packed_access(DType dtype, int channels);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/check.hpp"
+#include "plan/access.hpp"
 
 namespace pixfuse::plan {
 namespace {
@@ -12,7 +13,8 @@ void join(const Step& step, std::span<const ir::Plane> planes, ir::Arguments& ar
     const auto everywhere = [&](auto holds) {
         for (std::size_t i = 0; i < planes.size(); ++i) {
             const bool per_pixel = i < step.loads.size() || step.outputs[i - step.loads.size()].per_pixel;
-            if (per_pixel && !holds(planes[i].strides)) {
+            const bool paired = i < step.loads.size() && !step.stage.loads[i].sampling.plain();
+            if (paired || (per_pixel && !holds(planes[i].strides))) {
                 return false;
             }
         }
@@ -98,6 +100,19 @@ void Binding::add_operands(const Step& step, std::byte* temporaries, ir::Argumen
     arguments.scalars = std::span(scalars_).last(step.scalars.size());
 }
 
+void Binding::list_planes(const Step& source) {
+    listed_.clear();
+    for (const Operand& operand : source.loads) {
+        if (operand.from == Operand::From::load && call_.loads[operand.index].source->list) {
+            const Call::Load& load = call_.loads[operand.index];
+            for (const graph::Source& image : *load.source->list) {
+                listed_.push_back(plane_of(image, call_.node(load.entry).form.extent));
+            }
+        }
+    }
+    source_.listed = listed_;
+}
+
 ir::Arguments Binding::arguments(const Step& step, std::byte* temporaries) {
     planes_.clear();
     planes_.reserve(step.loads.size() + step.outputs.size() + (step.source ? step.source->loads.size() : 0));
@@ -112,6 +127,7 @@ ir::Arguments Binding::arguments(const Step& step, std::byte* temporaries) {
         source_.height = shape.height;
         source_.width = source_.place_width = shape.width;
         add_operands(*step.source, temporaries, source_);
+        list_planes(*step.source);
         arguments.core = graph::core_of(node);
         arguments.source = &source_;
     } else if (step.stage.sweep == ir::Sweep::image || step.stage.sweep == ir::Sweep::histogram) {

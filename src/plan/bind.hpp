@@ -30,6 +30,7 @@ private:
 
     /// Appends the step's planes and scalars, for which there is room, and points `arguments` at them.
     void add_operands(const Step& step, std::byte* temporaries, ir::Arguments& arguments);
+    void list_planes(const Step& source);
 
     const Call& call_;
     const Plan& plan_;
@@ -37,6 +38,7 @@ private:
     std::pmr::vector<ir::Plane> planes_;
     std::pmr::vector<std::uint64_t> scalars_;
     ir::Arguments source_;
+    std::vector<ir::Plane> listed_;
 };
 
 }  // namespace pixfuse::plan

@@ -28,7 +28,15 @@ std::uint64_t pair(int high, int low) {
 }
 
 std::uint64_t word_of(const ir::Access& access, bool long_rows, bool saturates = false) {
-    return pack(access.dtype, access.channels, access.pattern, access.step, access.channel_step, long_rows, saturates);
+    const auto [x, y, packing, backwards] = access.sampling;
+    const int sampling = static_cast<int>(x) | static_cast<int>(y) << 2 | static_cast<int>(packing) << 4 |
+                         static_cast<int>(backwards) << 6;
+    return pack(access.dtype, access.channels, access.pattern, access.step, access.channel_step, long_rows, saturates,
+                sampling);
+}
+
+bool is_same_memory(const graph::Source& a, const graph::Source& b) {
+    return a.view == b.view && a.buffer == b.buffer && a.sampling == b.sampling && a.list == b.list;
 }
 
 bool long_rows(const Shape& shape) { return shape.width * shape.channels > max_side; }
@@ -108,17 +116,19 @@ int Call::enter(const Node& node) {
 int Call::enter_load(const Node& node) {
     const auto& source = std::get<graph::Source>(node.payload);
     for (const Load& load : loads) {
-        if (load.source == &source || (load.source->view == source.view && load.source->buffer == source.buffer &&
-                                       this->node(load.entry).form.extent == node.form.extent)) {
+        if (load.source == &source ||
+            (is_same_memory(*load.source, source) && this->node(load.entry).form.extent == node.form.extent)) {
             return load.entry;
         }
     }
     const Shape& shape = source.view.shape;
-    Load load{&source, static_cast<int>(entries.size()), plane_of(source.view), {}};
-    if (node.form.extent == Extent::statistic) {
-        load.plane.strides.pixel = load.plane.strides.row = 0;
+    Load load{&source, static_cast<int>(entries.size()), plane_of(source, node.form.extent), {}};
+    load.access = access_of(load.plane, source);
+    for (const graph::Source& other : source.all().subspan(1)) {
+        if (access_of(plane_of(other, node.form.extent), other) != load.access) {
+            load.access = {.dtype = load.access.dtype, .channels = load.access.channels, .sampling = source.sampling};
+        }
     }
-    load.access = access_of(load.plane, loaded_as(source.view.dtype), shape);
     has_long_rows = has_long_rows || long_rows(shape);
     key.push_back(std::bit_cast<std::uint64_t>(node.form));
     key.push_back(word_of(load.access, has_long_rows));

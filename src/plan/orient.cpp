@@ -25,6 +25,9 @@ bool runs_better_transposed(const ir::Stage& stage) {
 
 void swap_axes(Operand& operand, ir::Access& access) {
     operand.swapped = true;
+    if (!access.sampling.plain()) {
+        access = {.dtype = access.dtype, .channels = access.channels, .sampling = access.sampling.transposed()};
+    }
     if (access.pattern == Pattern::row || access.pattern == Pattern::column) {
         access.pattern = access.pattern == Pattern::row ? Pattern::column : Pattern::row;
     }

@@ -92,8 +92,10 @@ bool Job::clobbers_input(int output, const AnyView& view) const {
         });
     };
     return std::ranges::any_of(call_.loads, [&](const plan::Call::Load& load) {
-        return may_overlap(view, load.source->view) &&
-               !(coincide(view, load.source->view) && load.access.pattern != ir::Pattern::uniform && stored_last());
+        return std::ranges::any_of(load.source->all(), [&](const graph::Source& source) {
+            return may_overlap(view, source.view) && !(coincide(view, source.view) && source.sampling.plain() &&
+                                                       load.access.pattern != ir::Pattern::uniform && stored_last());
+        });
     });
 }
 
@@ -112,8 +114,10 @@ std::size_t Job::scratch_bytes() {
 
 void Job::run(const Submission& submission, std::span<const Pixels> outputs, std::byte* scratch) {
     for (const plan::Call::Load& load : call_.loads) {
-        if (load.source->buffer != nullptr) {
-            load.source->buffer->use(submission, false);
+        for (const graph::Source& source : load.source->all()) {
+            if (source.buffer != nullptr) {
+                source.buffer->use(submission, false);
+            }
         }
     }
     const Buffer* previous = nullptr;

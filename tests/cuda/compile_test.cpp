@@ -9,6 +9,7 @@
 #include "cuda/generate.hpp"
 #include "cuda/jit.hpp"
 #include "cuda/nvrtc.hpp"
+#include "cuda/resample.hpp"
 #include "cuda/window.hpp"
 #include "plan/plan.hpp"
 #include "runtime/placement.hpp"
@@ -56,7 +57,10 @@ protected:
             const auto variant = static_cast<Variant>((compiled_++ + GetParam() / 10) % (has_narrow ? 3 : 2));
             const int shared_bytes = (GetParam() == 90 ? 227 : 64) * 1024;
             const std::string source =
-                stage.source ? cuda::generate_window(stage, variant, shared_bytes) : cuda::generate(stage, variant);
+                !stage.source ? cuda::generate(stage, variant)
+                : stage.core.kind == ir::CoreKind::window
+                    ? cuda::generate_window(stage, variant, shared_bytes)
+                    : cuda::generate_resample(stage, variant == Variant::shifted && compiled_ % 4 < 2);
             SCOPED_TRACE(source);
             const std::string log = compile_without_spills(*nvrtc_, cuda::with_includes(source), options_).log;
             EXPECT_NE(log.find("spill stores"), std::string::npos) << log;
@@ -98,6 +102,21 @@ TEST_P(Kernels, OfWindowsCompileWithoutSpills) {
     expect_no_spills({box_blur(image(DType::u16, 3), 31)});
     expect_no_spills({cast(gaussian_blur(rgb, 4), DType::u8)});
     expect_no_spills(all_of(local_mean_std(image(DType::f32), {31, 5})));
+}
+
+TEST_P(Kernels, OfResamplesCompileWithoutSpills) {
+    const Expr rgb = image(DType::u8, 3);
+    const Expr nv12 = yuv({image(DType::u8), crop(image(DType::u8, 2), {0, 0, 32, 32})}, YuvFormat::nv12,
+                          YuvMatrix::bt709, YuvRange::limited);
+    const Expr mono12 = unpack(image(DType::u8), PackedFormat::mono12p, 41);
+    const Boxes boxes{crop(image(DType::s32), {0, 0, 4, 64})};
+    expect_no_spills({to_tensor(rgb, {8, 8}, preset("imagenet").options)});
+    expect_no_spills({to_tensor(std::array{nv12}, {8, 8}, {.boxes = boxes, .filter = Filter::lanczos})});
+    expect_no_spills({to_tensor(nv12, {8, 8}, {.fit = Fit::letterbox, .dtype = DType::f16})});
+    expect_no_spills(all_of(mean_std(resize(rgb, {8, 8}, {Filter::area, Like::opencv}))));
+    expect_no_spills({resize(mono12, {8, 8}, {Filter::nearest})});
+    expect_no_spills({resize(image(DType::f32, 3), {8, 8}, {Filter::bicubic, Like::torch})});
+    expect_no_spills({nv12, sum(mono12)});
 }
 
 TEST_P(Kernels, OfRandomExpressionsCompileWithoutSpills) {

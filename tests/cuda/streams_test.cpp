@@ -53,6 +53,23 @@ std::vector<Instance> on_the_gpu() { return {{"cuda", 0, "cuda"}}; }
 
 PIXFUSE_CONTRACT(GpuStreams, on_the_gpu());
 
+TEST_P(GpuStreams, AGraphOfTensorsReadsTheBoxesOfEachReplay) {
+    const Image frame = filled(DType::u8, {64, 64}, 10);
+    fill(frame, {32, 0, 32, 64}, 200);
+    const Image box = filled(DType::s32, {1, 4}, 16);
+    const Image total(stream, {1, 1}, DType::f64);
+    const Image tensor(stream, {8, 8}, DType::u8);
+    const CapturedGraph graph(stream, [&] {
+        eval_into(stream, tensor, to_tensor(std::array<Expr, 1>{frame}, {8, 8}, {.boxes = {box}, .dtype = DType::u8}));
+        eval_into(stream, total, sum(resize(tensor, {100, 100})));
+    });
+    graph.replay(stream);
+    EXPECT_EQ(Statistic(total).value(), 10 * 100 * 100);
+    fill(box, {0, 0, 1, 1}, 40);
+    graph.replay(stream);
+    EXPECT_EQ(Statistic(total).value(), 200 * 100 * 100);
+}
+
 TEST_P(GpuStreams, AReadOnAnotherStreamWaitsForTheWrite) {
     const Image image = filled(DType::u8, {256, 256}, 0);
     const Stream other = Stream::cuda();

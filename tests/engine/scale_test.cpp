@@ -32,6 +32,14 @@ INSTANTIATE_TEST_SUITE_P(, Huge, testing::ValuesIn(on_every_device()), testing::
 PIXFUSE_CONTRACT(FourK, on_every_target());
 PIXFUSE_CONTRACT(Threads, on_every_device());
 
+TEST_P(Huge, ResizeReachesTheLastRows) {
+    const Image x = filled(u8, {27000, 27000, 3}, 10);
+    fill(x, {0, 26600, 27000, 400}, 200);
+    std::vector<Sample> want(std::size_t{99} * 300, 10);
+    want.resize(std::size_t{100} * 300, 200);
+    EXPECT_TRUE(give({resize(x, {100, 100}, {Filter::nearest})}, want));
+}
+
 TEST_P(Huge, StatisticsRowsColumnsAndHistogram) {
     const Image x = ones();
     EXPECT_TRUE(

@@ -4,6 +4,7 @@
 // several groups are in flight together; `settle` then puts them in order.
 
 #include "cuda/kernels/lanes.cuh"
+#include "ir/sampling.hpp"
 
 namespace pixfuse::gpu {
 
@@ -26,6 +27,8 @@ struct Access {
         return {sizeof(T), Channels, Transposed ? 0 : Step, ChannelStep, pixels};
     }
 
+    static __forceinline__ Position stored(Position at) { return at; }
+
     /// For a step along the rows.
     static __forceinline__ char* window_at(const Plane& plane, Position at, int pixels, int channel = 0) {
         return address(plane, {at.item, at.y, 0}, channel) + s64(at.x) * (Step * int(sizeof(T))) + window(pixels).start;
@@ -38,6 +41,28 @@ struct Access {
             return reinterpret_cast<T*>(window_at(plane, at, 1, channel))[32 * Step * i];
         } else {
             return sample_at<T>(plane, {at.item, at.y, at.x + i}, channel);
+        }
+    }
+};
+
+/// An access whose `ir::Sampling` is not plain. `A` is that of the stored pixels.
+template <class A, int X, int Y, int Packing, bool Backwards>
+struct Paired : Access<typename A::Sample, A::channels, 0, 0, false> {
+    static constexpr ir::Sampling sampling() {
+        return {ir::Pairing(X), ir::Pairing(Y), ir::Packing(Packing), Backwards};
+    }
+
+    static __forceinline__ Position stored(Position at) {
+        return {at.item, ir::Sampling::stored(sampling().y, at.y), ir::Sampling::stored(sampling().x, at.x)};
+    }
+
+    template <Mode M>
+    static __forceinline__ auto sample(const Plane& plane, Position at, int i, int channel) {
+        at.x += (M == Mode::spaced ? 32 : 1) * i;
+        if constexpr (Packing == 0) {
+            return sample_at<typename A::Sample>(plane, stored(at), channel);
+        } else {
+            return sampling().unpack(&sample_at<u8>(plane, stored(at), 0), at.y, at.x);
         }
     }
 };

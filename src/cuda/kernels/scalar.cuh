@@ -41,6 +41,14 @@ __forceinline__ To saturate(T x) {
         using Both = If<sizeof(T) == 8 || sizeof(To) == 8 || same<T, u32> || same<To, u32>, s64, s32>;
         const Both low = limit<To, false>();
         const Both high = limit<To, true>();
+#if __CUDA_ARCH__ >= 900
+        if constexpr (same<Both, s32> && !is_signed<To>) {
+            s32 clamped;
+            asm("min.relu.s32 %0, %1, %2;" : "=r"(clamped) : "r"(s32(x)), "r"(high));
+            __builtin_assume(clamped >= 0 && clamped <= high);
+            return To(clamped);
+        }
+#endif
         return To(Both(x) < low ? low : Both(x) > high ? high : Both(x));
     }
 }

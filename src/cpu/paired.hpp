@@ -1,0 +1,12 @@
+#pragma once
+
+// Loads whose `ir::Sampling` is not plain.
+
+#include "cpu/tiles.hpp"
+
+namespace pixfuse::cpu {
+
+/// Fills a register with one channel of the tile.
+void load_paired(const Operand& operand, const ir::Plane& plane, const Tile& tile, int channel, std::byte* samples);
+
+}  // namespace pixfuse::cpu
