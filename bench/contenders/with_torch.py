@@ -24,7 +24,7 @@ def mean_std(x: Tensor) -> Any:
 
 
 def chain(a: Tensor, b: Tensor, out: Tensor) -> Tensor:
-    return torch.sub(a, b, out=out).abs_().log1p_().sqrt_()
+    return torch.sub(a, b, out=out).abs_().add_(1).log_().sqrt_()
 
 
 def fused_chain(a: Tensor, b: Tensor, _: Tensor) -> Tensor:

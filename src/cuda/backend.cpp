@@ -6,7 +6,6 @@
 
 #include "core/fail.hpp"
 #include "cuda/kernel.hpp"
-#include "cuda/tuning.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -113,7 +112,7 @@ void Backend::make_tickets() {
 }
 
 std::optional<std::uint64_t> Backend::id_of(const Gpu& gpu, NativeStream stream) {
-    const OutsideCapture api(gpu);
+    const InContext api(gpu);
     if (is_capturing(api, stream)) {
         return {};
     }
@@ -186,14 +185,14 @@ void Backend::launch(const Launch& launch) {
              launch.blocks);
     }
     // Every kernel waits for the one before it, and only then touches memory: see `wait_for_earlier_work`.
-    static const bool pdl = knob("PX_PDL", 1) != 0;
+
     LaunchAttribute overlap{.id = launch_programmatic_serialization, .value = {1}};
     const LaunchConfig config{.grid = {static_cast<unsigned>(launch.blocks), 1, 1},
                               .block = {static_cast<unsigned>(launch.threads), 1, 1},
                               .shared_bytes = static_cast<unsigned>(launch.shared_bytes),
                               .stream = stream_,
                               .attributes = &overlap,
-                              .attribute_count = gpu_.overlaps_launches && pdl ? 1U : 0U};
+                              .attribute_count = gpu_.overlaps_launches ? 1U : 0U};
     std::array parameters{launch.parameters};
     check(InContext(gpu_)->cuLaunchKernelEx(&config, launch.function, parameters.data(), nullptr), "launch a kernel");
 }

@@ -64,11 +64,10 @@ protected:
     /// grows.
     [[nodiscard]] int64_t blocks_with_totals(const Walk& walk, const Tuning& tuning, int64_t items,
                                              int per_multiprocessor) const {
-        static const int rounds = knob("PX_ROUNDS", 1);
         const int64_t full_blocks = divide_up(walk.groups, int64_t{walk.threads} * tuning.unroll);
         const int64_t multiprocessors = gpu().info.multiprocessors;
         const int64_t waves =
-            std::clamp<int64_t>(divide_up(items * full_blocks, multiprocessors * rounds), 1, per_multiprocessor);
+            std::clamp<int64_t>(divide_up(items * full_blocks, multiprocessors), 1, per_multiprocessor);
         const int64_t useful =
             full_blocks == 1 || tuning.tile_across != 0 ? full_blocks : divide_up(walk.groups, walk.threads);
         return std::min(useful, std::min<int64_t>(waves * multiprocessors, ticket_count) / items);
@@ -87,7 +86,8 @@ public:
                        ? 0
                        : ticket_bytes + arguments.batch * strips.count * strips.blocks * strips.columns * total_bytes_;
         }
-        return stage().sinks.empty() ? 0 : ticket_bytes + std::size_t{ticket_count} * total_bytes_;
+        return stage().sinks.empty() || is_small(arguments) ? 0
+                                                            : ticket_bytes + std::size_t{ticket_count} * total_bytes_;
     }
 
     void run(ir::Backend& backend, const Arguments& arguments) const override {
@@ -101,6 +101,9 @@ public:
     }
 
 private:
+    /// One block takes so few pixels sooner than several could combine their totals.
+    static bool is_small(const Arguments& arguments) { return arguments.height * arguments.width <= 4096; }
+
     void run_short_rows(Backend& backend, const Arguments& arguments) const {
         if (arguments.batch * arguments.height == 0) {
             return;
@@ -129,12 +132,9 @@ private:
         const Walk walk = start_walk(geometry, variant, each_row ? 1 : arguments.height);
         int64_t blocks = 0;
         if (stage().sinks.empty()) {
-            static const int waves = knob("PX_MWAVES", 1 << 20);
-            blocks = std::min(divide_up(walk.groups, int64_t{walk.threads} * tuning(variant).unroll),
-                              divide_up(int64_t{waves} * kernel.occupancy * gpu().info.multiprocessors, items));
-        } else {
-            static const int most = knob("PX_OCC", 8);
-            blocks = blocks_with_totals(walk, tuning(variant), items, std::min(kernel.occupancy, most));
+            blocks = divide_up(walk.groups, int64_t{walk.threads} * tuning(variant).unroll);
+        } else if (!is_small(arguments)) {
+            blocks = blocks_with_totals(walk, tuning(variant), items, kernel.occupancy);
         }
         share_walk(geometry, variant, blocks, walk.threads);
         if (!stage().sinks.empty() && geometry.blocks > 1) {
@@ -295,7 +295,7 @@ private:
         // cells.
         const int64_t least = std::ranges::count(stage().outputs, DType::f32, &ir::Access::dtype) != 0 ? 12 : 6;
         const int64_t round = std::max<int64_t>(gpu().info.multiprocessors / std::max(geometry.items, 1U), 1);
-        const int per = knob("PX_IW", std::max(shape.threads, 512));
+        const int per = std::max(shape.threads, 512);
         const int64_t rounds =
             std::clamp<int64_t>(arguments.height / least / round, 1, std::clamp(per / threads, 1, 16));
         const int64_t rows = std::max(divide_up(arguments.height, rounds * round), least);

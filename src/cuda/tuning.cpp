@@ -88,7 +88,7 @@ int fit(int budget, int each, int most) {
 
 bool fit_tile(Tuning& tuning, const Traffic& traffic) {
     const int square_bytes = traffic.square_pixels * traffic.square_pixels * traffic.transposed_bytes;
-    const int squares = fit(knob("PX_TILE", max_tile_bytes), square_bytes, 8192);
+    const int squares = fit(max_tile_bytes, square_bytes, 8192);
     if (squares < 64) {
         return false;
     }
@@ -133,6 +133,7 @@ Tuning tune(const ir::Stage& stage, Variant variant) {
         tuning.threads = light ? knob("PX_IT", cell_bytes <= 8 ? 1024 : 512) : 256;
         tuning.unroll = light ? 5 : std::min(fit(64, traffic.held_bytes * tuning.group, 4), fit(64, cell_bytes, 4));
         tuning.unroll = knob("PX_IU", tuning.unroll);
+        tuning.tile_down = knob("PX_CS", 0);
         return tuning;
     } else if (stage.sweep == Sweep::rows && variant == Variant::narrow) {
         most_unrolled = 1;
@@ -142,7 +143,7 @@ Tuning tune(const ir::Stage& stage, Variant variant) {
         most_unrolled = 8;
     } else if (stage.sweep != Sweep::rows && traffic.transposed_bytes != 0 && totals <= 512 &&
                fit_tile(tuning, traffic)) {
-        tuning.threads = 256;
+        tuning.threads = knob("PX_TT", 256);
         most_unrolled = 4;
     } else if (stage.sweep == Sweep::histogram) {
         most_unrolled = 4;
@@ -151,7 +152,7 @@ Tuning tune(const ir::Stage& stage, Variant variant) {
         const bool light = totals <= 160 && traffic.held_bytes * tuning.group <= 128 && cost * tuning.group <= 768;
         tuning.threads = light ? 512 : 32 * fit(16 * 1024, totals, 8);
     } else {
-        tuning.threads = knob("PX_MT", 128);
+        tuning.threads = 128;
         bytes_in_flight = 32;
         // Whole words gain nothing from shifting: lanes that take one each are coalesced at any alignment.
         if (variant == Variant::shifted && traffic.all_planes_of_words) {

@@ -60,7 +60,7 @@ MinMax<StatExpr> min_max(const Expr& x, const Selection& selection) {
     const Expr min = totals.min(x);
     const Expr max = totals.max(x);
     const Expr empty = min > max;
-    const Expr nan = not_a_number();
+    const Expr& nan = not_a_number();
     return {StatExpr(where(empty, nan, min)), StatExpr(where(empty, nan, max))};
 }
 
@@ -102,7 +102,7 @@ Expr reduce(const Expr& x, Reduction reduction, Over over, const ReduceOptions& 
         case Reduction::min:
         case Reduction::max: {
             const DType usual = options.mask.has_value() ? DType::f64 : x.dtype();
-            const Expr extreme = as(reduction == Reduction::min ? totals.min(x) : totals.max(x), usual);
+            Expr extreme = as(reduction == Reduction::min ? totals.min(x) : totals.max(x), usual);
             if (!options.mask.has_value() && x.shape().samples() != 0) {
                 return extreme;
             }

@@ -22,6 +22,7 @@ struct StageId {
     /// Integrals share one only with others of as many channels.
     int channels = 0;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the comparison with 0 that this stands for.
     friend auto operator<=>(const StageId&, const StageId&) = default;
 };
 

@@ -8,7 +8,7 @@
 
 namespace pixfuse::gpu {
 
-constexpr u32 whole_warp = 0xffffffff;
+[[maybe_unused]] constexpr u32 whole_warp = 0xffffffff;
 
 template <class T, bool Largest>
 struct Extreme {
