@@ -78,6 +78,27 @@ Exprs local_deviation(Views x) {
 Exprs gaussian_blur(Views x) { return {px::gaussian_blur(x[0], 2)}; }
 Exprs ssim(Views x) { return {px::ssim(x[0], x[1])}; }
 
+/// 1,000 boxes of 64 x 64, spread over a 1080p frame.
+px::Image many_boxes(const px::Stream& stream) {
+    std::vector<int> boxes;
+    for (int k = 0; k < 1000; ++k) {
+        boxes.insert(boxes.end(), {k % 40 * 47, k / 40 * 41, 64, 64});
+    }
+    return px::Image::copy_of(stream, px::View(boxes.data(), 1000, 4).any());
+}
+
+template <bool OnHost>
+Exprs box_moments(Views x) {
+    static const px::Image on_host = many_boxes(px::Stream::cpu());
+    const auto on_gpu = [&] {
+        static const px::Image boxes = many_boxes(px::Stream::cuda(x[0].device.index));
+        return boxes;
+    };
+    const auto [mean, deviation] =
+        px::mean_std(x[0], {.regions = {OnHost || !x[0].device.is_cuda() ? on_host : on_gpu()}});
+    return {mean, deviation};
+}
+
 Exprs normalize_u8(Views x) { return {px::normalize(x[0], px::Interval{16, 235}, {.dtype = DType::u8})}; }
 Exprs normalize_f32(Views x) { return {px::normalize(x[0], px::Interval{0, 1})}; }
 Exprs normalize_l2(Views x) { return {px::normalize(x[0], px::Norm::l2, normalized_l2)}; }
@@ -127,6 +148,8 @@ const std::vector<Case>& all_cases() {
         {"Gaussian blur 17 x 17, f32", {f32}, gaussian_blur},
         {"SSIM, u8", {u8, u8}, ssim},
         {"SSIM, u8 x 3", {rgb, rgb}, ssim},
+        {"mean_std of 1,000 boxes, u8", {u8}, box_moments<false>},
+        {"mean_std of 1,000 host boxes, u8", {u8}, box_moments<true>},
         {"normalize min-max, u8", {u8}, normalize_u8},
         {"normalize min-max, f32", {f32}, normalize_f32},
         {"normalize L2, f32", {f32}, normalize_l2},

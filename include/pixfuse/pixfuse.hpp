@@ -2,6 +2,7 @@
 
 // The whole library, except files (pixfuse/io.hpp), which need libvips.
 
+#include "pixfuse/boxes.hpp"
 #include "pixfuse/camera.hpp"
 #include "pixfuse/device.hpp"
 #include "pixfuse/dtype.hpp"

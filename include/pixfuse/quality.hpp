@@ -13,6 +13,7 @@ struct PsnrOptions {
     Expr mask{};
     /// The span of possible values: 255 for two u8 images, and required otherwise (4095 for 12-bit data).
     std::optional<double> data_range{};
+    Boxes regions{};
 };
 
 /// The peak signal-to-noise ratio in dB, over all channels: Inf for equal images, and NaN when nothing is selected.
@@ -50,6 +51,8 @@ struct CompareOptions {
     std::optional<double> data_range{};
     /// Whether to find `Comparison::ssim`, which takes a second pass.
     bool ssim = false;
+    /// Not together with `ssim`.
+    Boxes regions{};
 };
 
 template <class T>

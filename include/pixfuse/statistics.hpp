@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "pixfuse/expr.hpp"
+#include "pixfuse/boxes.hpp"
 
 namespace pixfuse {
 
@@ -14,6 +14,9 @@ namespace pixfuse {
 struct Selection {
     /// One channel of the image's size, of any dtype; non-zero selects. What it excludes, NaN too, has no effect.
     Expr mask{};
+    /// A result for each of K boxes, from one launch: item `n * K + k` is box `k` of image `n` or, if the boxes name
+    /// their images, item `k` is box `k`. Places are in the image's coordinates.
+    Boxes regions{};
 };
 
 // Each group of results holds `StatExpr`s before `eval`, and `Statistic`s after it.
@@ -85,12 +88,14 @@ enum class Norm : std::uint8_t {
 struct NormOptions {
     Expr mask{};
     bool per_channel = false;
+    Boxes regions{};
 };
 
 struct NormDiffOptions {
     Expr mask{};
     bool relative = false;  ///< Divide by the same norm of `b`. Equal images give 0, even if `b` is all zero.
     bool per_channel = false;
+    Boxes regions{};
 };
 
 /// 0 when nothing is selected.

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "pixfuse/boxes.hpp"
 #include "pixfuse/resize.hpp"
 
 namespace pixfuse {
@@ -19,26 +20,14 @@ enum class Fit : std::uint8_t {
     letterbox,  ///< The whole image, centred and padded: Ultralytics' `LetterBox`.
 };
 
-enum class BoxFormat : std::uint8_t { xywh, xyxy };
-
-/// K rectangles, each of which becomes one item of a tensor, as if it had been cropped out first. Edges are rounded
-/// half to even and clipped to the image. A box with nothing left, a NaN, or no such image gives only padding.
-struct Boxes {
-    /// An image or a view of K x 4 (or K x 1 x 4, or 1 x K x 4) u8, u16, s16, u32, s32, s64, f32 or f64. K may be 0. On
-    /// the images' GPU, it is read there in stream order. On the CPU, it is read during `eval`.
-    Expr corners{};
-    /// Required for floats. Integers are `xywh` by default.
-    std::optional<BoxFormat> format{};
-    /// K x 1 or 1 x K integers where `corners` is: the image of each box. Required if there are several images.
-    Expr image{};
-};
-
 struct TensorOptions {
     Fit fit = Fit::stretch;
     /// For `crop`. By default the longer side of the tensor. What the resized image does not cover is padding.
     std::optional<std::int64_t> short_side{};
     /// In the pixels' own units. By default 114 / 255 of `data_range` for `letterbox`, and 0 otherwise.
     std::optional<double> pad{};
+    /// Each becomes one item, as if it had been cropped out first; an empty one gives only padding. With several
+    /// images, each box must name its own.
     Boxes boxes{};
     /// One number, or one for each channel of the tensor, in the tensor's order. By default 0 and 1.
     std::vector<double> mean{};

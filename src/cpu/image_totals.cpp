@@ -57,8 +57,11 @@ void ImageTotals::finish(Interpreter& finisher, const Total* totals, std::int64_
     const Tile pixel{.image = image, .rows = 1, .columns = 1};
     finisher.begin(pixel);
     for (const auto& [value, total] : finisher_.inputs) {
-        const std::uint64_t bits = reducers_[total.index]->read(totals[total.index], static_cast<ir::Field>(total.part),
-                                                                arguments.place_width);
+        const auto field = static_cast<ir::Field>(total.part);
+        std::uint64_t bits = reducers_[total.index]->read(totals[total.index], field, arguments.place_width);
+        if ((field == ir::Field::x || field == ir::Field::y) && static_cast<std::int64_t>(bits) >= 0) {
+            bits += field == ir::Field::x ? arguments.place_x : arguments.place_y;
+        }
         std::memcpy(finisher.at(value), &bits, sizeof bits);
     }
     finisher.compute(1);

@@ -6,6 +6,7 @@
 
 #include "cuda/generate.hpp"
 #include "cuda/jit.hpp"
+#include "cuda/regions.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -19,8 +20,10 @@ gpu::Plane plane_of(const ir::Plane& plane, const ir::Access& access, const ir::
     };
     const std::int64_t height = ir::Sampling::stored(access.sampling.y, arguments.height - 1) + 1;
     const std::int64_t width = ir::Sampling::stored(access.sampling.x, arguments.width - 1) + 1;
-    const std::int64_t bytes = reach(row, height) + reach(pixel, width) + reach(channel, access.channels) +
-                               reach(batch, arguments.batch) + size_of(access.dtype);
+    const std::int64_t bytes =
+        reach(row, height) + reach(pixel, width) + reach(channel, access.channels) +
+        reach(batch, arguments.regions != nullptr ? arguments.regions->list.frame_count : arguments.batch) +
+        size_of(access.dtype);
     auto* data = reinterpret_cast<char*>(plane.data);
     return {data, row, pixel, channel, batch, data == nullptr ? data : data + bytes};
 }
@@ -174,6 +177,11 @@ void CompiledKernel::launch(Backend& backend, const ir::Arguments& arguments, co
                             Launch launch) const {
     Parameters parameters;
     parameters.add_stage(stage_, arguments, geometry);
+    if (stage_.has_regions) {
+        const ir::Regions regions = regions_on_gpu(
+            backend, arguments, arguments.scratch + (scratch_bytes(arguments) - regions_bytes(arguments)));
+        parameters.add(std::as_bytes(std::span(&regions, 1)));
+    }
     parameters.launch(backend, launch);
 }
 

@@ -270,6 +270,8 @@ Parts parts_of(const Stage& stage, Variant variant, std::string_view walk) {
 }
 
 std::string stage_struct(const Stage& stage, const Tuning& tuning, std::string_view members) {
+    const std::string parameters =
+        format("ParametersOf<load_count + {}, {}>", stage.outputs.size(), stage.scalar_count);
     const std::string shared = each(stage.tables, [&](int i) {
         return format("__shared__ {} table{}[256];\n\n", name_of(stage.tables[i].back().dtype), i);
     });
@@ -277,13 +279,14 @@ std::string stage_struct(const Stage& stage, const Tuning& tuning, std::string_v
     static constexpr Mode mode = Mode::{};
     static constexpr int group = {}, unroll = {}, threads = {}, tile_across = {}, tile_down = {};
     static constexpr int load_count = {}, sink_count = {};
-    using Parameters = ParametersOf<load_count + {}, {}>;
+    using Parameters = {};
 
 {}{}{}}};
 )",
                   shared, tuning.mode, tuning.group, tuning.unroll, tuning.threads, tuning.tile_across,
-                  tuning.tile_down, stage.loads.size(), stage.sinks.size(), stage.outputs.size(), stage.scalar_count,
-                  tables(stage), prologue(stage), members);
+                  tuning.tile_down, stage.loads.size(), stage.sinks.size(),
+                  stage.has_regions ? format("WithRegions<{}>", parameters) : parameters, tables(stage),
+                  prologue(stage), members);
 }
 
 std::string include(std::string_view file) { return format("#include \"cuda/kernels/{}.cuh\"\n", file); }
@@ -297,8 +300,11 @@ std::string in_namespace(std::string_view name, std::string_view text) {
 std::string generate(const Stage& stage, Variant variant) {
     const Tuning tuning = tune(stage, variant);
     const bool tiled = tuning.tile_across != 0;
-    const Parts parts = parts_of(stage, variant, tiled ? "TileWalk" : "RowWalk");
-    return include(parts.file) + (tiled ? include("tile_walk") : "") +
+    const Parts parts = parts_of(stage, variant, stage.has_regions ? "RegionWalk" : tiled ? "TileWalk" : "RowWalk");
+    return include(parts.file) +
+           include(stage.has_regions ? "region_walk"
+                   : tiled           ? "tile_walk"
+                                     : "walk") +
            in_namespace("pixfuse::gpu", stage_struct(stage, tuning, parts.members) + parts.entry_points);
 }
 

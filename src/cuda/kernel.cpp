@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "cuda/compiled.hpp"
+#include "cuda/regions.hpp"
 #include "cuda/resample.hpp"
 #include "cuda/window.hpp"
 
@@ -86,8 +87,8 @@ public:
                        ? 0
                        : ticket_bytes + arguments.batch * strips.count * strips.blocks * strips.columns * total_bytes_;
         }
-        return stage().sinks.empty() || is_small(arguments) ? 0
-                                                            : ticket_bytes + std::size_t{ticket_count} * total_bytes_;
+        const bool combines = !stage().sinks.empty() && !is_small(arguments);
+        return (combines ? ticket_bytes + std::size_t{ticket_count} * total_bytes_ : 0) + regions_bytes(arguments);
     }
 
     void run(ir::Backend& backend, const Arguments& arguments) const override {
@@ -129,7 +130,12 @@ private:
         const Variant variant = variant_for(arguments);
         const Loaded& kernel = loaded(variant);
         gpu::Geometry geometry = geometry_of(arguments);
-        const Walk walk = start_walk(geometry, variant, each_row ? 1 : arguments.height);
+        Walk walk = start_walk(geometry, variant, each_row ? 1 : arguments.height);
+        if (stage().has_regions) {
+            // The boxes' sizes are not known here, but many boxes are usually small, and should all run at once.
+            walk.threads = static_cast<int>(std::clamp<int64_t>(
+                power_of_two_from(int64_t{512} * gpu().info.multiprocessors / items), 32, walk.threads));
+        }
         int64_t blocks = 0;
         if (stage().sinks.empty()) {
             blocks = divide_up(walk.groups, int64_t{walk.threads} * tuning(variant).unroll);
@@ -197,7 +203,9 @@ class HistogramKernel final : public WalkingKernel {
 public:
     using WalkingKernel::WalkingKernel;
 
-    [[nodiscard]] std::size_t scratch_bytes(const Arguments& /*arguments*/) const override { return 0; }
+    [[nodiscard]] std::size_t scratch_bytes(const Arguments& arguments) const override {
+        return regions_bytes(arguments);
+    }
 
     void run(ir::Backend& backend, const Arguments& arguments) const override {
         const int64_t pixels = arguments.height * arguments.width;

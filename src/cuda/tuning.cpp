@@ -114,10 +114,10 @@ Tuning tune(const ir::Stage& stage, Variant variant) {
     const int totals = total_bytes(stage);
     Tuning tuning;
     const bool single_pixels = variant == Variant::narrow && stage.sweep != Sweep::rows;
-    tuning.mode = single_pixels ? "samples" : variant == Variant::aligned ? "aligned" : "shifted";
+    tuning.mode = single_pixels ? "samples" : variant == Variant::aligned && !stage.has_regions ? "aligned" : "shifted";
     if (!single_pixels && traffic.has_rows) {
-        tuning.group =
-            std::min(fit(max_group_bytes, traffic.held_bytes, traffic.vector_pixels), fit(max_unrolled_cost, cost, 16));
+        tuning.group = std::min({fit(max_group_bytes, traffic.held_bytes, traffic.vector_pixels),
+                                 fit(max_unrolled_cost, cost, 16), fit(2048, totals, 16)});
     }
     int most_unrolled = stage.sinks.empty() ? 4 : 8;
     int bytes_in_flight = 128;
@@ -141,7 +141,7 @@ Tuning tune(const ir::Stage& stage, Variant variant) {
         tuning.group = std::min(tuning.group, fit(256, totals, 8));
         tuning.threads = std::max(fit(32 * 1024, totals * tuning.group, 256), 32);
         most_unrolled = 8;
-    } else if (stage.sweep != Sweep::rows && traffic.transposed_bytes != 0 && totals <= 512 &&
+    } else if (stage.sweep != Sweep::rows && !stage.has_regions && traffic.transposed_bytes != 0 && totals <= 512 &&
                fit_tile(tuning, traffic)) {
         tuning.threads = knob("PX_TT", 256);
         most_unrolled = 4;

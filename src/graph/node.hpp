@@ -68,6 +68,13 @@ struct Number {
     double real = 0;
 };
 
+/// The boxes that a sink runs over.
+struct Regions : ir::Regions {
+    std::int64_t items = 0;
+    /// The images that `list` points into; the second may be empty.
+    std::array<Expr, 2> tables;
+};
+
 struct Node {
     // Provided, so that making a node does not first zero all of it.
     Node() noexcept {}  // NOLINT(modernize-use-equals-default)
@@ -83,7 +90,9 @@ struct Node {
     /// Meaningless for numbers.
     Device device;
     std::array<Expr, 3> inputs;
-    std::variant<std::monostate, Source, Number, Reindex, std::shared_ptr<const ir::CoreSpec>> payload;
+    std::variant<std::monostate, Source, Number, Reindex, std::shared_ptr<const ir::CoreSpec>,
+                 std::shared_ptr<const Regions>>
+        payload;
     /// Whether the caller chose the dtype, rather than the range.
     bool declared = false;
     /// At least the count of nodes under this one, itself included.

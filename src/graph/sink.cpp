@@ -11,7 +11,7 @@ using ir::Field;
 using ir::SinkKind;
 using ir::Sweep;
 
-std::unique_ptr<Node> make(std::string_view operation, Total total, const Expr& x, const Expr& mask) {
+std::unique_ptr<Node> make(std::string_view operation, const Total& total, const Expr& x, const Expr& mask) {
     const Node& input = image_operand(operation, x);
     auto node = combine(operation, Kind::sink, {&x, &mask});
     const bool counts = total.kind == SinkKind::sum && input.form.dtype == DType::boolean;
@@ -22,6 +22,11 @@ std::unique_ptr<Node> make(std::string_view operation, Total total, const Expr& 
     node->form.sweep = total.sweep;
     node->form.field = total.field;
     node->form.index = total.pooled ? 1 : 0;
+    if (total.regions) {
+        node->shape.batch = total.regions->items;
+        node->payload = total.regions;
+        check_shape(operation, {1, 1, 1, node->shape.batch});
+    }
     return node;
 }
 
@@ -50,7 +55,7 @@ void check_mask(std::string_view operation, const Expr& x, const Expr& mask) {
     }
 }
 
-Expr total(std::string_view operation, Total total, const Expr& x, const Expr& mask) {
+Expr total(std::string_view operation, const Total& total, const Expr& x, const Expr& mask) {
     auto node = make(operation, total, x, mask);
     Form& form = node->form;
     const bool extreme = total.kind >= SinkKind::min && total.kind <= SinkKind::first_max;
@@ -74,8 +79,10 @@ Expr total(std::string_view operation, Total total, const Expr& x, const Expr& m
     return finish(operation, std::move(node));
 }
 
-Expr histogram(const Expr& bin, const Expr& mask, int bins) {
-    auto node = make("histogram", {.kind = SinkKind::histogram, .sweep = Sweep::histogram}, bin, mask);
+Expr histogram(const Expr& bin, const Expr& mask, int bins, std::shared_ptr<const Regions> regions) {
+    auto node =
+        make("histogram", {.kind = SinkKind::histogram, .sweep = Sweep::histogram, .regions = std::move(regions)}, bin,
+             mask);
     node->form.dtype = DType::s64;
     node->range = {0, max_samples};
     node->shape.height = 1;

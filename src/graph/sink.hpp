@@ -17,14 +17,15 @@ struct Total {
     ir::Field field = ir::Field::value;
     ir::Sweep sweep = ir::Sweep::image;
     bool pooled = false;
+    std::shared_ptr<const Regions> regions{};
 };
 
 /// A field of a sink over the selected pixels of `x`. For `sum`, `sqr_sum`, `min` and `max`, `x` must have been
 /// masked already, and `mask` is empty.
-Expr total(std::string_view operation, Total total, const Expr& x, const Expr& mask = {});
+Expr total(std::string_view operation, const Total& total, const Expr& x, const Expr& mask = {});
 
 /// Counts each value of `bin`, a u8 or a u16 that is under `bins` wherever the mask selects.
-Expr histogram(const Expr& bin, const Expr& mask, int bins);
+Expr histogram(const Expr& bin, const Expr& mask, int bins, std::shared_ptr<const Regions> regions);
 
 Expr integral(std::string_view operation, const Expr& x, DType dtype);
 

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/boxes.hpp"
 #include "ir/core.hpp"
 #include "ir/program.hpp"
 #include "ir/sampling.hpp"
@@ -104,6 +105,8 @@ enum class Sweep : std::uint8_t {
 
 struct Stage {
     Sweep sweep = Sweep::image;
+    /// Whether the items of an `image` or a `histogram` sweep are `Arguments::regions`. It then has no stores or core.
+    bool has_regions = false;
     std::vector<Access> loads;
     /// Of the stores, the sinks and the results.
     std::vector<Access> outputs;
@@ -147,6 +150,11 @@ struct Arguments {
     std::byte* scratch = nullptr;
     /// Whether the stream is being captured into a CUDA graph.
     bool capturing = false;
+    /// With these, `batch` counts regions, and so does the outputs' batch stride.
+    const Regions* regions = nullptr;
+    /// What to add to places, when the planes are a part of the caller's image.
+    std::int64_t place_x = 0;
+    std::int64_t place_y = 0;
     /// For a core: its arguments, and the sizes, loads and scalars of `Stage::source`, whose batch may be another.
     const CoreSpec* core = nullptr;
     const Arguments* source = nullptr;

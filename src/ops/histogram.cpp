@@ -53,7 +53,7 @@ Binned bin_by_edges(const Expr& x, int bins, Interval range, DType bin_type) {
 }  // namespace
 
 Expr histogram(const Expr& x, int bins, Interval range, const Selection& selection) {
-    graph::check_mask("histogram", x, selection.mask);
+    const ops::Totals totals("histogram", x, selection.mask, {.regions = &selection.regions});
     if (bins < 1 || bins > max_histogram_bins) {
         fail("histogram", "there must be 1 to {} bins, not {}", max_histogram_bins, bins);
     }
@@ -71,7 +71,7 @@ Expr histogram(const Expr& x, int bins, Interval range, const Selection& selecti
         mask = mask.has_value() ? graph::bitwise("histogram", Opcode::bit_and, binned->inside, mask != ops::zero())
                                 : binned->inside;
     }
-    return graph::histogram(binned->bin, mask, bins);
+    return graph::histogram(binned->bin, mask, bins, totals.regions());
 }
 
 }  // namespace pixfuse

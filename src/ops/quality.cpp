@@ -47,20 +47,21 @@ Expr differs(const Expr& difference, const Expr& largest, const Expr& given) {
 
 StatExpr psnr(const Expr& a, const Expr& b, const PsnrOptions& options) {
     const Expr difference = difference_of_images("psnr", a, b);
-    const Totals totals("psnr", difference, options.mask, {.pooled = true});
+    const Totals totals("psnr", difference, options.mask, {.pooled = true, .regions = &options.regions});
     const double range = ops::required_range("psnr", a, b, options.data_range);
     return StatExpr(decibels(mean_square(totals.sqr_sum(difference), totals.selected(), a.shape().channels), range));
 }
 
 Comparison<StatExpr> compare(const Expr& a, const Expr& b, const CompareOptions& options) {
     const Expr difference = difference_of_images("compare", a, b);
-    const Totals totals("compare", difference, options.mask, {.pooled = true});
+    const Totals totals("compare", difference, options.mask, {.pooled = true, .regions = &options.regions});
+    if (options.ssim && totals.regions()) {
+        fail("compare", "SSIM is not taken over regions: crop each, or leave ssim off");
+    }
     const std::optional<double> range = ops::known_range("compare", a, b, options.data_range);
 
     const Expr largest = across_channels(difference, detail::maximum);
-    const auto worst = [&](Field field) {
-        return graph::total("compare", {ir::SinkKind::first_max, field}, largest, options.mask);
-    };
+    const auto worst = [&](Field field) { return totals.field(ir::SinkKind::first_max, field, largest); };
     const Expr worst_x = worst(Field::x);
     const Expr squares = totals.sqr_sum(difference);
     const Expr pixels = graph::repeat(totals.selected(), squares, 1);

@@ -66,62 +66,6 @@ Arithmetic arithmetic_of(Rule rule, Like like, DType dtype) {
                                        : Arithmetic::opencv_bytes;
 }
 
-const AnyView& table_of(std::string_view operation, std::string_view name, const Expr& table, Device device) {
-    const Node& node = graph::image_operand(operation, table);
-    const auto* source = std::get_if<graph::Source>(&node.payload);
-    if (source == nullptr || !source->sampling.plain()) {
-        fail(operation, "{} must be an image or a view, not an expression: evaluate it first", name);
-    }
-    const DType dtype = node.form.dtype;
-    if (dtype == DType::boolean || dtype == DType::s8 || dtype == DType::f16 || dtype == DType::bf16) {
-        fail(operation, "{} must be u8, u16, s16, u32, s32, s64, f32 or f64, not {}", name, name_of(dtype));
-    }
-    if (node.device != device && node.device.is_cuda()) {
-        fail(operation, "{} must be on the CPU or on the images' device, {}, not on {}", name, name_of(device),
-             name_of(node.device));
-    }
-    return source->view;
-}
-
-ir::Numbers numbers_of(const AnyView& view, std::int64_t row, std::int64_t column) {
-    return {static_cast<const char*>(view.data), row, column, size_of(view.dtype), is_float(view.dtype),
-            is_signed_integer(view.dtype)};
-}
-
-/// Returns how many boxes there are.
-std::int64_t read_boxes(std::string_view operation, const Boxes& boxes, Device device, ir::BoxList& list) {
-    const BoxLayout layout = box_layout(operation, boxes.corners);
-    const AnyView& corners = table_of(operation, "boxes", boxes.corners, device);
-    if (is_float(corners.dtype) && !boxes.format) {
-        fail(operation, "float boxes need a box_format: xyxy, as most detectors give them, or xywh");
-    }
-    const bool across = layout == BoxLayout::pixels_across;
-    const std::int64_t count = across ? corners.shape.width : corners.shape.height;
-    list.corners = numbers_of(corners, across ? corners.strides.pixel : corners.strides.row,
-                              layout == BoxLayout::rows ? corners.strides.pixel : corners.strides.channel);
-    list.has_sizes = boxes.format != BoxFormat::xyxy;
-    if (!boxes.image.has_value()) {
-        if (list.frame_count != 1 && count != 0) {
-            fail(operation, "there are {} images, so box_image must say which one each box is of", list.frame_count);
-        }
-        return count;
-    }
-    const AnyView& image = table_of(operation, "box_image", boxes.image, device);
-    if (is_float(image.dtype) || (image.shape != Shape{count, 1} && image.shape != Shape{1, count})) {
-        fail(operation, "box_image must be {} integers, one for each box, but it is {} of {}", count,
-             describe(image.shape), name_of(image.dtype));
-    }
-    if (image.device != corners.device) {
-        fail(operation, "box_image must be on the boxes' device, {}, not on {}", name_of(corners.device),
-             name_of(image.device));
-    }
-    if (list.frame_count == 0 && count != 0) {
-        fail(operation, "there are {} boxes, but no images", count);
-    }
-    list.frames = numbers_of(image, image.shape.height == 1 ? image.strides.pixel : image.strides.row, 0);
-    return count;
-}
-
 std::uint64_t pad_bits(double pad, DType dtype) {
     return dtype == DType::f32   ? std::bit_cast<std::uint32_t>(static_cast<float>(pad))
            : dtype == DType::f64 ? std::bit_cast<std::uint64_t>(pad)
@@ -145,17 +89,6 @@ void check_size(std::string_view operation, std::string_view name, Size size) {
     }
 }
 
-BoxLayout box_layout(std::string_view operation, const Expr& boxes) {
-    const Shape& shape = graph::image_operand(operation, boxes).shape;
-    if (shape.batch == 1 && shape.channels == 1 && shape.width == 4) {
-        return BoxLayout::rows;
-    }
-    if (shape.batch != 1 || shape.channels != 4 || (shape.width != 1 && shape.height != 1)) {
-        fail(operation, "boxes must be K x 4, but they are {}", describe(shape));
-    }
-    return shape.width == 1 ? BoxLayout::pixels_down : BoxLayout::pixels_across;
-}
-
 Expr resample(std::string_view operation, const Expr& x, const Resampling& how) {
     const Node& node = resizable(operation, x);
     const Rule rule = rule_of(operation, how.options);
@@ -172,6 +105,9 @@ Expr resample(std::string_view operation, const Expr& x, const Resampling& how) 
     if (how.boxes.corners.has_value()) {
         boxes.emplace().frame_count = static_cast<int>(items);
         items = read_boxes(operation, how.boxes, node.device, *boxes);
+        if (!how.boxes.image.has_value() && boxes->frame_count != 1 && items != 0) {
+            fail(operation, "there are {} images, so box_image must say which one each box is of", boxes->frame_count);
+        }
         boxes_on = how.boxes.corners.node()->device.is_cuda() ? ir::BoxesOn::gpu : ir::BoxesOn::host;
     } else if (how.boxes.image.has_value()) {
         fail(operation, "box_image was given without boxes");

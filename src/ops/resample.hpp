@@ -4,6 +4,7 @@
 
 #include "graph/node.hpp"
 #include "ir/resample.hpp"
+#include "ops/boxes.hpp"
 #include "pixfuse/tensor.hpp"
 
 namespace pixfuse::ops {
@@ -25,10 +26,5 @@ void check_size(std::string_view operation, std::string_view name, Size size);
 
 /// The result has the dtype of `x` if the library's rule is exact in that, and is otherwise a float.
 Expr resample(std::string_view operation, const Expr& x, const Resampling& how);
-
-/// The axis along which a table of boxes lists them.
-enum class BoxLayout : std::uint8_t { rows, pixels_down, pixels_across };
-
-BoxLayout box_layout(std::string_view operation, const Expr& boxes);
 
 }  // namespace pixfuse::ops

@@ -19,8 +19,8 @@ struct Located {
     Place<StatExpr> place;
 };
 
-Located locate(SinkKind kind, const Expr& x, const Expr& mask) {
-    const auto field = [&](Field name) { return StatExpr(graph::total("min_max_loc", {kind, name}, x, mask)); };
+Located locate(const Totals& totals, SinkKind kind, const Expr& x) {
+    const auto field = [&](Field name) { return StatExpr(totals.field(kind, name, x)); };
     const StatExpr column = field(Field::x);
     return {StatExpr(where(column < zero(), not_a_number(), field(Field::value))), {column, field(Field::y)}};
 }
@@ -28,27 +28,25 @@ Located locate(SinkKind kind, const Expr& x, const Expr& mask) {
 }  // namespace
 
 StatExpr sum(const Expr& x, const Selection& selection) {
-    return StatExpr(Totals("sum", x, selection.mask, {}).sum(x));
+    return StatExpr(Totals("sum", x, selection.mask, {.regions = &selection.regions}).sum(x));
 }
 
 StatExpr abs_sum(const Expr& x, const Selection& selection) {
-    return StatExpr(Totals("abs_sum", x, selection.mask, {}).sum(abs(x)));
+    return StatExpr(Totals("abs_sum", x, selection.mask, {.regions = &selection.regions}).sum(abs(x)));
 }
 
 StatExpr sqr_sum(const Expr& x, const Selection& selection) {
-    return StatExpr(Totals("sqr_sum", x, selection.mask, {}).sqr_sum(x));
+    return StatExpr(Totals("sqr_sum", x, selection.mask, {.regions = &selection.regions}).sqr_sum(x));
 }
 
 StatExpr count_nonzero(const Expr& x, const Selection& selection) {
-    const Totals totals("count_nonzero", x, selection.mask, {});
+    const Totals totals("count_nonzero", x, selection.mask, {.regions = &selection.regions});
     return StatExpr(totals.count(x.dtype() == DType::boolean ? x : x != zero()));
 }
 
 MeanStd<StatExpr> mean_std(const Expr& x, const Selection& selection) {
-    const Totals totals("mean_std", x, selection.mask, {});
-    const auto moment = [&](Field field) {
-        return graph::total("mean_std", {SinkKind::moments, field}, x, selection.mask);
-    };
+    const Totals totals("mean_std", x, selection.mask, {.regions = &selection.regions});
+    const auto moment = [&](Field field) { return totals.field(SinkKind::moments, field, x); };
     // The moments of wide integers are kept in f64, but their mean still comes from an exact total.
     const bool wide = x.node()->is_integer() && size_of(narrowest(x.node()->range)) > 2;
     return {StatExpr(wide ? totals.sum(x) / totals.selected() : moment(Field::mean)),
@@ -56,7 +54,7 @@ MeanStd<StatExpr> mean_std(const Expr& x, const Selection& selection) {
 }
 
 MinMax<StatExpr> min_max(const Expr& x, const Selection& selection) {
-    const Totals totals("min_max", x, selection.mask, {});
+    const Totals totals("min_max", x, selection.mask, {.regions = &selection.regions});
     const Expr min = totals.min(x);
     const Expr max = totals.max(x);
     const Expr empty = min > max;
@@ -65,19 +63,21 @@ MinMax<StatExpr> min_max(const Expr& x, const Selection& selection) {
 }
 
 MinMaxLoc<StatExpr> min_max_loc(const Expr& x, const Selection& selection) {
-    graph::check_mask("min_max_loc", x, selection.mask);
-    Located min = locate(SinkKind::first_min, x, selection.mask);
-    Located max = locate(SinkKind::first_max, x, selection.mask);
+    const Totals totals("min_max_loc", x, selection.mask, {.regions = &selection.regions});
+    Located min = locate(totals, SinkKind::first_min, x);
+    Located max = locate(totals, SinkKind::first_max, x);
     return {std::move(min.value), std::move(max.value), std::move(min.place), std::move(max.place)};
 }
 
 StatExpr norm(const Expr& x, Norm kind, const NormOptions& options) {
-    return StatExpr(Totals("norm", x, options.mask, {.pooled = !options.per_channel}).norm(abs(x), kind));
+    return StatExpr(Totals("norm", x, options.mask, {.pooled = !options.per_channel, .regions = &options.regions})
+                        .norm(abs(x), kind));
 }
 
 StatExpr norm_diff(const Expr& a, const Expr& b, Norm kind, const NormDiffOptions& options) {
     const Expr magnitudes = ops::difference("norm_diff", a, b);
-    const Totals totals("norm_diff", magnitudes, options.mask, {.pooled = !options.per_channel});
+    const Totals totals("norm_diff", magnitudes, options.mask,
+                        {.pooled = !options.per_channel, .regions = &options.regions});
     Expr error = totals.norm(magnitudes, kind);
     if (!options.relative) {
         return StatExpr(std::move(error));

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "graph/pointwise.hpp"
+#include "ops/boxes.hpp"
 #include "pixfuse/layout.hpp"
 #include "pixfuse/pointwise.hpp"
 
@@ -15,10 +16,19 @@ using ir::SinkKind;
 Totals::Totals(std::string_view operation, const Expr& x, const Expr& mask, Options options)
     : operation_(operation), image_(x), mask_(mask), options_(options) {
     graph::check_mask(operation, x, mask);
+    if (options.regions != nullptr) {
+        const graph::Node& node = *x.node();
+        const std::int64_t batch = node.shape.batch == 1 && mask.has_value() ? mask.shape().batch : node.shape.batch;
+        regions_ = regions_of(operation, *options.regions, node.device, batch);
+    }
+}
+
+Expr Totals::field(SinkKind kind, Field field, const Expr& x) const {
+    return graph::total(operation_, {.kind = kind, .field = field, .regions = regions_}, x, mask_);
 }
 
 Expr Totals::gather(SinkKind kind, const Expr& x, Field field) const {
-    return graph::total(operation_, {kind, field, options_.sweep, options_.pooled}, x);
+    return graph::total(operation_, {kind, field, options_.sweep, options_.pooled, regions_}, x);
 }
 
 Expr Totals::masked(const Expr& x) const { return mask_.has_value() ? graph::select(operation_, mask_, x, zero()) : x; }
@@ -39,12 +49,13 @@ Expr Totals::count(const Expr& condition) const {
 }
 
 Expr Totals::selected() const {
-    if (!mask_.has_value()) {
+    if (!mask_.has_value() && !regions_) {
         const Shape shape = image_.shape();
         return graph::count((options_.sweep == ir::Sweep::rows ? 1 : shape.height) *
                             (options_.sweep == ir::Sweep::columns ? 1 : shape.width));
     }
-    return gather(SinkKind::sum, graph::repeat(mask_ != zero(), image_, 1), Field::integer);
+    return gather(SinkKind::sum, graph::repeat(mask_.has_value() ? mask_ != zero() : Expr(true), image_, 1),
+                  Field::integer);
 }
 
 Expr Totals::extreme(SinkKind kind, const Expr& x) const {

@@ -18,6 +18,7 @@ public:
     struct Options {
         bool pooled = false;
         ir::Sweep sweep = ir::Sweep::image;
+        const Boxes* regions = nullptr;
     };
 
     /// Checks the mask against `x`. Both must outlive this.
@@ -30,12 +31,17 @@ public:
     /// How many selected samples of a bool are true.
     [[nodiscard]] Expr count(const Expr& condition) const;
 
-    /// How many pixels are selected: a plain number if there is no mask.
+    /// How many pixels are selected: a plain number if there is no mask or box.
     [[nodiscard]] Expr selected() const;
 
     /// In the samples' own type. Of no pixels, the minimum is above the maximum.
     [[nodiscard]] Expr min(const Expr& x) const;
     [[nodiscard]] Expr max(const Expr& x) const;
+
+    /// A field of a sink that takes the mask itself, for each channel.
+    [[nodiscard]] Expr field(ir::SinkKind kind, ir::Field field, const Expr& x) const;
+
+    [[nodiscard]] const std::shared_ptr<const graph::Regions>& regions() const { return regions_; }
 
     /// The norm of an image that has no negative samples.
     [[nodiscard]] Expr norm(const Expr& magnitudes, Norm kind) const;
@@ -49,6 +55,7 @@ private:
     const Expr& image_;
     const Expr& mask_;
     Options options_;
+    std::shared_ptr<const graph::Regions> regions_;
 };
 
 /// The channels of `x`, combined into one from the first on.

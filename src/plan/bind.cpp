@@ -10,6 +10,9 @@ namespace {
 
 /// Joins rows, and images where no sink tells them apart, if they follow each other in every operand.
 void join(const Step& step, std::span<const ir::Plane> planes, ir::Arguments& arguments) {
+    if (step.stage.has_regions) {
+        return;
+    }
     const auto everywhere = [&](auto holds) {
         for (std::size_t i = 0; i < planes.size(); ++i) {
             const bool per_pixel = i < step.loads.size() || step.outputs[i - step.loads.size()].per_pixel;
@@ -51,6 +54,7 @@ ir::Arguments Binding::sizes(const Step& step) const {
     if (step.domain != Call::none) {
         domain = call_.domains[step.domain];
     }
+    arguments.regions = domain.regions;
     arguments.batch = domain.batch;
     arguments.height = step.swapped ? domain.width : domain.height;
     arguments.width = (step.swapped ? domain.height : domain.width) * step.folded_channels;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <tuple>
 
 #include "core/check.hpp"
 #include "graph/pointwise.hpp"
@@ -41,8 +42,9 @@ bool is_same_memory(const graph::Source& a, const graph::Source& b) {
 
 bool long_rows(const Shape& shape) { return shape.width * shape.channels > max_side; }
 
-/// No node starts with this word, so a key can be read in only one way.
+/// No node starts with these words, so a key can be read in only one way.
 constexpr std::uint64_t root_mark = ~std::uint64_t{0};
+constexpr std::uint64_t regions_mark = root_mark - 1;
 
 }  // namespace
 
@@ -93,7 +95,7 @@ int Call::enter(const Node& node) {
     }
     if (node.form.kind == Kind::sink) {
         const Shape& gathered = node.input(0).shape;
-        entry.slot = domain_of({node.shape.batch, gathered.height, gathered.width});
+        entry.slot = domain_of({node.shape.batch, gathered.height, gathered.width, false, enter_regions(node)});
     }
     key.push_back(std::bit_cast<std::uint64_t>(node.form));
     if (const ir::CoreSpec* spec = graph::core_of(node)) {
@@ -135,6 +137,24 @@ int Call::enter_load(const Node& node) {
     entries.push_back({&node, {none, none, none}, static_cast<int>(loads.size())});
     loads.push_back(load);
     return load.entry;
+}
+
+/// Sinks that were given the same boxes get the same pointer, and so share a stage.
+const graph::Regions* Call::enter_regions(const Node& node) {
+    const auto* held = std::get_if<std::shared_ptr<const graph::Regions>>(&node.payload);
+    if (held == nullptr) {
+        return nullptr;
+    }
+    const auto identity = [&](const graph::Regions& regions) {
+        const auto entry = [&](const Expr& table) { return table.has_value() ? visit(*table.node()) : none; };
+        return std::tuple{entry(regions.tables[0]), entry(regions.tables[1]), regions.list.has_sizes,
+                          regions.list.frame_count};
+    };
+    const auto own = identity(**held);
+    key.push_back(regions_mark);
+    const auto same = std::ranges::find_if(
+        domains, [&](const Domain& known) { return known.regions != nullptr && identity(*known.regions) == own; });
+    return same == domains.end() ? held->get() : same->regions;
 }
 
 int Call::first_with_core(const ir::CoreSpec* spec) const {

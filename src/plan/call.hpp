@@ -23,6 +23,7 @@ struct Domain {
     std::int64_t height = 0;
     std::int64_t width = 0;
     bool statistic = false;
+    const graph::Regions* regions = nullptr;
 
     friend bool operator==(const Domain&, const Domain&) = default;
 };
@@ -71,6 +72,7 @@ private:
     int enter(const graph::Node& node);
     int enter_load(const graph::Node& node);
     int domain_of(const Domain& domain);
+    const graph::Regions* enter_regions(const graph::Node& node);
     [[nodiscard]] int first_with_core(const ir::CoreSpec* spec) const;
 
     std::array<std::byte, 12288> storage_;

@@ -61,6 +61,7 @@ private:
 int foldable_channels(const Call& call, const Schedule& schedule, const StageId& id, std::span<const Target> targets) {
     Folding folding(call, schedule);
     const bool allowed = id.sweep == ir::Sweep::image && !call.has_long_rows &&
+                         call.domains[id.domain].regions == nullptr &&
                          std::ranges::all_of(targets, [&](const Target& target) { return folding.allows(target); });
     return allowed ? folding.channels() : 1;
 }

@@ -170,7 +170,7 @@ private:
     /// A stage runs the first core that it meets. Any other, and any in its source, comes from a temporary.
     Value core(int entry, int channel) {
         const Node& node = call_.node(entry);
-        if (!source_ && !is_source_ && step_.stage.sweep == ir::Sweep::image) {
+        if (!source_ && !is_source_ && step_.stage.sweep == ir::Sweep::image && !step_.stage.has_regions) {
             step_.core = entry;
             step_.stage.core = graph::core_of(node)->form();
             step_.source = std::make_shared<Step>();
@@ -238,6 +238,7 @@ Step lower(const Call& call, Schedule& schedule, const StageId& id, std::span<co
     Step step;
     step.stage.sweep = id.sweep;
     step.domain = id.domain;
+    step.stage.has_regions = call.domains[id.domain].regions != nullptr;
     step.histogram = id.sweep == ir::Sweep::histogram ? id.owner : Call::none;
     step.folded_channels = folded_channels;
     Lowering lowering(call, schedule, step);

@@ -13,7 +13,7 @@ bool runs_better_transposed(const ir::Stage& stage) {
     const auto depends_on_order = [](const ir::Sink& sink) {
         return sink.kind == ir::SinkKind::first_min || sink.kind == ir::SinkKind::first_max;
     };
-    if (stage.source || std::ranges::any_of(stage.sinks, depends_on_order)) {
+    if (stage.source || stage.has_regions || std::ranges::any_of(stage.sinks, depends_on_order)) {
         return false;
     }
     if (!stage.stores.empty()) {

@@ -41,11 +41,12 @@ __forceinline__ void sweep_histogram(const typename Stage::Parameters& p) {
     Stage::fill_tables(p);
     wait_for_earlier_work();
 
-    const typename Stage::Context context(p, item);
+    const auto pixels =
+        Walk::pixels_of(p, share_of_blocks(item, 0, p.height, blockIdx.x / p.slices % p.blocks, p.blocks));
+    const typename Stage::Context context(p, pixels.item);
     const Counters counters{counts + (threadIdx.x & (copies - 1)), p.bins, p.copy_bits, first, count};
-    Walk::template run<Stage>(context, share_of_blocks(item, 0, p.height, blockIdx.x / p.slices % p.blocks, p.blocks),
-                              [&](const auto& values, Position, auto)
-                                  PIXFUSE_INLINE { Stage::count(counters, values); });
+    Walk::template run<Stage>(
+        context, pixels, [&](const auto& values, Position, auto) PIXFUSE_INLINE { Stage::count(counters, values); });
     __syncthreads();
 
     for (u32 i = threadIdx.x; i < count; i += blockDim.x) {

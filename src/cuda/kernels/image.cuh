@@ -66,9 +66,10 @@ __forceinline__ void sweep_image(const typename Stage::Parameters& p) {
                                 : share_of_blocks(item, 0, p.height, block, p.blocks);
     Stage::fill_tables(p);
     wait_for_earlier_work();
-    const typename Stage::Context context(p, share.item);
+    const auto pixels = Walk::pixels_of(p, share);
+    const typename Stage::Context context(p, pixels.item);
     typename Stage::Sinks sinks;
-    Walk::template run<Stage>(context, share, [&](const auto& values, Position at, auto arrival) PIXFUSE_INLINE {
+    Walk::template run<Stage>(context, pixels, [&](const auto& values, Position at, auto arrival) PIXFUSE_INLINE {
         Stage::template stores<decltype(arrival)::mode>(p, values, at);
         sinks.template add<decltype(arrival)::in_order>(values, u64(at.y) * p.width + at.x);
     });

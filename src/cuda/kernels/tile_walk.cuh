@@ -68,7 +68,7 @@ struct Tiled {
     static constexpr int pixels = Stage::group;
 };
 
-struct TileWalk {
+struct TileWalk : WholeImages {
     template <class Stage, int Index, class A>
     static __forceinline__ void fill(TileLoad<Stage, Index, A>& load, const Plane& plane, Position corner,
                                      Position last) {

@@ -88,24 +88,39 @@ __forceinline__ void visit_pixels(const typename Stage::Context& context, Share 
     }
 }
 
+struct WholeImages {
+    /// The pixels that an item's share stands for.
+    template <class Parameters>
+    static __forceinline__ Share pixels_of(const Parameters&, Share share) {
+        return share;
+    }
+};
+
 /// Calls `visit(values, position, arrival)` for every pixel of the share.
-struct RowWalk {
+struct RowWalk : WholeImages {
     template <class Stage, class Visit>
     static __forceinline__ void run(const typename Stage::Context& context, Share share, Visit visit) {
+        run_columns<Stage>(context, share, context.p, 0, visit);
+    }
+
+    /// Of the columns from `first_x`, whose `width`, `groups` and steps are those of `row_of`.
+    template <class Stage, class Row, class Visit>
+    static __forceinline__ void run_columns(const typename Stage::Context& context, Share share, const Row& row_of,
+                                            u32 first_x, Visit& visit) {
         constexpr int n = Stage::group;
         const auto& p = context.p;
 
-        u32 row = p.groups == 0 ? share.rows : share.thread / p.groups;
-        u32 group = share.thread - row * p.groups;
+        u32 row = row_of.groups == 0 ? share.rows : share.thread / row_of.groups;
+        u32 group = share.thread - row * row_of.groups;
         const auto next = [&](Position& at) PIXFUSE_INLINE {
             const bool inside = row < share.rows;
             const u32 y = share.first_row + row;
             at = {share.item, y,
                   Stage::mode == Mode::spaced ? group / 32 * 32 * n + group % 32
-                                              : Stage::head(p, share.item, y) + group * n};
-            group += p.step_groups;
-            row += p.step_rows + (group >= p.groups);
-            group -= group >= p.groups ? p.groups : 0;
+                                              : first_x + Stage::head(p, share.item, y) + group * n};
+            group += row_of.step_groups;
+            row += row_of.step_rows + (group >= row_of.groups);
+            group -= group >= row_of.groups ? row_of.groups : 0;
             return inside;
         };
 #pragma unroll 1
@@ -115,9 +130,10 @@ struct RowWalk {
         if constexpr (n > 1) {
             const auto place = [&](u32 row, u32 column) PIXFUSE_INLINE {
                 const u32 y = share.first_row + row;
-                return Position{share.item, y, column < Stage::head(p, share.item, y) ? column : column + p.groups * n};
+                return Position{share.item, y,
+                                first_x + column + (column < Stage::head(p, share.item, y) ? 0 : row_of.groups * n)};
             };
-            visit_pixels<Stage>(context, share, share.rows, p.width - p.groups * n, place, visit);
+            visit_pixels<Stage>(context, share, share.rows, row_of.width - row_of.groups * n, place, visit);
         }
     }
 };

@@ -1,0 +1,39 @@
+#pragma once
+
+// The walk for stages whose items are boxes. Each block finds its own box, and how to step through it.
+
+#include "cuda/kernels/walk.cuh"
+#include "ir/boxes.hpp"
+
+namespace pixfuse::gpu {
+
+template <class Parameters>
+struct WithRegions : Parameters {
+    ir::Regions regions;
+};
+
+struct RegionWalk {
+    struct Box : Share {
+        u32 first_x, width;
+    };
+
+    template <class Parameters>
+    static __forceinline__ Box pixels_of(const Parameters& p, Share share) {
+        const ir::Region region = p.regions.at(share.item, p.height, p.width);
+        share.item = region.frame;
+        share.first_row = region.y;
+        share.rows = region.height;
+        return {share, u32(region.x), u32(region.width)};
+    }
+
+    template <class Stage, class Visit>
+    static __forceinline__ void run(const typename Stage::Context& context, const Box& box, Visit visit) {
+        const u32 groups = box.width / Stage::group;
+        const struct {
+            u32 width, groups, step_rows, step_groups;
+        } row{box.width, groups, box.threads / ::max(groups, 1u), box.threads % ::max(groups, 1u)};
+        RowWalk::run_columns<Stage>(context, box, row, box.first_x, visit);
+    }
+};
+
+}  // namespace pixfuse::gpu
