@@ -62,10 +62,12 @@ from pixfuse._core import (
     norm,
     norm_diff,
     normalize,
+    placement,
     pow,
     psnr,
     rect_std,
     reduce,
+    resize,
     set_num_threads,
     sqr,
     sqr_integral,
@@ -74,12 +76,27 @@ from pixfuse._core import (
     subtract,
     sum,
     to_device,
+    to_tensor,
     transpose,
+    unpack,
     where,
     workspace_bytes,
+    yuv,
 )
 from pixfuse._fuse import Plan, fuse, prepare
-from pixfuse._types import Box, Comparison, CpuInfo, CudaInfo, GpuInfo, MeanStd, MinMax, MinMaxLoc, Place
+from pixfuse._types import (
+    Box,
+    Comparison,
+    CpuInfo,
+    CudaInfo,
+    GpuInfo,
+    MeanStd,
+    MinMax,
+    MinMaxLoc,
+    Place,
+    Placement,
+    Size,
+)
 
 __all__ = [
     "Box",
@@ -93,7 +110,9 @@ __all__ = [
     "MinMax",
     "MinMaxLoc",
     "Place",
+    "Placement",
     "Plan",
+    "Size",
     "Stream",
     "Summary",
     "Timer",
@@ -134,11 +153,13 @@ __all__ = [
     "norm",
     "norm_diff",
     "normalize",
+    "placement",
     "pow",
     "prepare",
     "psnr",
     "rect_std",
     "reduce",
+    "resize",
     "set_num_threads",
     "sqr",
     "sqr_integral",
@@ -147,9 +168,12 @@ __all__ = [
     "subtract",
     "sum",
     "to_device",
+    "to_tensor",
     "transpose",
+    "unpack",
     "where",
     "workspace_bytes",
+    "yuv",
 ]
 
 __version__: str = _core.version

@@ -27,6 +27,9 @@ class SupportsItem(Protocol):
 Array: TypeAlias = SupportsDLPack | SupportsCudaArrayInterface
 ImageLike: TypeAlias = "Array | Expr"
 Operand: TypeAlias = "Array | Expr | float | SupportsItem"
+Images: TypeAlias = "ImageLike | Sequence[ImageLike]"
+Rows: TypeAlias = "ImageLike | Sequence[Sequence[float]] | Sequence[int]"
+Reals: TypeAlias = "float | Sequence[float] | Array"
 Outputs: TypeAlias = "Array | Sequence[Outputs]"
 StreamLike: TypeAlias = "Stream | SupportsCudaStream | int"
 Layout: TypeAlias = Literal["HW", "HWC", "CHW", "NHW", "NHWC", "NCHW"]
@@ -40,6 +43,39 @@ class Box(NamedTuple):
     y: int
     width: int
     height: int
+
+
+class Size(NamedTuple):
+    """The sides of an image."""
+
+    height: int
+    width: int
+
+
+class Placement(NamedTuple):
+    """Where an image lies in its tensor. `left` and `top` are negative where it was cropped."""
+
+    source: Size
+    resized: Size
+    left: int
+    top: int
+
+    def to_source(
+        self,
+        boxes: Rows,
+        box_format: Literal["xywh", "xyxy"] | None = None,
+        *,
+        out: "Outputs | None" = None,
+        stream: "StreamLike | None" = None,
+    ) -> Any:
+        """Map (K, 4) boxes from the tensor's coordinates to the image's, on their device. Nothing is clipped.
+
+        `box_format` is required for floats, and "xywh" by default for integers.
+        """
+        import pixfuse._core as _core
+
+        # The generated stub leaves out private functions.
+        return vars(_core)["_to_source"](boxes, self, box_format, out=out, stream=stream)
 
 
 class Place(NamedTuple):

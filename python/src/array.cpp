@@ -24,7 +24,7 @@ void for_each_axis(Axes axes, Visit visit) {
     add(axes.batch, n);
     add(axes.channels && !channels_last, c);
     add(image, h);
-    add(image || axes.form == Axes::Form::histogram, w);
+    add((image && !axes.one_column) || axes.form == Axes::Form::histogram, w);
     add(axes.channels && channels_last, c);
 }
 

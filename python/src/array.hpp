@@ -58,6 +58,7 @@ struct Axes {
     AxisOrder order = AxisOrder::unstated;
     bool batch = false;
     bool channels = false;
+    bool one_column = false;  ///< An image that has no width axis, as (K, 4) boxes.
 };
 
 /// The axes of an operand. Arrays of 0 and 1 dimensions are statistics.

@@ -111,6 +111,25 @@ Expr Call::mask(nb::handle object, const char* name) {
     return std::move(operand.expr);
 }
 
+Expr Call::lookup(nb::handle object, const char* name) {
+    const Argument argument{operation, name};
+    if (const Expression* expression = as_expression(object)) {
+        if (expression->axes.form != Form::image) {
+            argument.bad_value("needs two dimensions as an expression; x[None] is one row");
+        }
+        for (const auto& source : expression->sources) {
+            source->may_be_on_host = true;
+        }
+        return read(object, name, false).expr;
+    }
+    Source& source = *sources_.emplace_back(std::make_shared<Source>(object, argument));
+    source.may_be_on_host = true;
+    if (source.array.rank != 1 && source.array.rank != 2) {
+        argument.bad_value("has shape {}, but needs one row for each box", show(source.array.shape_tuple()));
+    }
+    return load(source, {.form = Form::image, .one_column = source.array.rank == 1});
+}
+
 nb::object Call::wrap(Expr result) const {
     const Shape shape = result.shape();
     // NumPy would line such a vector up with the width, and pixfuse with the channels: neither may be assumed.
@@ -137,6 +156,14 @@ nb::object Call::wrap(Expr result) const {
             break;
         case Yields::histogram:
             axes.form = Form::histogram;
+            break;
+        case Yields::nchw:
+        case Yields::nhwc:
+            axes = {Form::image, yields == Yields::nchw ? AxisOrder::channels_first : AxisOrder::channels_last, true,
+                    true};
+            break;
+        case Yields::boxes:
+            axes = {Form::image, AxisOrder::channels_last, false, true, !axes.channels};
             break;
     }
     axes.batch = axes.batch || shape.batch != 1;

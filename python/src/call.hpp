@@ -30,6 +30,9 @@ enum class Yields : std::uint8_t {
     statistic,    ///< The batch and channel axes.
     pooled,       ///< The batch axis.
     histogram,    ///< The batch and channel axes, then the bins.
+    nchw,         ///< All four, whatever the operands have.
+    nhwc,
+    boxes,  ///< K x 1 x 4, without the width if the operand was (K, 4).
 };
 
 /// Reads the operands of one call, and gathers what its results need to know of them.
@@ -49,6 +52,10 @@ public:
 
     /// Like an image, but it has no channel axis to give, and may be (N, H, W) beside a batch.
     Expr mask(nb::handle object, const char* name);
+
+    /// Numbers that steer the operation, such as boxes. They have no say in the results' axes or device, and (K,) is
+    /// read as K x 1.
+    Expr lookup(nb::handle object, const char* name);
 
     /// A `pixfuse.Expr` of a result.
     [[nodiscard]] nb::object wrap(Expr result) const;

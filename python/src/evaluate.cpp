@@ -31,7 +31,8 @@ struct Work {
     }
 
     void add(Source& source, const char* name) {
-        if (!sources.empty() && source.array.device != device()) {
+        const bool is_excused = source.may_be_on_host && !source.array.device.is_cuda();
+        if (!sources.empty() && source.array.device != device() && !is_excused) {
             Argument{operation, name}.bad_value("is on {}, but an operand is on {}; move them to one device",
                                                 name_of(source.array.device), name_of(device()));
         }
@@ -76,6 +77,11 @@ std::vector<Pixels> given_outputs(Work& work, nb::handle out, std::vector<Source
         check_writable(source, argument);
         work.add(source, argument.name);
         Axes axes = work.axes[index];
+        // A tensor of one item may fill (C, H, W), such as one frame of a clip.
+        if (axes.form == Axes::Form::image && axes.channels && source.array.rank == 3 &&
+            work.exprs[index].shape().batch == 1) {
+            axes.batch = false;
+        }
         const Array needed = shaped(axes, work.exprs[index].shape());
         if (axes.form == Axes::Form::number) {
             axes = axes_of(source.array, {axes.order}, argument);
@@ -97,8 +103,9 @@ Array result_like(const Work& work, std::size_t index) {
 
 /// New arrays from the first framework among the operands, or else `pixfuse.Image`s. It appends them to `held`.
 std::vector<Pixels> new_outputs(const Work& work, const Lane& lane, std::vector<Source>& held) {
-    const auto first = std::find_if(work.sources.begin(), work.sources.end(),
-                                    [](const Source* source) { return source->framework->allocates(); });
+    const auto first = std::find_if(work.sources.begin(), work.sources.end(), [&](const Source* source) {
+        return source->framework->allocates() && source->array.device == work.device();
+    });
     std::vector<Pixels> outputs;
     outputs.reserve(work.exprs.size());
     Framework* framework = first == work.sources.end() ? nullptr : (*first)->framework;

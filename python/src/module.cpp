@@ -70,6 +70,7 @@ NB_MODULE(_core, module) {
     bind_image(module);
     bind_expressions(module);
     bind_image_operations(module);
+    bind_tensors(module);
     bind_statistics(module);
     bind_evaluation(module);
     bind_summary(module);

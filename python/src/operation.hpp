@@ -114,13 +114,13 @@ Operation& make_operation(const char* name, Yields yields, R (*function)(P...), 
 /// `annotations` are nanobind's, and end among the keyword-only parameters. An operation that has a dtype parameter of
 /// its own takes the place of the shared one.
 template <class R, class... P, class... Annotations>
-void define(nb::module_& module, const char* name, Yields yields, R (*function)(P...), const char* doc,
-            const Annotations&... annotations) {
+Operation& define(nb::module_& module, const char* name, Yields yields, R (*function)(P...), const char* doc,
+                  const Annotations&... annotations) {
     using namespace nb::literals;
     using Result = typename detail::Result<R>::Given;
     std::vector<const char*> names;
     (detail::add_name(names, annotations), ...);
-    const Operation* operation = &make_operation(name, yields, function, std::move(names));
+    Operation* operation = &make_operation(name, yields, function, std::move(names));
     const auto add = [&](const auto& callable, const auto&... dtype) {
         module.def(name, callable, annotations..., dtype..., "out"_a = nb::none(), "layout"_a = nb::none(),
                    "stream"_a = nb::none(), doc);
@@ -137,6 +137,7 @@ void define(nb::module_& module, const char* name, Yields yields, R (*function)(
     } else {
         add(run, "dtype"_a = nb::none());
     }
+    return *operation;
 }
 
 }  // namespace pixfuse::python

@@ -3,7 +3,6 @@
 #include "tree.hpp"
 
 namespace pixfuse::python {
-namespace {
 
 nb::tuple read_fields(nb::handle object, std::size_t count, const char* fields, Argument argument) {
     if (PySequence_Check(object.ptr()) == 0 || nb::isinstance<nb::str>(object) || nb::len(object) != count) {
@@ -11,8 +10,6 @@ nb::tuple read_fields(nb::handle object, std::size_t count, const char* fields, 
     }
     return nb::tuple(object);
 }
-
-}  // namespace
 
 double read_real(nb::handle object, Argument argument) {
     double value = 0;

@@ -30,6 +30,7 @@ struct PerChannel {
 
 enum class Rescaling : std::uint8_t { inf, l1, l2, minmax };
 
+nb::tuple read_fields(nb::handle object, std::size_t count, const char* fields, Argument argument);
 double read_real(nb::handle object, Argument argument);
 std::int64_t read_integer(nb::handle object, std::int64_t limit, Argument argument);
 bool read_flag(nb::handle object, Argument argument);

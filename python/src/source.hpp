@@ -26,6 +26,7 @@ struct Source {
     nb::object object;
     Framework* framework;
     Array array;
+    bool may_be_on_host = false;  ///< Beside operands on a GPU, as boxes may.
     OwnedArray* owned = nullptr;  ///< Set for a `pixfuse.Image`.
 
 private:
