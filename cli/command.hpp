@@ -26,6 +26,7 @@ using Action = std::function<Report()>;
 Action define_compare(CLI::App& command);
 Action define_stats(CLI::App& command);
 Action define_merge(CLI::App& command);
+Action define_tensor(CLI::App& command);
 Action define_devices(CLI::App& command);
 
 }  // namespace pixfuse::cli

@@ -10,10 +10,8 @@ namespace pixfuse::cli {
 namespace {
 
 constexpr std::pair<const char*, Action (*)(CLI::App&)> subcommands[] = {
-    {"compare", define_compare},
-    {"stats", define_stats},
-    {"merge", define_merge},
-    {"devices", define_devices},
+    {"compare", define_compare}, {"stats", define_stats},     {"merge", define_merge},
+    {"tensor", define_tensor},   {"devices", define_devices},
 };
 
 ExitStatus complain(std::string_view message) {

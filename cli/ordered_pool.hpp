@@ -74,6 +74,8 @@ void run_in_order(std::size_t count, int threads, const Work& work, const Take& 
     }
 }
 
+inline constexpr std::int64_t decoded_bytes_at_once = std::int64_t{1} << 30;
+
 /// Bytes that threads share. They are served in turn, and a request for more than there is waits until it is alone.
 class MemoryBudget {
 public:

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <malloc.h>
 
-#include <atomic>
 #include <csignal>
 #include <iostream>
 
@@ -11,24 +10,12 @@
 #include "progress.hpp"
 #include "resume.hpp"
 #include "rows.hpp"
+#include "stop_signal.hpp"
 
 namespace pixfuse::cli {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-constexpr std::int64_t decoded_bytes_at_once = std::int64_t{1} << 30;
-
-std::atomic<int> stop_signal = 0;
-
-/// The first signal lets the run save what it has, and a second ends it at once.
-void catch_stop_signals() {
-    struct sigaction action{};
-    action.sa_handler = [](int signal) { stop_signal = signal; };
-    action.sa_flags = SA_RESETHAND | SA_RESTART;
-    sigaction(SIGINT, &action, nullptr);
-    sigaction(SIGTERM, &action, nullptr);
-}
 
 /// What became of one file. With neither a stamp nor an error, it is not an image.
 struct Outcome {

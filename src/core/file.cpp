@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "core/fail.hpp"
+#include "pixfuse/large_file.hpp"
 
 namespace pixfuse {
 namespace {
@@ -21,7 +22,7 @@ void expect(bool succeeded) {
     }
 }
 
-void replace(const fs::path& path, std::string_view contents) {
+void replace(const fs::path& path, const std::function<void(const AppendBytes&)>& produce) {
     const fs::path target = fs::weakly_canonical(path);
     const fs::file_status earlier = fs::status(target);
     if (fs::exists(earlier)) {
@@ -37,8 +38,10 @@ void replace(const fs::path& path, std::string_view contents) {
         if (fs::exists(earlier)) {
             fs::permissions(partial, earlier.permissions());
         }
-        expect(std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
-               std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0);
+        produce([&](std::string_view bytes) {
+            expect(std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size());
+        });
+        expect(std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0);
         fs::rename(partial, target);
     } catch (...) {
         unlink(partial.c_str());
@@ -49,8 +52,12 @@ void replace(const fs::path& path, std::string_view contents) {
 }  // namespace
 
 void replace_file(const fs::path& path, std::string_view contents) {
+    replace_file_in_parts(path, [&](const AppendBytes& append) { append(contents); });
+}
+
+void replace_file_in_parts(const fs::path& path, const std::function<void(const AppendBytes&)>& produce) {
     try {
-        replace(path, contents);
+        replace(path, produce);
     } catch (const std::system_error& error) {
         fail<FileError>("write", "'{}' cannot be written: {}", path.string(), error.code().message());
     }
