@@ -83,6 +83,10 @@ def bench_python(arguments: argparse.Namespace, device: str, method: Method, rep
     if "cases" in arguments.tables:
         with Native(command(arguments, device, "1080p,4k")) as native:
             python_beside_peers(native, device, method, report, peers=not arguments.no_peers)
+    if "tensors" in arguments.tables and device == "cpu":
+        from harness.tensors import print_tensors
+
+        print_tensors(arguments.filter, arguments.threads, method, report, peers=not arguments.no_peers)
     if "host" in arguments.tables:
         print_overheads(device, method)
 

@@ -38,7 +38,14 @@ def test_an_example_prints_what_the_manual_shows(pixfuse, command, output):
 
 
 @pytest.mark.parametrize(
-    "arguments", [["compare", "golden.png", "golden.png"], ["stats", "cat.png"], ["merge", "s"], ["devices"]]
+    "arguments",
+    [
+        ["compare", "golden.png", "golden.png"],
+        ["stats", "cat.png"],
+        ["merge", "s"],
+        ["devices"],
+        ["tensor", "cat.png", "-o", "b.npy", "--size", "8"],
+    ],
 )
 def test_every_option_and_key_is_in_the_manual(pixfuse, arguments):
     draw_examples()
