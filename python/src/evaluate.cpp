@@ -104,7 +104,7 @@ Array result_like(const Work& work, std::size_t index) {
 /// New arrays from the first framework among the operands, or else `pixfuse.Image`s. It appends them to `held`.
 std::vector<Pixels> new_outputs(const Work& work, const Lane& lane, std::vector<Source>& held) {
     const auto first = std::find_if(work.sources.begin(), work.sources.end(), [&](const Source* source) {
-        return source->framework->allocates() && source->array.device == work.device();
+        return source->framework->allocates() && (!source->may_be_on_host || source == work.sources.front());
     });
     std::vector<Pixels> outputs;
     outputs.reserve(work.exprs.size());
