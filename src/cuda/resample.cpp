@@ -227,8 +227,6 @@ std::string generate_resample(const ir::Stage& stage, bool extreme) {
     static constexpr ir::Rule rule = ir::Rule({});
     static constexpr int planes = {}, table_bytes = {};
     static constexpr bool wide = {}, listed = {}, boxes_on_host = {}, boxes_on_gpu = {};
-    static constexpr Mode mode = Mode::{};
-    static constexpr bool prefetches = {};
 
     template <int N, class F>
     static __forceinline__ void each_plane(const Source::Values<N>& values, F f) {{{} }}
@@ -239,7 +237,7 @@ run(const __grid_constant__ ResampleParameters<Core> p) {{ {}(p); }}
 )",
                     passes_type(arithmetic, dtype), static_cast<int>(rule), tuning.planes, tuning.table_bytes(),
                     size_of(dtype) == sizeof(double), listed, boxes == ir::BoxesOn::host, boxes == ir::BoxesOn::gpu,
-                    "shifted", true, planes, extreme ? 1 : tuning.min_blocks, kernel);
+                    planes, extreme ? 1 : tuning.min_blocks, kernel);
     return generate_with_core(stage, Variant::shifted, tuning.shape, file, core);
 }
 

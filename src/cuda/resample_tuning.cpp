@@ -43,7 +43,8 @@ ResampleTiles direct_tiles(const ResampleTuning& tuning, const ir::Arguments& ar
     }
     // A block repeats while that leaves enough blocks, to spread the cost of its tables and taps.
     const int step = gpu::resample_threads / columns * tuning.shape.unroll;
-    const int64_t rounds = block_count(arguments, step, columns) / (int64_t{multiprocessors} * 12);
+    const int64_t rounds =
+        block_count(arguments, step, columns) / (int64_t{multiprocessors} * tuning.max_rounds > 4 ? 6 : 12);
     const int64_t most =
         step * std::clamp<int64_t>(rounds, 1, std::min(gpu::direct_tile_side / step, tuning.max_rounds));
     const int64_t rows = divide_up(divide_up(arguments.height, divide_up(arguments.height, most)), step) * step;
@@ -90,8 +91,8 @@ std::optional<ResampleTiles> staged_tiles(const ResampleTuning& tuning, const ir
                                           const ir::ResampleBounds& bounds, int multiprocessors, int most) {
     const double support = ir::support(tuning.form.rule, bounds.down);
     const int widest = arguments.width % 64 == 0 && bounds.across < 5 ? 64 : 32;
-    // First the tiles of which a multiprocessor holds five, and then any that fit.
-    for (const int limit : {std::min(most, 44 * 1024), most}) {
+    // First the tiles of which a multiprocessor holds four, and then any that fit.
+    for (const int limit : {std::min(most, 52 * 1024), most}) {
         for (int columns = widest; columns >= (limit == most ? 2 : 16); columns /= 2) {
             std::optional<ResampleTiles> chosen;
             // As many rows as some whole rounds of staging make, while that leaves enough blocks.
@@ -147,7 +148,7 @@ ResampleTuning::ResampleTuning(const ir::Stage& stage)
     max_rounds = cost > 16 ? 8 : taps == 1 ? 1 : 2;
     const bool light =
         stage.sinks.empty() && stage.loads.empty() && held_bytes <= 4 && cost + cost_of(stage.prologue) <= 64;
-    min_blocks = light && taps < 4 ? 5 : 1;
+    min_blocks = light && taps < 4 ? (is_direct() ? 6 : 5) : 1;
 
     const int room = max_parameter_bytes - parameter_bytes(stage) - parameter_bytes(*stage.source) -
                      static_cast<int>(sizeof(gpu::Resampling));

@@ -13,7 +13,7 @@ constexpr int if_no_spills([[maybe_unused]] int blocks) {
 #ifdef PIXFUSE_ALL_REGISTERS
     return 1;
 #else
-    return blocks;
+    return ir::smaller(blocks, (__CUDA_ARCH__ == 750 ? 1024 : 1536) / resample_threads);
 #endif
 }
 
@@ -137,15 +137,6 @@ struct Item {
     }
 
     __forceinline__ ir::Axes axes() const { return {Core::rule, p.core.fitting, region, p.core.quirks}; }
-
-    template <class A>
-    static __forceinline__ void prefetch(const PixelLoad<A>&, const Plane& plane, Position at) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(address(plane, A::stored(at))));
-    }
-
-    __forceinline__ void prefetch(u32 y, u32 x) const {
-        Pixel().each([&](auto& load, int i) PIXFUSE_INLINE { prefetch(load, frame.planes[i], {0, y, x}); });
-    }
 
     __forceinline__ Results padding() const {
         Results results;

@@ -4,34 +4,10 @@
 // pass across a lane is a row, so that a warp shares its weights; the results stay in shared memory, transposed, and
 // in the pass down a lane is a column.
 
+#include "cuda/kernels/even_load.cuh"
 #include "cuda/kernels/resample_cells.cuh"
 
 namespace pixfuse::gpu {
-
-/// A group that starts at an even column has whole pairs, so it reads their stored pixels as a group of half its size.
-template <class A, int N, Mode M>
-struct EvenLoad : Load<A, N, M> {};
-
-template <class A, int Y, int N, Mode M>
-struct EvenLoad<Paired<A, int(ir::Pairing::even), Y, 0, false>, N, M> {
-    Load<A, (N + 1) / 2, M> stored;
-
-    __forceinline__ void fetch(const Plane& plane, Position at) {
-        stored.fetch(plane, Paired<A, int(ir::Pairing::even), Y, 0, false>::stored(at));
-    }
-    __forceinline__ void settle() { stored.settle(); }
-    __forceinline__ auto get(int i, int channel) const { return stored.get(i / 2, channel); }
-    __forceinline__ auto lanes(int channel) const {
-        return Lanes<typename A::Sample, N>::from([&](int i) PIXFUSE_INLINE { return stored.piece(i / 2, channel); });
-    }
-};
-
-template <int N, Mode M>
-struct EvenGroup {
-    template <int Index, class A>
-    using Operand = EvenLoad<A, N, M>;
-    static constexpr int pixels = N;
-};
 
 template <class Core>
 struct StagedTiles {
@@ -126,17 +102,13 @@ struct StagedTiles {
         }
     }
 
-    /// A thread's share of one row, from column `left`, which starts a group, up to `right`.
-    static __forceinline__ void stage(const Item<Core>& item, const typename Source::Context& context, u32 y, u32 left,
-                                      u32 right, bool has_next, Cell* line) {
-        const u32 whole = ::min(right, item.frame.width / group * group);
+    template <Mode M>
+    static __forceinline__ void stage_groups(const Item<Core>& item, const typename Source::Context& context, u32 y,
+                                             u32 left, u32 right, Cell* line) {
 #pragma unroll 1
-        for (u32 x = left + threadIdx.x % stagers * group; x < whole; x += stagers * group) {
-            Group<Source, EvenGroup<group, Core::mode>> pixels;
+        for (u32 x = left + threadIdx.x % stagers * group; x < right; x += stagers * group) {
+            Group<Source, EvenGroup<group, M>> pixels;
             pixels.fetch(item.frame, {0, y, x});
-            if (Core::prefetches && has_next) {
-                item.prefetch(y + staged_rows, x);
-            }
             Cell* cells = line + (x - left) / per * planes;
             Core::each_plane(pixels.compute(context), [&](const auto& lanes, int plane) PIXFUSE_INLINE {
 #pragma unroll
@@ -144,6 +116,20 @@ struct StagedTiles {
                     cells[k * planes + plane] = Across::cell(lanes, k);
                 }
             });
+        }
+    }
+
+    /// A thread's share of one row, from column `left`, which starts a group, up to `right`.
+    static __forceinline__ void stage(const Item<Core>& item, const typename Source::Context& context, u32 y, u32 left,
+                                      u32 right, Cell* line) {
+        const u32 whole = ::min(right, item.frame.width / group * group);
+        u32 misalignment = 0;
+        Group<Source, EvenGroup<group, Mode::aligned>>().each(
+            [&](auto& load, int i) PIXFUSE_INLINE { misalignment |= load.misalignment(item.frame.planes[i]); });
+        if (misalignment == 0) {
+            stage_groups<Mode::aligned>(item, context, y, left, whole, line);
+        } else {
+            stage_groups<Mode::shifted>(item, context, y, left, whole, line);
         }
 #pragma unroll 1
         for (u32 x = whole + threadIdx.x % stagers; group > 1 && x < right; x += stagers) {
@@ -221,8 +207,7 @@ struct StagedTiles {
 #pragma unroll 1
         for (u32 y = rows.begin; y < bottom; y += staged_rows) {
             if (const u32 row = threadIdx.x / stagers; !down_first && y + row < bottom) {
-                stage(item, context, item.row(y + row), left, right, y + row + staged_rows < bottom,
-                      shared.staged + row * layout.staged_pitch);
+                stage(item, context, item.row(y + row), left, right, shared.staged + row * layout.staged_pitch);
             }
             if constexpr (Item<Core>::may_go_down_first) {
 #pragma unroll 1
