@@ -76,6 +76,7 @@ Workload::Workload(const Case& measured, px::Shape size, px::Device device, Layo
         own.channels = input.fill == Fill::mask ? 1 : shape.channels * input.channels;
         inputs.push_back(arrange(input.dtype, own, input.fill, device, layout));
         views.push_back(inputs.back().view);
+        views.back().device = px::Device::cpu();  // Only shapes are wanted, and CUDA must not start before a fork.
     }
     for (const px::Expr& result : measured.build(views)) {
         if (!result.is_statistic()) {

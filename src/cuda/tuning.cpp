@@ -4,13 +4,9 @@
 #include <bit>
 #include <cstdlib>
 #include <numeric>
+#include <optional>
 
 namespace pixfuse::cuda {
-
-int knob(const char* name, int value) {
-    const char* text = std::getenv(name);
-    return text == nullptr ? value : std::atoi(text);
-}
 
 namespace {
 
@@ -86,16 +82,107 @@ int fit(int budget, int each, int most) {
     return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(budget / std::max(each, 1), 1, most))));
 }
 
-bool fit_tile(Tuning& tuning, const Traffic& traffic) {
-    const int square_bytes = traffic.square_pixels * traffic.square_pixels * traffic.transposed_bytes;
-    const int squares = fit(max_tile_bytes, square_bytes, 8192);
-    if (squares < 64) {
-        return false;
+/// What every kernel's shape is worked out from.
+struct Work {
+    const ir::Stage& stage;
+    Variant variant;
+    Traffic traffic = traffic_of(stage);
+    int cost = cost_of(stage);
+    int totals = total_bytes(stage);
+
+    /// Groups of 16 bytes, as far as registers and the time to compile allow.
+    [[nodiscard]] Tuning in_groups() const {
+        Tuning tuning;
+        tuning.mode = variant == Variant::aligned && !stage.has_regions ? "aligned" : "shifted";
+        if (variant == Variant::narrow && stage.sweep != Sweep::rows) {
+            tuning.mode = "samples";
+        } else if (traffic.has_rows) {
+            tuning.group = std::min({fit(max_group_bytes, traffic.held_bytes, traffic.vector_pixels),
+                                     fit(max_unrolled_cost, cost, 16), fit(2048, totals, 16)});
+        }
+        return tuning;
     }
+
+    [[nodiscard]] Tuning unrolled(Tuning tuning, int most, int bytes_in_flight = 128) const {
+        // Shifted loads, places and moments hold more registers, which fewer threads then have room for.
+        const auto holds_more = [](const ir::Sink& sink) { return sink.kind >= ir::SinkKind::first_min; };
+        if (tuning.mode == "shifted" || std::ranges::any_of(stage.sinks, holds_more)) {
+            most = std::min(most, 4);
+        }
+        tuning.unroll = std::min(fit(bytes_in_flight, traffic.loaded_bytes * tuning.group, most),
+                                 fit(1024, cost * tuning.group, most));
+        tuning.has_head = tuning.mode == "shifted" && !stage.stores.empty() && tuning.tile_across == 0;
+        return tuning;
+    }
+};
+
+/// Many small blocks, each with one step to take, beat a few that loop: 1,470 us against 2,400 for a 16384^2
+/// `rect_std`.
+Tuning tune_stores(const Work& work) {
+    Tuning tuning = work.in_groups();
+    tuning.threads = 128;
+    // Whole words gain nothing from shifting: lanes that take one each are coalesced at any alignment.
+    if (work.variant == Variant::shifted && work.traffic.all_planes_of_words) {
+        tuning.mode = "spaced";
+        tuning.run_of_groups = 32;
+        tuning.group = std::min(fit(256, work.traffic.held_bytes, 4), fit(max_unrolled_cost, work.cost, 4));
+    }
+    return work.unrolled(tuning, 4, 32);
+}
+
+/// Every thread pays for merging its totals, so there are few, each with many loads in flight.
+Tuning tune_totals(const Work& work) {
+    Tuning tuning = work.in_groups();
+    const int held = work.traffic.held_bytes * tuning.group;
+    if (work.stage.sweep == Sweep::histogram) {
+        tuning.threads = held <= 48 && work.cost <= 32 ? 1024 : 256;
+    } else {
+        const bool light = work.totals <= 160 && held <= 128 && work.cost * tuning.group <= 768;
+        tuning.threads = light ? 512 : 32 * fit(16 * 1024, work.totals, 8);
+    }
+    return work.unrolled(tuning, 8);
+}
+
+std::optional<Tuning> tune_tiles(const Work& work) {
+    const Traffic& traffic = work.traffic;
+    const int squares =
+        fit(max_tile_bytes, traffic.square_pixels * traffic.square_pixels * traffic.transposed_bytes, 8192);
+    if (traffic.transposed_bytes == 0 || squares < 64 || work.totals > 512 || work.stage.has_regions ||
+        work.stage.sweep == Sweep::rows) {
+        return {};
+    }
+    Tuning tuning = work.in_groups();
     tuning.group = traffic.square_pixels;
     tuning.tile_down = 1 << ((std::bit_width(static_cast<unsigned>(squares)) - 1) / 2);
     tuning.tile_across = squares / tuning.tile_down;
-    return true;
+    return work.unrolled(tuning, 4);
+}
+
+/// Each column of a group has its own totals, in registers and then in shared memory.
+Tuning tune_columns(const Work& work) {
+    Tuning tuning = work.in_groups();
+    tuning.group = std::min(tuning.group, fit(256, work.totals, 8));
+    tuning.threads = std::max(fit(32 * 1024, work.totals * tuning.group, 256), 32);
+    return work.unrolled(tuning, 8);
+}
+
+/// A block synchronises twice for each `unroll` rows, so it takes as many as its registers hold.
+Tuning tune_integrals(const Work& work) {
+    int cell_bytes = 0;
+    for (const ir::Access& table : work.stage.outputs) {
+        cell_bytes += sum_bytes(table.dtype);
+    }
+    const int held = work.traffic.held_bytes;
+    Tuning tuning = work.in_groups();
+    tuning.group = work.variant == Variant::narrow ? 1 : std::min(fit(32, held, 4), fit(64, cell_bytes, 4));
+    if (cell_bytes <= 16 && held <= 2 && work.cost <= 16) {
+        const bool lightest = cell_bytes == 4 && held == 1 && work.variant == Variant::aligned;
+        tuning.threads = cell_bytes <= 8 ? 1024 : 512;
+        tuning.unroll = lightest ? 9 : cell_bytes == 8 ? 3 : 5;
+    } else {
+        tuning.unroll = std::min(fit(64, held * tuning.group, 4), fit(64, cell_bytes, 4));
+    }
+    return tuning;
 }
 
 }  // namespace
@@ -109,66 +196,20 @@ int total_bytes(const ir::Stage& stage) {
 }
 
 Tuning tune(const ir::Stage& stage, Variant variant) {
-    const Traffic traffic = traffic_of(stage);
-    const int cost = cost_of(stage);
-    const int totals = total_bytes(stage);
-    Tuning tuning;
-    const bool single_pixels = variant == Variant::narrow && stage.sweep != Sweep::rows;
-    tuning.mode = single_pixels ? "samples" : variant == Variant::aligned && !stage.has_regions ? "aligned" : "shifted";
-    if (!single_pixels && traffic.has_rows) {
-        tuning.group = std::min({fit(max_group_bytes, traffic.held_bytes, traffic.vector_pixels),
-                                 fit(max_unrolled_cost, cost, 16), fit(2048, totals, 16)});
-    }
-    int most_unrolled = stage.sinks.empty() ? 4 : 8;
-    int bytes_in_flight = 128;
+    const Work work{stage, variant};
     if (stage.sweep == Sweep::integral) {
-        int cell_bytes = 0;
-        for (const ir::Access& table : stage.outputs) {
-            cell_bytes += sum_bytes(table.dtype);
-        }
-        if (variant != Variant::narrow) {
-            tuning.group = std::min(fit(32, traffic.held_bytes, 4), fit(64, cell_bytes, 4));
-        }
-        const bool light = cell_bytes <= 16 && traffic.held_bytes <= 2 && cost <= 16;
-        tuning.threads = light ? knob("PX_IT", cell_bytes <= 8 ? 1024 : 512) : 256;
-        tuning.unroll = light ? 5 : std::min(fit(64, traffic.held_bytes * tuning.group, 4), fit(64, cell_bytes, 4));
-        tuning.unroll = knob("PX_IU", tuning.unroll);
-        tuning.tile_down = knob("PX_CS", 0);
-        return tuning;
-    } else if (stage.sweep == Sweep::rows && variant == Variant::narrow) {
-        most_unrolled = 1;
-    } else if (stage.sweep == Sweep::columns) {
-        tuning.group = std::min(tuning.group, fit(256, totals, 8));
-        tuning.threads = std::max(fit(32 * 1024, totals * tuning.group, 256), 32);
-        most_unrolled = 8;
-    } else if (stage.sweep != Sweep::rows && !stage.has_regions && traffic.transposed_bytes != 0 && totals <= 512 &&
-               fit_tile(tuning, traffic)) {
-        tuning.threads = knob("PX_TT", 256);
-        most_unrolled = 4;
-    } else if (stage.sweep == Sweep::histogram) {
-        most_unrolled = 4;
-        tuning.threads = traffic.held_bytes * tuning.group <= 48 && cost <= 32 ? 1024 : 256;
-    } else if (!stage.sinks.empty()) {
-        const bool light = totals <= 160 && traffic.held_bytes * tuning.group <= 128 && cost * tuning.group <= 768;
-        tuning.threads = light ? 512 : 32 * fit(16 * 1024, totals, 8);
-    } else {
-        tuning.threads = 128;
-        bytes_in_flight = 32;
-        // Whole words gain nothing from shifting: lanes that take one each are coalesced at any alignment.
-        if (variant == Variant::shifted && traffic.all_planes_of_words) {
-            tuning.mode = "spaced";
-            tuning.run_of_groups = 32;
-            tuning.group = std::min(fit(256, traffic.held_bytes, 4), fit(max_unrolled_cost, cost, 4));
-        }
+        return tune_integrals(work);
     }
-    // Shifted loads, places and moments hold more registers, which fewer threads then have room for.
-    const bool holds_more =
-        std::ranges::any_of(stage.sinks, [](const ir::Sink& sink) { return sink.kind >= ir::SinkKind::first_min; });
-    most_unrolled = holds_more || tuning.mode == "shifted" ? std::min(most_unrolled, 4) : most_unrolled;
-    tuning.unroll = std::min(fit(bytes_in_flight, traffic.loaded_bytes * tuning.group, most_unrolled),
-                             fit(1024, cost * tuning.group, most_unrolled));
-    tuning.has_head = tuning.mode == "shifted" && !stage.stores.empty() && tuning.tile_across == 0;
-    return tuning;
+    if (stage.sweep == Sweep::columns) {
+        return tune_columns(work);
+    }
+    if (variant == Variant::narrow) {
+        return work.unrolled(work.in_groups(), 1);
+    }
+    if (const std::optional<Tuning> tiles = tune_tiles(work)) {
+        return *tiles;
+    }
+    return stage.sinks.empty() ? tune_stores(work) : tune_totals(work);
 }
 
 }  // namespace pixfuse::cuda

@@ -47,6 +47,4 @@ inline gpu::Window window_of(const ir::Access& access, int pixels) {
     return {size_of(access.dtype), access.channels, access.step, access.channel_step, pixels};
 }
 
-int knob(const char* name, int value);
-
 }  // namespace pixfuse::cuda

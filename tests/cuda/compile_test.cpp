@@ -88,6 +88,8 @@ TEST_P(Kernels, OfEachOperationCompileWithoutSpills) {
         expect_no_spills({cast(sqrt(a), a.dtype())});
         expect_no_spills({normalize(a, {0, 1})});
         expect_no_spills({transpose(a)});
+        expect_no_spills({integral(a, {.dtype = a.dtype() == DType::u8 ? DType::s32 : DType::f32})});
+        expect_no_spills({integral(a)});
         expect_no_spills(
             {reduce(a, Reduction::mean, Over::height, {.mask = mask}), reduce(a, Reduction::max, Over::width)});
         expect_no_spills({histogram(a, 256, {0, 256})});

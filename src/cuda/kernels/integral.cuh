@@ -312,11 +312,7 @@ __forceinline__ void write_rows(const Geometry& p, const Plane& plane, const Ban
 #pragma unroll
         for (u32 i = 0; i <= 32 * n; i += 32, cell += 32 * pixel) {
             if (lead + i < count) {
-                if constexpr (Stage::tile_down == 1) {
-                    __stcs(reinterpret_cast<Cell*>(cell), from[i]);
-                } else {
-                    *reinterpret_cast<Cell*>(cell) = from[i];
-                }
+                *reinterpret_cast<Cell*>(cell) = from[i];
             }
         }
         __syncwarp();
