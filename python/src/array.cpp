@@ -8,7 +8,7 @@
 namespace pixfuse::python {
 namespace {
 
-enum Axis : std::uint8_t { n, h, w, c };
+enum Axis : std::uint8_t { n, h, w, c, k };
 
 /// Calls `visit(position, axis)` for each axis that is present, outermost first.
 template <class Visit>
@@ -22,6 +22,7 @@ void for_each_axis(Axes axes, Visit visit) {
         }
     };
     add(axes.batch, n);
+    add(axes.regions, k);
     add(axes.channels && !channels_last, c);
     add(image, h);
     add((image && !axes.one_column) || axes.form == Axes::Form::histogram, w);
@@ -116,7 +117,8 @@ Axes axes_of(const Array& array, Layout layout, Argument argument) {
 }
 
 Array shaped(Axes axes, const Shape& shape) {
-    const Extents extents{shape.batch, shape.height, shape.width, shape.channels};
+    const std::array<std::int64_t, 5> extents{axes.regions ? axes.image_count : shape.batch, shape.height, shape.width,
+                                              shape.channels, axes.region_count};
     Array array;
     for_each_axis(axes, [&](int position, Axis axis) {
         array.shape[position] = extents[axis];
@@ -126,12 +128,20 @@ Array shaped(Axes axes, const Shape& shape) {
 }
 
 AnyView view_of(const Array& array, Axes axes) {
-    Extents extents{1, 1, 1, 1};
-    Extents strides{};
+    std::array<std::int64_t, 5> extents{1, 1, 1, 1, 1};
+    std::array<std::int64_t, 5> strides{};
     for_each_axis(axes, [&](int position, Axis axis) {
         extents[axis] = array.shape[position];
         strides[axis] = array.strides[position];
     });
+    if (extents[k] != 1) {
+        if (extents[n] > 1 && extents[k] > 1 && strides[n] != strides[k] * extents[k]) {
+            throw InvalidArgument(
+                "[out] the batch and region axes must follow each other in memory; pass a contiguous array");
+        }
+        strides[n] = strides[k];
+        extents[n] *= extents[k];
+    }
     // Frameworks give any stride to an axis of length 1. Interleaved ones keep the access pattern the same.
     std::int64_t packed = size_of(array.dtype);
     for (const Axis axis : {c, w, h, n}) {

@@ -59,6 +59,10 @@ struct Axes {
     bool batch = false;
     bool channels = false;
     bool one_column = false;  ///< An image that has no width axis, as (K, 4) boxes.
+    bool regions = false;     ///< An axis after the batch's. The engine's batch is the two together.
+    std::int32_t region_count = 0;
+    /// With regions, the length of the batch axis.
+    std::int32_t image_count = 1;
 };
 
 /// The axes of an operand. Arrays of 0 and 1 dimensions are statistics.

@@ -76,6 +76,16 @@ Call::Read Call::read(nb::handle object, const char* name, bool is_mask) {
 }
 
 void Call::combine(Axes axes) {
+    if (axes.regions && !axes_.regions) {
+        axes_.regions = true;
+        axes_.region_count = axes.region_count;
+        axes_.image_count = axes.image_count;
+    }
+    plain_batch_ = plain_batch_ || (!axes.regions && (axes.batch || axes.form == Form::image));
+    if (axes_.regions && (plain_batch_ || (axes.regions && axes.region_count != axes_.region_count))) {
+        Argument{operation, "an operand"}.bad_value(
+            "is a statistic of regions, which combines only with numbers and with statistics of as many regions");
+    }
     if (axes.form > axes_.form || axes_.order == AxisOrder::unstated) {
         axes_.order = axes.order == AxisOrder::unstated ? axes_.order : axes.order;
     }
@@ -166,7 +176,13 @@ nb::object Call::wrap(Expr result) const {
             axes = {Form::image, AxisOrder::channels_last, false, true, !axes.channels};
             break;
     }
-    axes.batch = axes.batch || shape.batch != 1;
+    if (regions) {
+        axes.regions = true;
+        axes.region_count = static_cast<std::int32_t>(*regions);
+        axes.batch = axes.batch && !regions_name_images;
+        axes.image_count = static_cast<std::int32_t>(*regions == 0 ? image_shape_.batch : shape.batch / *regions);
+    }
+    axes.batch = axes.batch || (axes.regions ? axes.image_count > 1 && !regions_name_images : shape.batch != 1);
     axes.channels = axes.channels || shape.channels != 1;
     if (shape.height != 1) {
         axes.form = Form::image;

@@ -69,6 +69,9 @@ public:
 
     const char* operation;
     Yields yields;
+    /// How many boxes the statistic is taken in, if any.
+    std::optional<std::int64_t> regions;
+    bool regions_name_images = false;
 
 private:
     struct Read {
@@ -85,6 +88,8 @@ private:
     Shape image_shape_;
     bool image_has_channels_ = false;
     bool lazy_ = false;
+    /// Whether an operand had images or a batch, and no regions.
+    bool plain_batch_ = false;
 };
 
 }  // namespace pixfuse::python

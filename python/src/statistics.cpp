@@ -1,7 +1,7 @@
 // Operations that measure an image.
 
 #include "module.hpp"
-#include "operation.hpp"
+#include "regions.hpp"
 
 namespace pixfuse::python {
 namespace {
@@ -12,22 +12,24 @@ using MaybeReal = std::optional<double>;
 
 template <auto Statistic>
 void bind_masked(nb::module_& module, const char* name, const char* doc) {
-    define(
-        module, name, Yields::statistic, +[](const Input& x, const Mask& mask) { return Statistic(x, {mask}); }, doc,
-        "x"_a, nb::kw_only(), "mask"_a = nb::none());
+    define_statistic(
+        module, name, Yields::statistic,
+        [](const Boxes& boxes, const Input& x, const Mask& mask) { return Statistic(x, {mask, boxes}); }, doc, "x"_a,
+        nb::kw_only(), "mask"_a = nb::none());
 }
 
 void bind_differences(nb::module_& m) {
-    define(
+    define_statistic(
         m, "norm_diff", Yields::pooled,
-        +[](const Input& a, const Operand& b, Norm kind, const Mask& mask, bool relative, PerChannel per_channel) {
-            return norm_diff(a, b, kind, {mask, relative, per_channel.value});
-        },
+        [](const Boxes& boxes, const Input& a, const Operand& b, Norm kind, const Mask& mask, bool relative,
+           PerChannel per_channel) { return norm_diff(a, b, kind, {mask, relative, per_channel.value, boxes}); },
         "The `norm` of `a - b`. If `relative`, it is divided by the same norm of `b`, and equal images give 0.", "a"_a,
         "b"_a, "kind"_a = "l2", nb::kw_only(), "mask"_a = nb::none(), "relative"_a = false, "per_channel"_a = false);
-    define(
+    define_statistic(
         m, "psnr", Yields::pooled,
-        +[](const Input& a, const Input& b, const Mask& mask, MaybeReal range) { return psnr(a, b, {mask, range}); },
+        [](const Boxes& boxes, const Input& a, const Input& b, const Mask& mask, MaybeReal range) {
+            return psnr(a, b, {mask, range, boxes});
+        },
         R"(The peak signal-to-noise ratio in dB, over all channels: Inf for equal images.
 
 Parameters
@@ -35,10 +37,11 @@ Parameters
 data_range : float, optional
     The span of possible values: 255 for two uint8 images, and required otherwise (4095 for 12-bit data).)",
         "a"_a, "b"_a, nb::kw_only(), "mask"_a = nb::none(), "data_range"_a = nb::none());
-    define(
+    define_statistic(
         m, "compare", Yields::pooled,
-        +[](const Input& a, const Input& b, const Mask& mask, const std::optional<Operand>& tolerance,
-            MaybeReal range) { return compare(a, b, {mask, tolerance.value_or(Operand{}), range}); },
+        [](const Boxes& boxes, const Input& a, const Input& b, const Mask& mask,
+           const std::optional<Operand>& tolerance,
+           MaybeReal range) { return compare(a, b, {mask, tolerance.value_or(Operand{}), range, false, boxes}); },
         R"(Every measure of the difference between two images, in one pass.
 
 Parameters
@@ -61,16 +64,18 @@ void bind_statistics(nb::module_& m) {
     bind_masked<min_max>(m, "min_max", "Each channel's extremes; NaN if nothing is selected, or any sample is NaN.");
     bind_masked<min_max_loc>(m, "min_max_loc",
                              "`min_max`, with the first place of each in row order; (-1, -1) if nothing is selected.");
-    define(
+    define_statistic(
         m, "norm", Yields::pooled,
-        +[](const Input& x, Norm kind, const Mask& mask, PerChannel per_channel) {
-            return norm(x, kind, {mask, per_channel.value});
+        [](const Boxes& boxes, const Input& x, Norm kind, const Mask& mask, PerChannel per_channel) {
+            return norm(x, kind, {mask, per_channel.value, boxes});
         },
         "The largest magnitude, the sum of the magnitudes or the root of the sum of the squares, over all channels.",
         "x"_a, "kind"_a = "l2", nb::kw_only(), "mask"_a = nb::none(), "per_channel"_a = false);
-    define(
+    define_statistic(
         m, "histogram", Yields::histogram,
-        +[](const Input& x, int bins, Interval range, const Mask& mask) { return histogram(x, bins, range, {mask}); },
+        [](const Boxes& boxes, const Input& x, int bins, Interval range, const Mask& mask) {
+            return histogram(x, bins, range, {mask, boxes});
+        },
         R"(Count each channel's samples in `bins` equal, half-open bins that span `range`.
 
 Samples outside [low, high), and NaN, are left out. The counts are int64, and the bins are the last axis.)",
