@@ -154,7 +154,7 @@ TEST_P(Matrices, WorkFollowsTheDataFromStreamToStream) {
     const cv::Mat frame(1080, 1920, CV_8UC1, cv::Scalar(0));
     gpu::Stream first;
     gpu::Stream second = gpu::StreamAccessor::wrapStream(gpu::StreamAccessor::getStream(first));
-    gpu::Stream third;
+    gpu::Stream third(std::size_t{1});
     EXPECT_TRUE(first);
     EXPECT_FALSE(gpu::Stream::Null());
     GpuMat x;
@@ -166,6 +166,20 @@ TEST_P(Matrices, WorkFollowsTheDataFromStreamToStream) {
     gpu::calcSum(x, total, cv::noArray(), first);
     first.waitForCompletion();
     EXPECT_EQ(total.at<double>(0), 90.0 * frame.total());
+}
+
+TEST_P(Matrices, AStreamWaitsForTheProgramsOwnWorkOnTheDefaultStream) {
+    const GpuMat memory(GetParam().on_gpu ? 8192 : 64, 8192, CV_8UC1, cv::Scalar(0));
+    // pixfuse orders nothing for memory that it only borrows.
+    const GpuMat x(memory.size(), memory.type(), memory.data);
+    gpu::Stream stream;
+    cv::Mat total;
+    gpu::calcSum(x, total, cv::noArray(), stream);
+    for (int step = 0; step < 90; ++step) {
+        px::eval_into(gpu::Stream::Null(), x.image(), x.image() + 1);
+    }
+    gpu::calcSum(x, total, cv::noArray(), stream);
+    EXPECT_EQ(total.at<double>(0), 90.0 * x.size().area());
 }
 
 TEST_P(Matrices, AnOutputBelongsToTheStreamThatWroteIt) {

@@ -23,11 +23,11 @@ inline int getCudaEnabledDeviceCount() {
 
 class Stream {
 public:
-    /// A new stream on the current device. Calls on it return at once.
-    Stream() : Stream(open(Null().stream_.device())) {}
+    /// A new stream on the current device. Calls on it return at once, and are ordered with the default stream's.
+    Stream() : Stream(std::size_t{0}) {}
 
-    /// `cudaStreamCreateWithFlags`' flags have no effect.
-    explicit Stream(std::size_t /*flags*/) : Stream() {}
+    /// The flags of `cudaStreamCreateWithFlags`: `cudaStreamNonBlocking` drops the order with the default stream.
+    explicit Stream(std::size_t flags) : Stream(open(Null().stream_.device(), flags == 0)) {}
 
     explicit Stream(pixfuse::Stream stream) : stream_(std::move(stream)) {}
 
@@ -60,9 +60,13 @@ private:
         return stream;
     }
 
-    static pixfuse::Stream open(Device device) {
-        return detail::translating_errors(
-            "Stream", [&] { return device.is_cuda() ? pixfuse::Stream::cuda(device.index) : pixfuse::Stream::cpu(); });
+    static pixfuse::Stream open(Device device, bool blocking) {
+        return detail::translating_errors("Stream", [&] {
+            if (!device.is_cuda()) {
+                return pixfuse::Stream::cpu();
+            }
+            return blocking ? pixfuse::Stream::cuda_blocking(device.index) : pixfuse::Stream::cuda(device.index);
+        });
     }
 
     /// Never destroyed, so that static matrices and other threads may outlive `main`.
