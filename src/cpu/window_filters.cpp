@@ -95,7 +95,7 @@ PivotedFilter::PivotedFilter(const ir::WindowKind& kind, const ir::WindowSpec& s
     std::ranges::generate(spans_, take);
 }
 
-void PivotedFilter::sum_columns(std::int64_t first, std::size_t samples) {
+Sums PivotedFilter::sum_columns(std::int64_t first, std::size_t samples) {
     const int height = size_.height;
     const auto phase = static_cast<int>(first % height);
     const auto add = [&](int row, Sums from, Sums to) {
@@ -115,20 +115,23 @@ void PivotedFilter::sum_columns(std::int64_t first, std::size_t samples) {
             below = add(row, below, ends_.at(row % group));
         }
     }
-    const Sums start = phase == 0 ? zeros_ : add(phase + height - 1, phase == 1 ? zeros_ : start_, start_);
-    const std::array parts{Span{ends_.at(phase % group)}, Span{start}};
-    loops_.add_spans(parts.data(), 2, pivots_, samples, spans_[0]);
+    if (phase == 0) {
+        return ends_[0];
+    }
+    loops_.add_and_join(rows_[first + height - 1], pivots_, samples, phase == 1 ? zeros_ : start_, start_,
+                        ends_.at(phase % group), spans_[0]);
+    return spans_[0];
 }
 
 void PivotedFilter::give(const WindowRow& row) {
     const std::size_t samples = row.columns + size_.width - 1;
-    sum_columns(row.newest - (size_.height - 1), samples);
+    const Sums columns = sum_columns(row.newest - (size_.height - 1), samples);
     std::array<Span, 12> parts;
     int terms = 0;
     int covered = 0;
     for (int level = 0, length = 1; length <= size_.width; ++level, length *= 4) {
-        const Sums sums = spans_.at(level);
-        const int area = length * size_.height;
+        const Sums sums = level == 0 ? columns : spans_.at(level);
+        const double area = length * size_.height;
         for (int digit = size_.width / length % 4; digit > 0; --digit, covered += length) {
             parts.at(terms++) = {sums, covered, area};
         }

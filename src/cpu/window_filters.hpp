@@ -36,7 +36,7 @@ struct WindowRow {
 
 class WeightedFilter {
 public:
-    static constexpr int strip = 512;
+    static constexpr int least_strip = 512;
 
     WeightedFilter(const ir::WindowKind& kind, const ir::WindowSpec& spec, const RowRing& rows, Worker& worker);
 
@@ -56,7 +56,7 @@ private:
 
 class ExactFilter {
 public:
-    static constexpr int strip = 2048;
+    static constexpr int least_strip = 2048;
 
     ExactFilter(const ir::WindowKind& kind, const ir::WindowSpec& spec, const RowRing& rows, Worker& worker);
 
@@ -75,7 +75,7 @@ private:
 /// and the last row of the first block is its pivot. Along the row, spans of 1, 4, 16 and 64 columns make it up.
 class PivotedFilter {
 public:
-    static constexpr int strip = 1024;
+    static constexpr int least_strip = 512;
 
     PivotedFilter(const ir::WindowKind& kind, const ir::WindowSpec& spec, const RowRing& rows, Worker& worker);
 
@@ -86,7 +86,7 @@ private:
     /// The sums to the end of a block are kept for one group of rows, and for the start of each later group.
     static constexpr int group = 16;
 
-    void sum_columns(std::int64_t first, std::size_t samples);
+    Sums sum_columns(std::int64_t first, std::size_t samples);
 
     PivotedLoops loops_;
     WindowSize size_;

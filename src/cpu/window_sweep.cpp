@@ -17,8 +17,11 @@ std::int64_t reflect(std::int64_t index, std::int64_t length) {
 
 /// How each image is cut. An empty one has one part, with nothing in it.
 struct Cuts {
-    Cuts(const ir::Arguments& arguments, std::int64_t widest) {
+    Cuts(const ir::Arguments& arguments, int least_strip) {
         constexpr std::int64_t parts_in_all = 128;
+        // A filter's own width keeps its lines in the cache, and a wide window needs more to repay its margins.
+        const std::int64_t widest =
+            std::max(least_strip, round_up(4 * ir::window_of(arguments).size.width, vector_bytes));
         const std::int64_t width = std::max<std::int64_t>(arguments.width, 1);
         columns = std::min(width, round_up(ceil_div(width, ceil_div(width, widest)), vector_bytes));
         strips = ceil_div(width, columns);
@@ -47,21 +50,21 @@ template <class Filter>
 class WindowSweep final : public ir::Kernel {
 public:
     WindowSweep(const ir::Stage& stage, CodeBuilder& epilogue)
-        : kind_(stage), totals_(stage, epilogue), code_(epilogue.finish(stage.stores, Filter::strip)) {
+        : kind_(stage), totals_(stage, epilogue), code_(epilogue.finish(stage.stores, widest)) {
         CodeBuilder source(*stage.source, stage.source->prologue);
         for (const ir::Store& store : stage.source->stores) {
             planes_.push_back(source.keep(store.value));
         }
-        source_ = source.finish({}, Filter::strip + max_window_side + 1);
+        source_ = source.finish({}, widest + max_window_side + 1);
     }
 
     [[nodiscard]] std::size_t scratch_bytes(const ir::Arguments& arguments) const override {
-        return totals_.scratch_bytes(arguments.batch, Cuts(arguments, Filter::strip).parts());
+        return totals_.scratch_bytes(arguments.batch, Cuts(arguments, Filter::least_strip).parts());
     }
 
     void run(ir::Backend& /*backend*/, const ir::Arguments& arguments) const override {
         constexpr double plane_time = 0.4;
-        const Cuts cuts(arguments, Filter::strip);
+        const Cuts cuts(arguments, Filter::least_strip);
         const double time = (source_.pixel_time + plane_time * kind_.planes + code_.pixel_time) *
                             static_cast<double>(arguments.batch * arguments.height * arguments.width);
         parallel(arguments.batch * cuts.parts(), time, [&](Worker& worker) { work(arguments, cuts, worker); });
@@ -69,6 +72,8 @@ public:
     }
 
 private:
+    static constexpr int widest = std::max(Filter::least_strip, 4 * (max_window_side + 1));
+
     struct Plane {
         Plane(const ir::WindowKind& kind, const ir::WindowSpec& spec, std::int64_t columns, Worker& worker)
             : rows(spec.size, size_of(kind.sample), columns, worker), filter(kind, spec, rows, worker) {}

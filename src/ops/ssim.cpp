@@ -39,8 +39,8 @@ Similarity similarity(std::string_view operation, const Expr& a, const Expr& b, 
     const Expr first = cast(a, real);
     const Expr second = cast(b, real);
 
-    // Unsigned samples are taken to span the range, and about its middle their squares are a quarter as large.
-    const bool centred = a.node()->is_integer() && a.node()->range.low >= 0;
+    // Most samples lie between 0 and the range, and about its middle their squares are a quarter as large.
+    const bool centred = !a.node()->is_integer() || a.node()->range.low >= 0;
     const Expr centre = centred ? range : 0.0;
     Expr sum = graph::arithmetic(operation, ir::Opcode::add, first, second) - centre;
     Expr difference = first - second;

@@ -174,41 +174,79 @@ void choose_pivots(const void* row, std::size_t count, double* pivots) {
     }
 }
 
-template <class Sample, bool Deviation>
-void add_row(const void* row, const double* pivots, std::size_t count, Sums from, Sums to) {
+template <class Sample, bool Deviation, bool Joins>
+void add_and_join(const void* row, const double* pivots, std::size_t count, Sums from, Sums to, Sums other, Sums both) {
     const Tag<double> d;
     for (std::size_t x = 0; x < count; x += hn::Lanes(d)) {
+        const auto write = [&](auto sum, std::byte* Sums::* line) PIXFUSE_LAMBDA {
+            put(sum, to.*line, x);
+            if constexpr (Joins) {
+                put(hn::Add(sum, get(d, other.*line, x)), both.*line, x);
+            }
+        };
         auto distance = load_as(d, static_cast<const Sample*>(row) + x);
         if constexpr (Deviation) {
             distance = hn::Sub(distance, hn::LoadU(d, pivots + x));
-            put(hn::MulAdd(distance, distance, get(d, from.squares, x)), to.squares, x);
+            write(hn::MulAdd(distance, distance, get(d, from.squares, x)), &Sums::squares);
         }
-        put(hn::Add(get(d, from.values, x), distance), to.values, x);
+        write(hn::Add(get(d, from.values, x), distance), &Sums::values);
     }
 }
 
+/// One vector of windows, as spans are added to it.
 template <bool Deviation>
-void add_spans(const Span* spans, int terms, const double* pivots, std::size_t count, Sums to) {
-    const Tag<double> d;
-    for (std::size_t x = 0; x < count; x += hn::Lanes(d)) {
-        auto values = get(d, spans->sums.values, x);
-        auto squares = Deviation ? get(d, spans->sums.squares, x) : values;
-        for (const Span* span = spans + 1; span != spans + terms; ++span) {
-            const std::size_t at = x + span->offset;
-            auto sum = get(d, span->sums.values, at);
-            if constexpr (Deviation) {
-                const auto shift = hn::Sub(hn::LoadU(d, pivots + at), hn::LoadU(d, pivots + x));
-                const auto moved = hn::MulAdd(hn::Set(d, span->area), shift, sum);
-                squares = hn::Add(squares, hn::MulAdd(shift, hn::Add(sum, moved), get(d, span->sums.squares, at)));
-                sum = moved;
-            }
-            values = hn::Add(values, sum);
+struct Gathered {
+    static constexpr Tag<double> d{};
+
+    HWY_INLINE Gathered(Sums first, const double* pivots, std::size_t x)
+        : values(get(d, first.values, x)),
+          squares(Deviation ? get(d, first.squares, x) : values),
+          pivot(hn::LoadU(d, pivots + x)) {}
+
+    HWY_INLINE void add(const Span& span, const double* pivots, std::size_t x) {
+        auto sum = get(d, span.sums.values, x);
+        if constexpr (Deviation) {
+            const auto shift = hn::Sub(hn::LoadU(d, pivots + x), pivot);
+            const auto moved = hn::MulAdd(hn::Set(d, span.area), shift, sum);
+            squares = hn::Add(squares, hn::MulAdd(shift, hn::Add(sum, moved), get(d, span.sums.squares, x)));
+            sum = moved;
         }
+        values = hn::Add(values, sum);
+    }
+
+    HWY_INLINE void write(Sums to, std::size_t x) const {
         put(values, to.values, x);
         if constexpr (Deviation) {
             put(squares, to.squares, x);
         }
     }
+
+    hn::Vec<Tag<double>> values, squares, pivot;
+};
+
+template <bool Deviation>
+void add_spans(const Span* spans, int terms, const double* pivots, std::size_t count, Sums to) {
+    const std::size_t lanes = hn::Lanes(Tag<double>());
+    for (std::size_t x = 0; x < count; x += 4 * lanes) {
+        const auto start = [&](std::size_t i)
+                               PIXFUSE_LAMBDA { return Gathered<Deviation>(spans->sums, pivots, x + i * lanes); };
+        Gathered<Deviation> windows[] = {start(0), start(1), start(2), start(3)};
+        for (const Span* span = spans + 1; span != spans + terms; ++span) {
+            HWY_UNROLL(4)
+            for (std::size_t i = 0; i < 4; ++i) {
+                windows[i].add(*span, pivots, x + span->offset + i * lanes);
+            }
+        }
+        HWY_UNROLL(4)
+        for (std::size_t i = 0; i < 4; ++i) {
+            windows[i].write(to, x + i * lanes);
+        }
+    }
+}
+
+template <class Sample, bool Deviation>
+void add_row(const void* row, const double* pivots, std::size_t count, Sums from, Sums to) {
+    add_and_join<Sample, Deviation, false>(row, pivots, count, from, to, {}, {});
 }
 
 template <class Result, bool Deviation>
@@ -248,7 +286,8 @@ ExactLoops choose_exact(DType sample, bool has_deviation) {
 }
 
 template <class Sample, bool Deviation>
-constexpr PivotedLoops pivoted{&choose_pivots<Sample>, &add_row<Sample, Deviation>, &add_spans<Deviation>,
+constexpr PivotedLoops pivoted{&choose_pivots<Sample>, &add_row<Sample, Deviation>,
+                               &add_and_join<Sample, Deviation, true>, &add_spans<Deviation>,
                                &finish_pivoted<Sample, Deviation>};
 
 PivotedLoops choose_pivoted(DType sample, bool has_deviation) {

@@ -39,7 +39,7 @@ ExactLoops exact_loops(DType sample, bool has_deviation);
 struct Span {
     Sums sums;
     int offset = 0;
-    int area = 0;
+    double area = 0;
 };
 
 /// `ir::WindowMethod::pivoted`. Sums are f64, and are about their own column's pivot if there is a deviation.
@@ -47,6 +47,9 @@ struct PivotedLoops {
     void (*choose_pivots)(const void* row, std::size_t count, double* pivots) = nullptr;
     /// `to` may be `from`.
     void (*add_row)(const void* row, const double* pivots, std::size_t count, Sums from, Sums to) = nullptr;
+    /// The same, and `both` is then `to` plus `other`.
+    void (*add_and_join)(const void* row, const double* pivots, std::size_t count, Sums from, Sums to, Sums other,
+                         Sums both) = nullptr;
     void (*add_spans)(const Span* spans, int terms, const double* pivots, std::size_t count, Sums to) = nullptr;
     void (*finish)(Sums windows, const double* pivots, std::size_t count, BoxResults results) = nullptr;
 };

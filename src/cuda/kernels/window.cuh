@@ -135,11 +135,11 @@ struct WindowPasses<Stage, Source, Core, First, true> {
                 const int pivot = (p.window.pivot_runs - phase) * n - 1;
                 if (phase == 0) {
                     held = start(pivot);
-                    add_rows(held, pivot + 1, side - n, get);
+                    add_cells<16>(held, pivot + 1, side - n, 1, get);
                 }
                 repeat<n>([&](int i) PIXFUSE_INLINE { add_cell(held, get(side - n + i)); });
                 out[n - 1] = held;
-                add_rows(out[n - 1], n - 1, pivot, get);
+                add_cells<2 * n>(out[n - 1], n - 1, pivot, 1, get);
                 add_ends<n>(side, 1, get, out);
             }
         }
@@ -149,11 +149,7 @@ struct WindowPasses<Stage, Source, Core, First, true> {
     __forceinline__ void slide(int side, u32 step, Get get, Cell (&out)[n]) {
         if (step == 0) {
             held = {};
-            if constexpr (Core::height != 0) {
-                add_cells<Core::height>(held, 0, side - 1, 1, get);
-            } else {
-                add_rows(held, 0, side - 1, get);
-            }
+            add_cells<16>(held, 0, side - 1, 1, get);
         }
         repeat<n>([&](int i) PIXFUSE_INLINE {
             add_cell(held, get(i + side - 1));

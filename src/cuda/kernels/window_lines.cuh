@@ -144,23 +144,6 @@ __forceinline__ void add_cells(Several<Sums, P>& sums, int from, int to, int are
     }
 }
 
-/// The same for many rows of samples. Their time is the wait for memory, so a batch is read before any is added.
-template <class Sums, int P, class Get>
-__forceinline__ void add_rows(Several<Sums, P>& sums, int from, int to, Get get) {
-    constexpr int words = P * (sizeof(get(0).at[0]) == 8 ? 2 : 1);
-    constexpr int batch = words < 8 ? 24 / words : 2;
-#pragma unroll 1
-    for (int j = from; j < to; j += batch) {
-        decltype(get(0)) rows[batch];
-        repeat<batch>([&](int i) PIXFUSE_INLINE { rows[i] = get(::min(j + i, to - 1)); });
-        repeat<batch>([&](int i) PIXFUSE_INLINE {
-            if (j + i < to) {
-                add_cell(sums, rows[i]);
-            }
-        });
-    }
-}
-
 /// Given in `out[N - 1]` the cells that all N windows hold, from N - 1 up to `side`, adds each one's own at both ends.
 template <int N, class Sums, int P, class Get>
 __forceinline__ void add_ends(int side, int area, Get get, Several<Sums, P>* out) {
