@@ -74,8 +74,9 @@ Similarity similarity(std::string_view operation, const Expr& a, const Expr& b, 
 }  // namespace
 
 Expr mean_similarity(std::string_view operation, const Expr& a, const Expr& b, const SsimOptions& options) {
-    const auto [map, inside] = similarity(operation, a, b, options);
-    const Totals totals(operation, map, inside, {.pooled = !options.per_channel});
+    const Similarity windows = similarity(operation, a, b, options);
+    const Expr& map = windows.map;
+    const Totals totals(operation, map, windows.inside, {.pooled = !options.per_channel});
     const std::int64_t pooled = options.per_channel ? 1 : map.shape().channels;
     return totals.sum(map) / (totals.selected() * graph::constant(pooled));
 }
@@ -87,10 +88,11 @@ StatExpr ssim(const Expr& a, const Expr& b, const SsimOptions& options) {
 }
 
 Expr ssim_map(const Expr& a, const Expr& b, const SsimOptions& options) {
-    const auto [map, inside] = ops::similarity("ssim_map", a, b, options);
+    const ops::Similarity windows = ops::similarity("ssim_map", a, b, options);
+    const Expr& map = windows.map;
     const std::int64_t pooled = options.per_channel ? 1 : map.shape().channels;
     const Expr result = pooled == 1 ? map : ops::across_channels(map, detail::add) / graph::constant(pooled);
-    return inside.has_value() ? where(inside, result, ops::not_a_number()) : result;
+    return windows.inside.has_value() ? where(windows.inside, result, ops::not_a_number()) : result;
 }
 
 }  // namespace pixfuse
