@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "pixfuse/file.hpp"
 #include "pixfuse/image.hpp"
@@ -56,5 +57,8 @@ template <class T, int C>
 void write(const std::filesystem::path& path, const View<T, C>& view, const WriteOptions& options = {}) {
     write(path, view.any(), options);
 }
+
+/// The bytes that `write` would put in a file of this name, such as "a.png".
+std::string encode(const std::filesystem::path& name, const Image& image, const WriteOptions& options = {});
 
 }  // namespace pixfuse

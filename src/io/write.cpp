@@ -114,31 +114,38 @@ Image as_stored(const AnyView& pixels, const Stream& stream) {
     return stored_dtype(pixels.dtype) == pixels.dtype ? host : eval(cpu, cast(host, stored_dtype(pixels.dtype)));
 }
 
-void write_file(const fs::path& path, const AnyView& pixels, const Stream& stream, const WriteOptions& options) {
+Encoded encode_file(const fs::path& path, const AnyView& pixels, const Stream& stream, const WriteOptions& options) {
     const Format& format = format_for(path);
     if (const std::string reason = objection(format, pixels, options); !reason.empty()) {
         throw InvalidArgument(fmt::format("[write] '{}' {}", path.string(), reason));
     }
     const Image stored = as_stored(pixels, stream);
-    Encoded encoded;
     try {
-        encoded = format.encode(stored, options);
+        return format.encode(stored, options);
     } catch (const std::runtime_error& error) {
         throw FileError(fmt::format("[write] '{}' cannot be written: {}", path.string(), error.what()));
     }
-    replace_file(path, text_of(encoded.bytes));
+}
+
+Encoded encode_file(const fs::path& path, const Image& image, const WriteOptions& options) {
+    const Stream stream = image.device().is_cuda() ? image.stream() : Stream::cpu();
+    return encode_file(path, image.view(stream), stream, options);
 }
 
 }  // namespace
 }  // namespace io
 
 void write(const std::filesystem::path& path, const Image& image, const WriteOptions& options) {
-    const Stream stream = image.device().is_cuda() ? image.stream() : Stream::cpu();
-    io::write_file(path, image.view(stream), stream, options);
+    replace_file(path, io::text_of(io::encode_file(path, image, options).bytes));
 }
 
 void write(const std::filesystem::path& path, const AnyView& view, const WriteOptions& options) {
-    io::write_file(path, view, view.device.is_cuda() ? Stream::cuda(view.device.index) : Stream::cpu(), options);
+    const Stream stream = view.device.is_cuda() ? Stream::cuda(view.device.index) : Stream::cpu();
+    replace_file(path, io::text_of(io::encode_file(path, view, stream, options).bytes));
+}
+
+std::string encode(const std::filesystem::path& name, const Image& image, const WriteOptions& options) {
+    return std::string(io::text_of(io::encode_file(name, image, options).bytes));
 }
 
 }  // namespace pixfuse
