@@ -3,176 +3,155 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <filesystem>
 #include <memory>
 
-#include "channel_table.hpp"
-#include "pixfuse/eval.hpp"
-#include "pixfuse/layout.hpp"
-#include "pixfuse/pointwise.hpp"
-#include "pixfuse/quality.hpp"
+#include "folder_pairs.hpp"
+#include "heatmap.hpp"
 
 namespace pixfuse::cli {
 namespace {
 
-struct CompareArguments {
-    std::string a;
-    std::string b;
-    double tolerance = 0;
-    std::optional<double> data_range;
-    InputOptions inputs;
-};
+namespace fs = std::filesystem;
 
-/// What the 1 to 4 channels of a picture are.
-struct Channels {
-    int colours = 1;
-    bool alpha = false;
-};
+Report report_on_files(const CompareArguments& arguments) {
+    // Decoding and starting a GPU all overlap.
+    const auto reading = [&](const std::string& path) {
+        return std::async(in_parallel_if_possible, [&] { return Picture{path, read(path, arguments.inputs.read)}; });
+    };
+    std::future<Picture> first = reading(arguments.a);
+    std::future<Picture> second = reading(arguments.b);
+    const Judge judge(arguments);
+    const Stream stream = arguments.inputs.new_stream();
+    const Picture a = first.get();
+    const Judgement judgement = judge(stream, a, second.get());
 
-Expr opaque(DType dtype) {
-    const int bits = 8 * size_of(dtype) - (is_signed_integer(dtype) ? 1 : 0);
-    return is_float(dtype) ? Expr(1) : Expr(~std::uint64_t{0} >> (64 - bits));
+    if (arguments.heatmap) {
+        write(*arguments.heatmap, draw_heat_map(judgement.evidence).picture);
+    }
+    if (arguments.report) {
+        PairResult pair{judgement.json, illustrate(judgement)};
+        pair.json["name"] = arguments.a;
+        replace_file(*arguments.report, report_page(arguments, {{pair}, {}, {}}));
+    }
+    return {judgement.json, judgement.text,
+            judgement.json["passed"].get<bool>() ? ExitStatus::fine : ExitStatus::different};
 }
 
-/// An alpha that hides nothing does not count, so that it cannot dilute the mean error.
-Channels channels_in_use(const Picture& picture) {
-    const Stream cpu = Stream::cpu();
-    const Image pixels = picture.stacked(cpu);
-    const int count = pixels.channels();
-    const bool hides =
-        count % 2 == 0 && eval(cpu, count_nonzero(channel(pixels, count - 1) != opaque(pixels.dtype()))).value() > 0;
-    return {count < 3 ? 1 : 3, hides};
+Report report_on_folders(const CompareArguments& arguments) {
+    if (arguments.heatmap) {
+        throw InvalidArgument("--heatmap is for two files: for folders, --report holds the heat maps");
+    }
+    const Comparisons found = compare_folders(arguments);
+    if (arguments.report) {
+        replace_file(*arguments.report, report_page(arguments, found));
+    }
+    Json pairs = Json::array();
+    std::string text = found.headline() + '\n';
+    for (const PairResult& pair : found.pairs) {
+        pairs.push_back(pair.json);
+        if (!pair.json["passed"].get<bool>()) {
+            text += fmt::format("  {}: {}\n", pair.json["name"].get<std::string>(),
+                                pair.json[pair.json.contains("error") ? "error" : "verdict"].get<std::string>());
+        }
+    }
+    const auto list_unpaired = [&](const std::vector<std::string>& names, const std::string& folder) {
+        for (const std::string& name : names) {
+            text += fmt::format("  {}: only in {}\n", name, folder);
+        }
+    };
+    list_unpaired(found.only_in_a, arguments.a);
+    list_unpaired(found.only_in_b, arguments.b);
+    return {
+        {{"passed", found.passed()}, {"only_in_a", found.only_in_a}, {"only_in_b", found.only_in_b}, {"pairs", pairs}},
+        text,
+        found.passed() ? ExitStatus::fine : ExitStatus::different};
 }
 
-Expr with_channels(const Image& pixels, Channels wanted) {
-    const int count = pixels.channels();
-    std::vector<Expr> parts(wanted.colours);
-    for (int c = 0; c < wanted.colours; ++c) {
-        parts[c] = channel(pixels, count < 3 ? 0 : c);
+/// A slip of the hand must not cost an input, nor be found only after a long run.
+void expect_safe_output(const CompareArguments& arguments, const std::optional<std::string>& output) {
+    if (!output) {
+        return;
     }
-    if (wanted.alpha) {
-        parts.push_back(count % 2 == 0 ? channel(pixels, count - 1) : opaque(pixels.dtype()));
+    std::error_code error;
+    for (const auto& input : {std::optional(arguments.a), {arguments.b}, arguments.inputs.mask, arguments.tolerance}) {
+        if (input && fs::equivalent(*input, *output, error)) {
+            throw InvalidArgument(fmt::format("'{}' is an input, and will not be overwritten", *output));
+        }
     }
-    return merge(parts);
+    if (!fs::is_directory(fs::path(*output).parent_path() / ".", error)) {
+        throw FileError(fmt::format("'{}' cannot be written: its folder does not exist", *output));
+    }
 }
 
-/// The channels to compare, where the two pictures have different ones.
-std::optional<Channels> common_channels(const Picture& a, const Picture& b) {
-    const bool same_count = a.pages.channels() == b.pages.channels();
-    const bool same_depth = a.pages.dtype() == b.pages.dtype();
-    if (!same_depth || (!same_count && std::max(a.pages.channels(), b.pages.channels()) > 4)) {
-        throw InvalidArgument(fmt::format("the {} differ: '{}' is {}, and '{}' is {}",
-                                          same_depth ? "channels" : "depths", a.path, a.summary(), b.path,
-                                          b.summary()));
+Report run_compare(const CompareArguments& arguments) {
+    expect_safe_output(arguments, arguments.heatmap);
+    expect_safe_output(arguments, arguments.report);
+    std::error_code error;
+    const bool are_folders = fs::is_directory(arguments.a, error) && fs::is_directory(arguments.b, error);
+    if (!are_folders && fs::is_directory(arguments.a, error) && !fs::exists(arguments.b, error)) {
+        throw FileError(fmt::format("the folder '{}' does not exist", arguments.b));
     }
-    if (same_count) {
-        return std::nullopt;
-    }
-    const Channels of_a = channels_in_use(a);
-    const Channels of_b = channels_in_use(b);
-    return Channels{std::max(of_a.colours, of_b.colours), of_a.alpha || of_b.alpha};
+    return are_folders ? report_on_folders(arguments) : report_on_files(arguments);
 }
 
-Json comparison_json(const Comparison<Statistic>& result, const Image& pages) {
-    const auto whole = [](const Statistic& statistic) { return static_cast<std::int64_t>(statistic.value()); };
-    const std::int64_t row = whole(result.worst.y);
-    Json worst{{"x", whole(result.worst.x)}, {"y", row % pages.height()}};
-    if (row < 0) {
-        worst["y"] = row;
-    } else if (pages.batch() > 1) {
-        worst["page"] = row / pages.height();
+std::string check_tolerance(std::string& text) {
+    if (number_in(text)) {
+        return at_least(0)(text);
     }
-    return {{"pixels", whole(result.pixels)},
-            {"inf", result.inf.value()},
-            {"l1", result.l1.value()},
-            {"l2", result.l2.value()},
-            {"mse", result.mse.value()},
-            {"psnr", result.psnr.value()},
-            {"ssim", nullptr},
-            {"differing", whole(result.differing)},
-            {"worst", worst},
-            {"passed", result.passed.value() != 0}};
+    std::error_code error;
+    return fs::exists(text, error) ? "" : fmt::format("'{}' is neither a number nor a file", text);
 }
 
-std::string verdict(const Json& result, double tolerance) {
-    const auto pixels = result["pixels"].get<std::int64_t>();
-    const auto differing = result["differing"].get<std::int64_t>();
-    const std::string margin = tolerance > 0 ? " by more than " + readable(tolerance) : "";
-    if (pixels == 0) {
-        return "FAILED: the mask selects no pixels";
-    }
-    if (differing == 0) {
-        return fmt::format("PASSED: none of {} pixels differs{}", pixels, margin);
-    }
-    return fmt::format("FAILED: {} of {} pixels ({:.3g}%) differ{}", differing, pixels, 100.0 * differing / pixels,
-                       margin);
+std::string check_max_differing(const std::string& text) {
+    const bool is_share = text.ends_with('%');
+    const double value = number_in(text.substr(0, text.size() - (is_share ? 1 : 0))).value_or(NAN);
+    const bool fits = value >= 0 && (is_share ? value <= 100 : std::isfinite(value) && value == std::trunc(value));
+    return fits ? "" : fmt::format("'{}' is neither a count nor a percentage, such as 20 or 0.1%", text);
 }
 
-std::string comparison_text(const Json& result, double tolerance) {
-    const auto number = [&](const char* key) { return readable(result[key].get<double>()); };
-    const Json& worst = result["worst"];
-    std::string place;
-    if (result["inf"].get<double>() != 0) {
-        place = fmt::format(" at x = {}, y = {}", worst["x"].dump(), worst["y"].dump());
-        place += worst.contains("page") ? " on page " + worst["page"].dump() : "";
-    }
-    const bool lacks_range = std::isnan(result["psnr"].get<double>()) && !std::isnan(result["mse"].get<double>());
-    return fmt::format("{}\n  Inf   {}{}\n  L1    {}\n  L2    {}\n  MSE   {}\n  PSNR  {}\n", verdict(result, tolerance),
-                       number("inf"), place, number("l1"), number("l2"), number("mse"),
-                       lacks_range ? "needs --data-range" : number("psnr") + " dB");
+std::string check_min_ssim(const std::string& text) {
+    return std::abs(number_in(text).value_or(NAN)) <= 1 ? "" : fmt::format("'{}' is not a number from -1 to 1", text);
 }
 
-Report compare_files(const CompareArguments& arguments) {
-    const auto [stream, pictures, mask] = load({arguments.a, arguments.b}, arguments.inputs);
-    const Picture& a = pictures[0];
-    const Picture& b = pictures[1];
-    const std::optional<Channels> channels = common_channels(a, b);
-    const Image a_pixels = a.stacked(stream);
-    const Image b_pixels = b.stacked(stream);
-    const auto comparable = [&](const Image& pixels) { return channels ? with_channels(pixels, *channels) : pixels; };
-
-    // Integers differ by whole numbers, and a whole tolerance keeps the pass in integers.
-    const bool is_whole = !is_float(a.pages.dtype()) && arguments.tolerance < 1e18;
-    const Expr tolerance = is_whole ? Expr(static_cast<std::int64_t>(arguments.tolerance)) : Expr(arguments.tolerance);
-    const auto [comparison, of_a, of_b] =
-        eval(stream,
-             compare(comparable(a_pixels), comparable(b_pixels),
-                     {.mask = mask, .tolerance = tolerance, .data_range = arguments.data_range}),
-             channel_statistics(a_pixels, mask), channel_statistics(b_pixels, mask));
-
-    Json json = comparison_json(comparison, a.pages);
-    json["a"] = channel_json(a, of_a);
-    json["b"] = channel_json(b, of_b);
-    json["device"] = name_of(stream.device());
-    return {json,
-            fmt::format("{}\n{}\n{}", comparison_text(json, arguments.tolerance), channel_table(a, of_a),
-                        channel_table(b, of_b)),
-            json["passed"].get<bool>() ? ExitStatus::fine : ExitStatus::different};
+std::string check_report(const std::string& text) {
+    return text.ends_with(".html") || text.ends_with(".htm") ? "" : fmt::format("'{}' does not end in .html", text);
 }
 
 }  // namespace
 
 Action define_compare(CLI::App& command) {
     const auto arguments = std::make_shared<CompareArguments>();
-    command.description("Measure the difference between two images, and the statistics of each, in one pass");
-    command.add_option("A", arguments->a, "A PNG, JPEG, TIFF, WebP, GIF, PNM, PFM or BMP file")
-        ->required()
-        ->option_text(" ");
-    command.add_option("B", arguments->b, "Another of the same size and depth")->required()->option_text(" ");
-    command.add_option("--tolerance", arguments->tolerance, "The largest difference that passes (default: 0)")
-        ->check(at_least(0))
-        ->option_text("T");
-    command
-        .add_option("--data-range", arguments->data_range, "The peak value for PSNR (default: 255 for u8, else none)")
-        ->check(at_least(0, false))
-        ->option_text("R");
+    const auto option = [&](const char* name, const char* text, auto& value, const char* help) {
+        return command.add_option(name, value, help)->option_text(text);
+    };
+    command.description("Measure and judge the difference between two images, or between two folders of them");
+    option("A", " ", arguments->a, "A PNG, JPEG, TIFF, WebP, GIF, PNM, PFM or BMP file, or a folder")->required();
+    option("B", " ", arguments->b, "The reference: a file of the same size and depth, or a folder")->required();
+    option("--tolerance", "T|FILE", arguments->tolerance,
+           "The largest difference that passes, or an image of it (default: 0)")
+        ->check(CLI::Validator(check_tolerance, ""));
+    option("--max-differing", "N|P%", arguments->max_differing, "How many pixels may differ (default: 0)")
+        ->check(check_max_differing);
+    option("--min-psnr", "DB", arguments->min_psnr, "The lowest PSNR that passes")->check(at_least(0));
+    option("--min-ssim", "S", arguments->min_ssim, "The lowest SSIM that passes")->check(check_min_ssim);
+    option("--data-range", "R", arguments->data_range,
+           "The span of values, for PSNR and SSIM (default: 255 for u8, else none)")
+        ->check(at_least(0, false));
+    command.add_flag("--ignore-alpha", arguments->ignore_alpha, "Compare only the colours");
+    option("--heatmap", "FILE", arguments->heatmap, "Draw the pixels that differ over B, with a ring about the worst");
+    option("--report", "FILE.html", arguments->report, "Write one page with the pictures and heat maps, worst first")
+        ->check(check_report);
     arguments->inputs.add_to(command);
     command.footer(
-        "The same picture saved as grey, RGB or opaque RGBA is equal.\n"
-        "Exit status: 0 no pixel differs, 1 some do or the mask selects none, 2 an error.\n\n"
+        "Every limit that is given must be met. With only --min-psnr or --min-ssim, any pixels may differ.\n"
+        "The same picture saved as grey, RGB or opaque RGBA is equal. The files of two folders are paired by name.\n"
+        "Exit status: 0 passed, 1 failed (as an empty mask and a file with no partner do), 2 an error.\n\n"
         "Examples:\n"
-        "  pixfuse compare part.png golden.png --mask lit.png --tolerance 8\n"
-        "  pixfuse compare a.tif b.tif --data-range 4095 --json");
-    return [arguments] { return compare_files(*arguments); };
+        "  pixfuse compare part.png golden.png --mask lit.png --tolerance 8 --heatmap heat.png\n"
+        "  pixfuse compare a.tif b.tif --data-range 4095 --json\n"
+        "  pixfuse compare renders/ references/ --min-ssim 0.98 --report report.html");
+    return [arguments] { return run_compare(*arguments); };
 }
 
 }  // namespace pixfuse::cli

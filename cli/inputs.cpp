@@ -4,7 +4,6 @@
 
 #include <charconv>
 #include <cmath>
-#include <future>
 
 namespace pixfuse::cli {
 namespace {
@@ -27,24 +26,8 @@ std::string extent_of(const Image& pages) {
     return pages.batch() == 1 ? size : fmt::format("{} pages of {}", pages.batch(), size);
 }
 
-void expect_same_extent(const Picture& a, const Picture& b, bool any_page_count) {
-    if (a.pages.width() != b.pages.width() || a.pages.height() != b.pages.height() ||
-        (a.pages.batch() != b.pages.batch() && !any_page_count)) {
-        throw InvalidArgument(fmt::format("the sizes differ: '{}' is {}, and '{}' is {}", a.path, extent_of(a.pages),
-                                          b.path, extent_of(b.pages)));
-    }
-}
-
-/// A mask of one page serves every page.
-Image mask_for(const Picture& picture, Picture mask, const Stream& stream) {
-    expect_mask_fits(picture, mask);
-    if (mask.pages.batch() != picture.pages.batch()) {
-        AnyView repeated = mask.pages.view();
-        repeated.shape.batch = picture.pages.batch();
-        repeated.strides.batch = 0;
-        mask.pages = Image::copy_of(Stream::cpu(), repeated);
-    }
-    return mask.stacked(stream);
+Image chosen_pages(const Image& pages, std::optional<int> page) {
+    return page && pages.batch() > 1 && *page < pages.batch() ? pages.share(pages.view().item(*page)) : pages;
 }
 
 }  // namespace
@@ -72,19 +55,40 @@ Stream InputOptions::new_stream() const {
 }
 
 Picture InputOptions::read_mask() const {
-    const Image pages = pixfuse::read_mask(mask.value(), {.max_pixels = read.max_pixels});
-    const bool picks = read.page && pages.batch() > 1 && *read.page < pages.batch();
-    return {*mask, picks ? pages.share(pages.view().item(*read.page)) : pages};
+    return {mask.value(), chosen_pages(pixfuse::read_mask(*mask, {.max_pixels = read.max_pixels}), read.page)};
+}
+
+Picture InputOptions::read_companion(const std::string& path) const {
+    return {path, chosen_pages(pixfuse::read(path, {.max_pixels = read.max_pixels}), read.page)};
+}
+
+void expect_same_extent(const Picture& a, const Picture& b, bool any_page_count) {
+    if (a.pages.width() != b.pages.width() || a.pages.height() != b.pages.height() ||
+        (a.pages.batch() != b.pages.batch() && !any_page_count)) {
+        throw InvalidArgument(fmt::format("the sizes differ: '{}' is {}, and '{}' is {}", a.path, extent_of(a.pages),
+                                          b.path, extent_of(b.pages)));
+    }
 }
 
 void expect_mask_fits(const Picture& picture, const Picture& mask) {
     expect_same_extent(picture, mask, mask.pages.batch() == 1);
 }
 
-Image Picture::stacked(const Stream& stream) const {
+Image pages_for(const Picture& picture, const Picture& companion, const Stream& stream) {
+    expect_mask_fits(picture, companion);
+    if (companion.pages.batch() == picture.pages.batch()) {
+        return companion.pages.to(stream);
+    }
+    AnyView repeated = companion.pages.view();
+    repeated.shape.batch = picture.pages.batch();
+    repeated.strides.batch = 0;
+    return Image::copy_of(Stream::cpu(), repeated).to(stream);
+}
+
+Image stacked(const Image& pages) {
     AnyView tall = pages.view();
     tall.shape.height *= std::exchange(tall.shape.batch, 1);
-    return pages.share(tall).to(stream);
+    return pages.share(tall);
 }
 
 std::string Picture::summary() const {
@@ -92,35 +96,16 @@ std::string Picture::summary() const {
                        name_of(pages.dtype()));
 }
 
-Inputs load(const std::vector<std::string>& paths, const InputOptions& options) {
-    // With both policies, a read for which no thread can be had runs on this one.
-    constexpr auto policy = std::launch::async | std::launch::deferred;
-    std::vector<std::future<Image>> reads;
-    reads.reserve(paths.size());
-    for (const std::string& path : paths) {
-        reads.push_back(std::async(policy, [&] { return read(path, options.read); }));
-    }
-    std::future<Picture> mask;
-    if (options.mask) {
-        mask = std::async(policy, [&] { return options.read_mask(); });
-    }
-
-    Inputs inputs{options.new_stream(), {}, {}};
-    for (std::size_t i = 0; i < paths.size(); ++i) {
-        inputs.pictures.push_back({paths[i], reads[i].get()});
-        expect_same_extent(inputs.pictures.front(), inputs.pictures.back(), false);
-    }
-    if (options.mask) {
-        inputs.mask = mask_for(inputs.pictures.front(), mask.get(), inputs.stream);
-    }
-    return inputs;
+std::optional<double> number_in(const std::string& text) {
+    char* end = nullptr;
+    const double value = std::strtod(text.c_str(), &end);
+    return !text.empty() && *end == '\0' ? std::optional(value) : std::nullopt;
 }
 
 CLI::Validator at_least(double lowest, bool inclusive) {
     const auto check = [=](const std::string& text) -> std::string {
-        char* end = nullptr;
-        const double value = std::strtod(text.c_str(), &end);
-        if (!text.empty() && *end == '\0' && std::isfinite(value) && (inclusive ? value >= lowest : value > lowest)) {
+        const double value = number_in(text).value_or(NAN);
+        if (std::isfinite(value) && (inclusive ? value >= lowest : value > lowest)) {
             return {};
         }
         return fmt::format("'{}' is not a number {} {}", text, inclusive ? "of at least" : "above", lowest);

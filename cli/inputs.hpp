@@ -4,7 +4,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "command.hpp"
 #include "pixfuse/expr.hpp"
@@ -25,30 +24,33 @@ struct InputOptions {
 
     /// The mask that was given: its only page, the chosen one, or all.
     [[nodiscard]] Picture read_mask() const;
+
+    /// Another image that goes with the pictures, whose pages are chosen as the mask's are.
+    [[nodiscard]] Picture read_companion(const std::string& path) const;
 };
 
 struct Picture {
     std::string path;
     Image pages;  ///< On the CPU.
 
-    /// The pages one below the other on `stream`'s device, so that one statistic covers them all.
-    [[nodiscard]] Image stacked(const Stream& stream) const;
-
     /// Such as "640 x 480, 3 channels of u8".
     [[nodiscard]] std::string summary() const;
-};
-
-struct Inputs {
-    Stream stream;
-    std::vector<Picture> pictures;
-    Expr mask;  ///< For the stacked pages, on the stream's device; none if no mask was given.
 };
 
 /// A mask has the size of the picture, and its pages or one page that serves each.
 void expect_mask_fits(const Picture& picture, const Picture& mask);
 
-/// Reads pictures that must be of one size, and their mask. Decoding and starting a GPU all overlap.
-Inputs load(const std::vector<std::string>& paths, const InputOptions& options);
+/// Refuses two sizes, or unless any will do, two numbers of pages.
+void expect_same_extent(const Picture& a, const Picture& b, bool any_page_count = false);
+
+/// A mask or a tolerance image on `stream`'s device, with a page for each of the picture's.
+Image pages_for(const Picture& picture, const Picture& companion, const Stream& stream);
+
+/// The pages one below the other, so that one statistic covers them all.
+Image stacked(const Image& pages);
+
+/// The number that all of `text` spells.
+std::optional<double> number_in(const std::string& text);
 
 /// Refuses a number that is not finite or is below `lowest`, or with `inclusive` off, is not above it.
 CLI::Validator at_least(double lowest, bool inclusive = true);

@@ -2,7 +2,9 @@
 
 import os
 import re
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ import skimage.data
 from PIL import Image
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-MANUAL = (DOCS / "cli.md").read_text()
+MANUAL = (DOCS / "cli.md").read_text() + (DOCS / "inspection.md").read_text()
 EXAMPLES = re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", MANUAL, re.MULTILINE)
 
 
@@ -23,6 +25,11 @@ def draw_examples():
     Image.fromarray(part.clip(0, 255).astype(np.uint8)).save("part.png")
     Image.fromarray(golden > 64).save("lit.png")
     Image.fromarray(skimage.data.chelsea()).save("cat.png")
+    for folder, camera in (("new", "part.png"), ("old", "golden.png")):
+        Path(folder).mkdir()
+        shutil.copy(camera, f"{folder}/camera.png")
+        shutil.copy("cat.png", folder)
+    shutil.copy("lit.png", "new")
 
 
 @pytest.mark.parametrize(("command", "output"), EXAMPLES, ids=[command for command, _ in EXAMPLES])
@@ -56,3 +63,8 @@ def test_every_option_and_key_is_in_the_manual(pixfuse, arguments):
     options = re.findall(r"--[a-z-]+", shown.stdout.decode())
     assert (shown.returncode, "--json" in options) == (0, True)
     assert [name for name in [*options, *pixfuse.json(*arguments)] if f"`{name}" not in pages] == []
+
+
+def test_the_heat_map_in_the_manual_is_what_the_program_draws(pixfuse):
+    subprocess.run([sys.executable, DOCS / "images/heatmap.py", pixfuse.program, "heat.png"], check=True)
+    assert pixfuse.json("compare", "heat.png", DOCS / "images/heatmap.png", "--max-differing", "0.1%")["passed"]

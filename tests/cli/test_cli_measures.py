@@ -54,7 +54,7 @@ def test_masked_comparison_of_a_photo_is_numpys(pixfuse, device, photos, name):
     assert_comparison(reported, a, b, mask)
     assert_statistics(reported["a"], a, mask)
     assert_statistics(reported["b"], b, mask)
-    assert (reported["passed"], reported["ssim"], reported["device"]) == (False, None, device)
+    assert (reported["passed"], reported["device"]) == (False, device)
 
 
 @pytest.mark.parametrize("dtype", ["uint16", "int16", "int32", "float32", "float64"])

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "report_page.hpp"
+
+namespace pixfuse::cli {
+
+/// Compares each image under folder A with its namesake under B, on all cores. A pair that cannot be read or compared
+/// fails, and the rest go on.
+Comparisons compare_folders(const CompareArguments& arguments);
+
+}  // namespace pixfuse::cli
