@@ -123,6 +123,8 @@ class Comparison(NamedTuple):
         The first pixel with the largest difference.
     passed
         No pixel differs, and at least one is selected.
+    ssim
+        NaN unless it was asked for, the data range is known and a window fits the image and the mask.
     """
 
     pixels: Any
@@ -134,6 +136,7 @@ class Comparison(NamedTuple):
     differing: Any
     worst: Place
     passed: Any
+    ssim: Any
 
 
 class CpuInfo(NamedTuple):

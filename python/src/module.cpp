@@ -72,6 +72,7 @@ NB_MODULE(_core, module) {
     bind_image_operations(module);
     bind_tensors(module);
     bind_statistics(module);
+    bind_windows(module);
     bind_evaluation(module);
     bind_summary(module);
     bind_tapes(module);

@@ -10,6 +10,7 @@ void bind_expressions(nanobind::module_& module);
 void bind_image_operations(nanobind::module_& module);
 void bind_tensors(nanobind::module_& module);
 void bind_statistics(nanobind::module_& module);
+void bind_windows(nanobind::module_& module);
 void bind_evaluation(nanobind::module_& module);
 void bind_summary(nanobind::module_& module);
 void bind_tapes(nanobind::module_& module);

@@ -45,7 +45,7 @@ struct Result {
 
 // clang-format off
 template <> struct Result<Place<StatExpr>> { static constexpr const char* name = "Place"; };
-template <> struct Result<MeanStd<StatExpr>> {
+template <class T> struct Result<MeanStd<T>> {
     static constexpr const char* name = "MeanStd";
     using Given = Annotated<"pixfuse._types.MeanStd">;
 };
@@ -64,11 +64,12 @@ template <> struct Result<Comparison<StatExpr>> {
 // clang-format on
 
 inline auto fields(const Place<StatExpr>& g) { return std::tie(g.x, g.y); }
+inline auto fields(const MeanStd<Expr>& g) { return std::tie(g.mean, g.std); }
 inline auto fields(const MeanStd<StatExpr>& g) { return std::tie(g.mean, g.std); }
 inline auto fields(const MinMax<StatExpr>& g) { return std::tie(g.min, g.max); }
 inline auto fields(const MinMaxLoc<StatExpr>& g) { return std::tie(g.min, g.max, g.min_loc, g.max_loc); }
 inline auto fields(const Comparison<StatExpr>& g) {
-    return std::tie(g.pixels, g.inf, g.l1, g.l2, g.mse, g.psnr, g.differing, g.worst, g.passed);
+    return std::tie(g.pixels, g.inf, g.l1, g.l2, g.mse, g.psnr, g.differing, g.worst, g.passed, g.ssim);
 }
 
 /// One result in `dtype`, which in a group applies only to the floats.

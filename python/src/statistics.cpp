@@ -40,8 +40,8 @@ data_range : float, optional
     define_statistic(
         m, "compare", Yields::pooled,
         [](const Boxes& boxes, const Input& a, const Input& b, const Mask& mask,
-           const std::optional<Operand>& tolerance,
-           MaybeReal range) { return compare(a, b, {mask, tolerance.value_or(Operand{}), range, false, boxes}); },
+           const std::optional<Operand>& tolerance, MaybeReal range,
+           bool with_ssim) { return compare(a, b, {mask, tolerance.value_or(Operand{}), range, with_ssim, boxes}); },
         R"(Every measure of the difference between two images, in one pass.
 
 Parameters
@@ -49,8 +49,11 @@ Parameters
 tolerance : number or image, optional
     A pixel differs if the difference in any channel is above it, or NaN. It is 0 by default.
 data_range : float, optional
-    As for `psnr`, but where it is not known the result's `psnr` is NaN.)",
-        "a"_a, "b"_a, nb::kw_only(), "mask"_a = nb::none(), "tolerance"_a = nb::none(), "data_range"_a = nb::none());
+    As for `psnr`, but where it is not known the result's `psnr` and `ssim` are NaN.
+ssim : bool
+    Whether to find the result's `ssim`, which takes a second pass.)",
+        "a"_a, "b"_a, nb::kw_only(), "mask"_a = nb::none(), "tolerance"_a = nb::none(), "data_range"_a = nb::none(),
+        "ssim"_a = false);
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ def test_nvidias_wheels_are_searched_for_nvrtc(tmp_path, monkeypatch):
 
 
 def examples():
-    for page in (ROOT / "README.md", ROOT / "docs/python.md", ROOT / "docs/tensors.md"):
+    for page in (ROOT / "README.md", ROOT / "docs/python.md", ROOT / "docs/tensors.md", ROOT / "docs/inspection.md"):
         blocks = re.findall(r"^```python\n(.*?)^```", page.read_text() if page.exists() else "", re.M | re.S)
         yield from (pytest.param(block, id=f"{page.name}-{index}") for index, block in enumerate(blocks, 1))
 
