@@ -16,6 +16,11 @@ def chain(a: Any, b: Any) -> Any:
     return px.sqrt(px.log(px.abs(a - b) + 1))
 
 
+@px.fuse
+def local_deviation(x: Any) -> Any:
+    return px.local_mean_std(x, 15).std
+
+
 CASES: dict[str, Function] = {
     "masked Inf, L1, L2 of a - b, u8": masked_norms,
     "masked L2 of a - b, f32": lambda a, b, mask: px.norm_diff(a, b, "l2", mask=mask),
@@ -34,6 +39,8 @@ CASES: dict[str, Function] = {
     "transpose, u8": lambda x, out: px.transpose(x, out=out),
     "transpose, f32": lambda x, out: px.transpose(x, out=out),
     "integral, u8 to s32": lambda x, out: px.integral(x, dtype="int32", wrap=True, out=out),
+    "local deviation 15 x 15, u8": lambda x, out: local_deviation(x, out=out),
+    "SSIM, u8": px.ssim,
     "normalize min-max, f32": lambda x, out: px.normalize(x, "minmax", range=(0, 1), out=out),
 }
 

@@ -97,10 +97,12 @@ def python_beside_peers(native: Native, device: str, method: Method, report: Rep
         print("None of these cases is timed from Python.")
         return
     if device == "cpu":
-        from contenders import with_numpy, with_opencv
+        from contenders import with_numpy, with_opencv, with_skimage
 
         subject = with_pixfuse.library(HOST, native.threads)
-        others = [with_opencv.library(native.threads), with_numpy.numpy_library()] if peers else []
+        others = (
+            [with_opencv.library(native.threads), with_numpy.numpy_library(), with_skimage.library()] if peers else []
+        )
     elif importlib.util.find_spec("torch"):
         from contenders import with_torch
 

@@ -1,0 +1,13 @@
+"""scikit-image, for what OpenCV's core lacks."""
+
+import functools
+import importlib.metadata
+
+from skimage.metrics import structural_similarity
+
+from harness.library import HOST, Library
+
+
+def library() -> Library:
+    ssim = functools.partial(structural_similarity, gaussian_weights=True, use_sample_covariance=False, data_range=255)
+    return Library("scikit-image", importlib.metadata.version("scikit-image"), HOST, {"SSIM, u8": ssim})
