@@ -50,6 +50,7 @@ void print_conversions(const Method& method) {
     print_header({"Microseconds a call, from 1080p RGB u8", "cudaTensorNormMeanRGB"});
     for (const int side : {640, 224}) {
         const px::Image tensors(stream, {side, side, 3, count}, px::DType::f32);
+        px::eval_into(stream, tensors, 0);  // So that no timed call meets a page fault.
         std::vector<Frame> frames;
         for (int item = 0; item < count; ++item) {
             frames.push_back({{pictures.view().item(item)}, {planes_in(tensors).item(item)}, nullptr});
