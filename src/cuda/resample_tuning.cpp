@@ -90,7 +90,9 @@ std::optional<ResampleTiles> lay_out(const ResampleTuning& tuning, const ir::Res
 std::optional<ResampleTiles> staged_tiles(const ResampleTuning& tuning, const ir::Arguments& arguments,
                                           const ir::ResampleBounds& bounds, int multiprocessors, int most) {
     const double support = ir::support(tuning.form.rule, bounds.down);
-    const int widest = arguments.width % 64 == 0 && bounds.across < 5 ? 64 : 32;
+    // Narrow tiles can be taller, and so stage fewer rows twice. Wide ones let a small job run in one wave.
+    const bool is_small = arguments.batch * arguments.height * arguments.width < int64_t{multiprocessors} * 4096;
+    const int widest = is_small && arguments.width % 64 == 0 && bounds.across < 5 ? 64 : 32;
     // First the tiles of which a multiprocessor holds four, and then any that fit.
     for (const int limit : {std::min(most, 52 * 1024), most}) {
         for (int columns = widest; columns >= (limit == most ? 2 : 16); columns /= 2) {
@@ -145,7 +147,7 @@ ResampleTuning::ResampleTuning(const ir::Stage& stage)
         shape.group = power_of_two_within(std::min(64 / held_bytes, 1024 / cost), per, 4 * per);
     }
     // Memory is read best by short blocks, and arithmetic is done best by long ones.
-    max_rounds = cost > 16 ? 8 : taps == 1 ? 1 : 2;
+    max_rounds = cost > 16 ? 8 : taps == 1 ? 1 : 4;
     const bool light =
         stage.sinks.empty() && stage.loads.empty() && held_bytes <= 4 && cost + cost_of(stage.prologue) <= 64;
     min_blocks = light && taps < 4 ? (is_direct() ? 6 : 5) : 1;

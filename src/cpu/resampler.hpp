@@ -1,0 +1,278 @@
+#pragma once
+
+// One patch of a resample. A thread stages the source rows that the patch needs, 64 at a time,
+// transposes them, blends their columns, transposes the results back, and then blends those rows into the prologue's
+// registers.
+
+#include <vector>
+
+#include "cpu/builder.hpp"
+#include "cpu/interpreter.hpp"
+#include "cpu/resample_taps.hpp"
+
+namespace pixfuse::cpu::resampling {
+
+using std::int64_t;
+
+/// Gathering copies a word for each output, which is worth it once an output stands for more source bytes than this.
+inline constexpr int word_bytes = 8;
+inline constexpr int gathering_bytes = 12;
+
+/// A worker's memory, of whatever size was last asked for.
+class Buffer {
+public:
+    std::byte* take(Worker& worker, int64_t bytes) {
+        if (bytes > bytes_) {
+            bytes_ = std::max(bytes, 2 * bytes_);
+            data_ = worker.take(bytes_);
+        }
+        return data_;
+    }
+
+private:
+    std::byte* data_ = nullptr;
+    int64_t bytes_ = 0;
+};
+
+/// A pitch that is not a multiple of 128 keeps the lines of a transpose from crowding into a few sets of the cache.
+inline int64_t pitch_for(int64_t bytes) { return round_up<int64_t>(bytes, 128) + 64; }
+
+/// What is fixed by the stage.
+struct Program {
+    explicit Program(const ir::Stage& stage)
+        : form(ir::ResampleForm::of(stage.core)),
+          loops(resample_loops(form.arithmetic, size_of(stage.source->outputs.front().dtype))),
+          ins(movers(loops.across.in_size)),
+          middles(movers(loops.down.in_size)),
+          outs(movers(loops.down.out_size)) {
+        const ir::Stage& source = *stage.source;
+        CodeBuilder builder(source, source.prologue);
+        for (const ir::Store& store : source.stores) {
+            planes.push_back(builder.keep(store.value));
+        }
+        source_code = builder.finish();
+        const auto is_load = [](const ir::Instruction& instruction) { return instruction.opcode == ir::Opcode::load; };
+        const bool only_loads = source.loads.size() == 1 && std::ranges::all_of(source.prologue, is_load);
+        const ir::Access access = only_loads ? source.loads.front() : ir::Access();
+        if (access.pattern == ir::Pattern::row && access.channel_step == 1 && access.step > 0 && access.step <= 4) {
+            pixel_samples = access.step;
+            for (const ir::Store& store : source.stores) {
+                channels.push_back(source.prologue[store.value].part);
+            }
+        }
+    }
+
+    ir::ResampleForm form;
+    ResampleLoops loops;
+    Movers ins, middles, outs;
+    Code source_code;
+    std::vector<Register> planes;
+    /// If the planes are just channels of interleaved pixels, those are staged as they are: which channels they are.
+    std::vector<int> channels;
+    int pixel_samples = 1;
+};
+
+/// One thread's work on patches.
+class Resampler {
+public:
+    Resampler(const Program& program, const ir::Arguments& arguments, Worker& worker)
+        : program_(program),
+          resample_(static_cast<const ir::Resample&>(*arguments.core)),
+          worker_(worker),
+          loads_(arguments.source->loads.begin(), arguments.source->loads.end()),
+          source_(with_loads(*arguments.source, loads_)),
+          pixels_(program.source_code, source_, worker) {}
+
+    /// Runs the pass across for the patch, after the pass down if that comes first.
+    void start(const Tile& patch) {
+        const ir::Region region = resample_.region_of(source_, patch.image);
+        const ir::Axes axes(program_.form.rule, resample_.fitting, region, resample_.quirks);
+        const auto [left, width] = axes.placed.across;
+        const auto [top, height] = axes.placed.down;
+        content_ = {.y = std::max<int64_t>(patch.y, top), .x = std::max<int64_t>(patch.x, left)};
+        content_.rows = std::min<int64_t>(patch.y + patch.rows, top + height) - content_.y;
+        content_.columns = std::min<int64_t>(patch.x + patch.columns, left + width) - content_.x;
+        if (content_.rows <= 0 || content_.columns <= 0) {
+            content_ = {};
+            return;
+        }
+        rounding_ = axes.rounding;
+        across_.compute(program_.form.rule, program_.loops.across, axes.across, rounding_, content_.x - left,
+                        content_.x - left + content_.columns);
+        choose_gathering();
+        down_.compute(program_.form.rule, program_.loops.down, axes.down, rounding_, content_.y - top,
+                      content_.y - top + content_.rows);
+        middle_pitch_ = pitch_for(round_up<int64_t>(content_.columns, blend_lanes) * program_.loops.down.in_size);
+        middle_plane_ = middle_pitch_ * std::ssize(down_.lines);
+        middle_ = middle_buffer_.take(worker_, middle_plane_ * std::ssize(program_.planes));
+        choose_frame(region.frame);
+        down_first_ = axes.down_first;
+        const int64_t rows = down_first_ ? content_.rows : std::ssize(down_.lines);
+        std::byte* shrunk = nullptr;
+        if (down_first_) {
+            shrunk = shrunk_buffer_.take(worker_, rows * staged_pitch());
+            program_.loops.down.blend({down_.runs, down_.weights(), stage(region, down_.lines), staged_pitch(), shrunk,
+                                       staged_pitch(), staged_samples(), rounding_});
+        }
+        for (int64_t first = 0; first < rows; first += blend_lanes) {
+            const int64_t count = std::min<int64_t>(blend_lanes, rows - first);
+            blend_across(down_first_ ? shrunk + first * staged_pitch()
+                                     : stage(region, std::span(down_.lines).subspan(first, count)),
+                         first, count);
+        }
+    }
+
+    /// Gives one plane of a tile of the patch.
+    void fill(int plane, const Tile& tile, std::byte* samples) {
+        const int size = program_.loops.down.out_size;
+        const int64_t top = std::max(tile.y, content_.y);
+        const int64_t rows = std::min(tile.y + tile.rows, content_.y + content_.rows) - top;
+        if (rows != tile.rows || content_.columns != tile.columns) {
+            visit_size(size, [&]<class T>(T) {
+                std::fill_n(reinterpret_cast<T*>(samples), tile.size(), static_cast<T>(resample_.pad));
+            });
+        }
+        if (rows <= 0) {
+            return;
+        }
+        std::byte* lines = middle_ + plane * middle_plane_;
+        Grid results{lines + (top - content_.y) * middle_pitch_, middle_pitch_, size};
+        if (!down_first_) {
+            results.row = round_up<int64_t>(content_.columns, blend_lanes) * size;
+            results.data = blended_buffer_.take(worker_, rows * results.row);
+            program_.loops.down.blend({std::span(down_.runs).subspan(top - content_.y, rows), down_.weights(), lines,
+                                       middle_pitch_, results.data, results.row, content_.columns, rounding_});
+        }
+        std::byte* corner = samples + ((top - tile.y) * tile.columns + content_.x - tile.x) * size;
+        program_.outs.copy({corner, tile.columns * size, size}, results, rows, content_.columns);
+    }
+
+private:
+    static ir::Arguments with_loads(ir::Arguments arguments, std::span<const ir::Plane> loads) {
+        arguments.loads = loads;
+        return arguments;
+    }
+
+    void choose_frame(int frame) {
+        image_ = program_.form.listed ? 0 : frame;
+        if (program_.form.listed) {
+            for (std::size_t i = 0; i < loads_.size(); ++i) {
+                loads_[i] = source_.listed[i * resample_.frames.size() + frame];
+            }
+            pixels_.rebind();
+        }
+    }
+
+    /// Where the taps across skip most pixels, only theirs are staged, with one word's copy for each output.
+    void choose_gathering() {
+        const int taps = ir::fixed_taps(program_.form.rule);
+        const int pixel = program_.pixel_samples * program_.loops.across.in_size;
+        gathered_.clear();
+        if (!program_.channels.empty() && taps != 0 && taps * pixel <= word_bytes &&
+            source_columns() * pixel > gathering_bytes * content_.columns) {
+            for (const Run& run : across_.runs) {
+                gathered_.push_back({std::ssize(gathered_) * taps, run.weights, run.count});
+            }
+        }
+    }
+
+    /// `row` has only `bytes` that may be read.
+    void gather(const std::byte* row, int64_t bytes, std::byte* staged) const {
+        const int64_t pixel = int64_t{program_.pixel_samples} * program_.loops.across.in_size;
+        const int64_t slot = ir::fixed_taps(program_.form.rule) * pixel;
+        for (const Run& run : across_.runs) {
+            if (const int64_t at = run.first * pixel; at + word_bytes <= bytes) {
+                std::memcpy(staged, row + at, word_bytes);
+            } else {
+                std::memcpy(staged, row + at, bytes - at);
+            }
+            staged += slot;
+        }
+    }
+
+    [[nodiscard]] int64_t source_columns() const { return across_.lines.back() + 1 - across_.lines.front(); }
+
+    [[nodiscard]] int64_t staged_columns() const {
+        return gathered_.empty() ? source_columns() : content_.columns * ir::fixed_taps(program_.form.rule);
+    }
+
+    /// A staged row has its pixels whole, or else one plane after another.
+    [[nodiscard]] int64_t staged_samples() const {
+        return program_.channels.empty()
+                   ? staged_columns() * std::ssize(program_.planes)
+                   : (staged_columns() - 1) * program_.pixel_samples + std::ranges::max(program_.channels) + 1;
+    }
+
+    [[nodiscard]] int64_t staged_pitch() const {
+        return pitch_for(round_up<int64_t>(staged_samples(), blend_lanes) * program_.loops.across.in_size);
+    }
+
+    std::byte* stage(const ir::Region& region, std::span<const int> lines) {
+        const int size = program_.loops.across.in_size;
+        const int64_t pitch = staged_pitch();
+        const int64_t bytes = staged_samples() * size;
+        const int64_t skipped = (source_columns() - staged_columns()) * program_.pixel_samples * size;
+        std::byte* staged = staged_buffer_.take(worker_, std::ssize(lines) * pitch);
+        for (int64_t i = 0; i < std::ssize(lines); ++i) {
+            const Tile row{image_, region.y + lines[i], region.x + across_.lines.front(), 1, staged_columns()};
+            if (!gathered_.empty()) {
+                gather(grid_of(loads_.front(), row, 0).data, bytes + skipped, staged + i * pitch);
+                continue;
+            }
+            if (!program_.channels.empty()) {
+                std::memcpy(staged + i * pitch, grid_of(loads_.front(), row, 0).data, bytes);
+                continue;
+            }
+            Tiling(program_.source_code, row).each([&](const Tile& tile) {
+                pixels_.run(tile);
+                for (int64_t plane = 0; plane < std::ssize(program_.planes); ++plane) {
+                    std::memcpy(staged + i * pitch + (plane * row.columns + tile.x - row.x) * size,
+                                pixels_.at(program_.planes[plane]), tile.size() * size);
+                }
+            });
+        }
+        return staged;
+    }
+
+    void blend_across(std::byte* staged, int64_t first, int64_t rows) {
+        const PassLoops& loops = program_.loops.across;
+        const int64_t samples = staged_samples();
+        const int64_t line = int64_t{blend_lanes} * loops.in_size;
+        std::byte* turned = turned_buffer_.take(worker_, samples * line);
+        program_.ins.copy({turned, line, loops.in_size}, {staged, loops.in_size, staged_pitch()}, samples, rows);
+
+        const int64_t out_line = int64_t{blend_lanes} * loops.out_size;
+        std::byte* blended = blended_buffer_.take(worker_, content_.columns * out_line);
+        for (int64_t plane = 0; plane < std::ssize(program_.planes); ++plane) {
+            loops.blend(
+                {gathered_.empty() ? across_.runs : gathered_, across_.weights(),
+                 turned + (program_.channels.empty() ? plane * staged_columns() : program_.channels[plane]) * line,
+                 program_.pixel_samples * line, blended, out_line, rows, rounding_});
+            program_.middles.copy(
+                {middle_ + plane * middle_plane_ + first * middle_pitch_, middle_pitch_, loops.out_size},
+                {blended, loops.out_size, out_line}, rows, content_.columns);
+        }
+    }
+
+    const Program& program_;
+    const ir::Resample& resample_;
+    Worker& worker_;
+    std::vector<ir::Plane> loads_;
+    ir::Arguments source_;
+    Interpreter pixels_;
+    int64_t image_ = 0;
+    /// The part of the patch that is not padding.
+    Tile content_;
+    ir::AreaRounding rounding_;
+    bool down_first_ = false;
+    AxisTaps across_, down_;
+    /// The runs across, counted in the staged pixels, if those are gathered.
+    std::vector<Run> gathered_;
+    /// The results of the pass across, by plane and row.
+    std::byte* middle_ = nullptr;
+    int64_t middle_pitch_ = 0;
+    int64_t middle_plane_ = 0;
+    Buffer staged_buffer_, shrunk_buffer_, turned_buffer_, blended_buffer_, middle_buffer_;
+};
+
+}  // namespace pixfuse::cpu::resampling
