@@ -1,8 +1,7 @@
 #pragma once
 
-// One patch of a resample. A thread stages the source rows that the patch needs, 64 at a time,
-// transposes them, blends their columns, transposes the results back, and then blends those rows into the prologue's
-// registers.
+// One patch of a resample. A thread stages the source rows that the patch needs, 64 at a time, transposes them,
+// blends their columns, transposes the results back, and then blends those rows into the prologue's registers.
 
 #include <vector>
 

@@ -189,7 +189,7 @@ private:
         part.batch = items.count;
         part.loads = loads;
         part.outputs = outputs;
-        const Function kernel = loaded(tiles.is_extreme ? extreme : usual).run;
+        Function kernel = loaded(tiles.is_extreme ? extreme : usual).run;
         const auto launch_pass = [&](bool is_first, int64_t blocks) {
             core.is_first_pass = is_first ? 1 : 0;
             std::memcpy(bytes.data(), &core, sizeof core);

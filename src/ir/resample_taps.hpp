@@ -112,7 +112,10 @@ public:
             first = static_cast<int>(index);
             centre_ = d + 0.5;
             total_ = 1;
-        } else if constexpr (R == Rule::pillow_nearest) {
+            return;
+        }
+        // NOLINTBEGIN(bugprone-branch-clone): the branches that a rule discards all look empty.
+        if constexpr (R == Rule::pillow_nearest) {
             first = inside(axis, accumulated(axis.scale(), index));
         } else if constexpr (R == Rule::opencv_nearest) {
             first = inside(axis, d * axis.opencv_scale());
@@ -129,6 +132,7 @@ public:
         } else {
             set_filter(axis, d);
         }
+        // NOLINTEND(bugprone-branch-clone)
     }
 
     /// Of tap `k`, from 0 to `count` - 1.

@@ -17,7 +17,7 @@ using ir::Arithmetic;
 using ir::Rule;
 
 Rule rule_of(std::string_view operation, const ResizeOptions& options) {
-    constexpr std::array filters{"nearest", "box", "bilinear", "bicubic", "lanczos", "area"};
+    static constexpr std::array filters{"nearest", "box", "bilinear", "bicubic", "lanczos", "area"};
     struct Library {
         const char* name;
         const char* has;

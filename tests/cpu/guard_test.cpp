@@ -77,6 +77,8 @@ const std::vector<std::function<Expr(const Expr&)>>& operations() {
         [](const Expr& x) { return reduce(x, Reduction::max, Over::width); },
         [](const Expr& x) { return histogram(x, 256, {0, 256}); },
         [](const Expr& x) { return integral(x); },
+        [](const Expr& x) { return resize(x, {2, 19}); },
+        [](const Expr& x) { return resize(x, {2, 2}, {.like = Like::opencv}); },
     };
     return list;
 }

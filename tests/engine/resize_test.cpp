@@ -36,9 +36,11 @@ protected:
     Layout output_layout = Layout::packed;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a class's name.
 #define RESIZE_CONTRACT(suite, instances)   \
     class suite : public ResizeContract {}; \
     INSTANTIATE_TEST_SUITE_P(, suite, testing::ValuesIn(instances), testing::PrintToStringParamName())
+// NOLINTEND(bugprone-macro-parentheses)
 
 RESIZE_CONTRACT(Resize, on_every_target());
 RESIZE_CONTRACT(ResizeByFilter, on_every_target(resize_option_names()));

@@ -67,8 +67,8 @@ struct Axis {
         const double centre = (d + 0.5) * scale;
         Taps taps;
         double total = 0;
-        for (int64_t i = clamped(centre - radius + 0.5); i < std::min(static_cast<int64_t>(centre + radius + 0.5), in);
-             ++i) {
+        for (int64_t i = clamped(centre - radius + 0.5);
+             i < std::min(static_cast<int64_t>(std::floor(centre + radius + 0.5)), in); ++i) {
             taps.push_back({i, pillow_filter(filter, (static_cast<double>(i) - centre + 0.5) * (1 / widening))});
             total += taps.back().weight;
         }
