@@ -17,9 +17,10 @@ try:
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("pixfuse.ray needs Ray Data: pip install 'pixfuse[ray]'", name=error.name) from error
 
-__all__ = ["init", "summarize"]
+__all__ = ["ToTensor", "init", "summarize"]
 
 Device = Literal["cpu", "cuda"]
+Layout = Literal["HWC", "CHW"]
 Batch = Mapping[str, Any]
 
 
@@ -58,7 +59,9 @@ def init(**options: Any) -> None:
         ray.init("local", include_dashboard=False, **options)
 
 
-def _check_device(operation: str, device: str) -> None:
+def _check_choices(operation: str, layout: str, device: str) -> None:
+    if layout not in ("HWC", "CHW"):
+        raise ValueError(f"[{operation}] layout must be 'HWC' or 'CHW', not {layout!r}")
     if device not in ("cpu", "cuda"):
         raise ValueError(f"[{operation}] device must be 'cpu' or 'cuda', not {device!r}; Ray picks each worker's GPU")
 
@@ -110,7 +113,7 @@ def summarize(
     column: str = "image",
     *,
     mask: str | None = None,
-    layout: Literal["HWC", "CHW"] = "HWC",
+    layout: Layout = "HWC",
     device: Device = "cpu",
     **options: Any,
 ) -> px.Summary:
@@ -129,9 +132,7 @@ def summarize(
     **options
         For `map_batches`, such as `batch_size` or `num_gpus`.
     """
-    _check_device("summarize", device)
-    if layout not in ("HWC", "CHW"):
-        raise ValueError(f"[summarize] layout must be 'HWC' or 'CHW', not {layout!r}")
+    _check_choices("summarize", layout, device)
     init()
     if not isinstance(dataset, ray.data.Dataset):
         dataset = ray.data.read_images(
@@ -147,3 +148,65 @@ def summarize(
     for part in parts.iter_rows():
         total.merge(px.Summary.from_json(part["summary"]))
     return total
+
+
+class ToTensor:
+    """A stage for `map_batches` that turns a column of images into a network's input, with `pixfuse.to_tensor`.
+
+    Parameters
+    ----------
+    size : (height, width)
+        Required unless there is a preset.
+    column, output
+        The column of the images, and that of the tensors, which by default takes its place. Other columns are kept.
+    channels
+        With 3, grey is repeated as R = G = B, so that every batch has one shape. With 1, colour is refused.
+    layout
+        The axes of an image that has three.
+    device
+        For "cuda", give `map_batches` `num_gpus` too. Ray's blocks are on the host, so the tensors return there.
+    **options
+        For `pixfuse.to_tensor`, such as `preset`, `fit`, `mean` and `std`.
+    """
+
+    def __init__(
+        self,
+        size: tuple[int, int] | None = None,
+        *,
+        column: str = "image",
+        output: str | None = None,
+        channels: Literal[1, 3] = 3,
+        layout: Layout = "HWC",
+        device: Device = "cpu",
+        **options: Any,
+    ) -> None:
+        _check_choices("ToTensor", layout, device)
+        if channels not in (1, 3):
+            raise ValueError(f"[ToTensor] channels must be 1 or 3, not {channels!r}")
+        if "boxes" in options or "out" in options:
+            raise TypeError("[ToTensor] makes one new tensor for each row, so it takes neither boxes nor out")
+        self.column, self.output = column, output or column
+        self.channels, self.layout, self.device = channels, layout, device
+        self.options: dict[str, Any] = {"size": size, "layout": "HWC", **options}
+        # Bad options fail here, and not on a worker.
+        self._blank = px.to_tensor(np.zeros((1, 1, channels), "uint8"), **self.options)[:0].copy()
+
+    def _prepared(self, image: Any) -> Any:
+        pixels = _unpadded(np.asarray(image))
+        pixels = np.moveaxis(pixels, 0, -1) if pixels.ndim == 3 and self.layout == "CHW" else pixels
+        pixels = pixels[..., None] if pixels.ndim == 2 else pixels
+        if pixels.ndim != 3 or pixels.shape[2] > self.channels + 1:
+            raise ValueError(
+                f"[ToTensor] column {self.column!r} must hold {self.layout} images of up to {self.channels} channel(s) "
+                f"and alpha, but one is a {type(image).__name__} of shape {np.shape(image)}"
+            )
+        if pixels.shape[2] != self.channels:
+            pixels = pixels.take([0, 1, 2] if pixels.shape[2] == 4 else [0] * self.channels, axis=2)
+        return _placed(np.ascontiguousarray(pixels), self.device)
+
+    def __call__(self, batch: Batch) -> dict[str, Any]:
+        """The batch with its tensors, which one launch makes from images of any sizes."""
+        _use_own_cores()
+        images = [self._prepared(image) for image in _column(batch, self.column, "ToTensor")]
+        tensors = px.to_tensor(images, **self.options) if images else self._blank
+        return {**batch, self.output: tensors.numpy() if isinstance(tensors, px.Image) else tensors}

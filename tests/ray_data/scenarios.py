@@ -69,6 +69,13 @@ def local(folder):
     with pytest.raises(Exception, match=r"no column 'image', only \['x', 'keep'\]"):
         pixfuse.ray.summarize(rows)
 
+    mixed = ray.data.from_items([{"image": image, "id": i} for i, image in enumerate(images)], override_num_blocks=2)
+    batch = mixed.map_batches(pixfuse.ray.ToTensor((20, 30), dtype="uint8"), batch_size=5).take_batch(len(images))
+    assert sorted(batch["id"]) == list(range(len(images)))
+    for index, tensor in zip(batch["id"], batch["image"], strict=True):
+        expected = Image.fromarray(images[index]).convert("RGB").resize((30, 20), Image.BILINEAR)
+        np.testing.assert_array_equal(tensor, np.asarray(expected).transpose(2, 0, 1))
+
     manual = (Path(__file__).parents[2] / "docs/datasets.md").read_text()
     examples = [block for block in re.findall(r"^```python\n(.*?)^```", manual, re.M | re.S) if "pixfuse.ray" in block]
     assert examples
