@@ -113,7 +113,8 @@ Listing::Listing(const Sources& sources) : sources_(sources) {
     }
     const auto identity = [](const Entry& entry) { return std::tie(entry.folder->first, entry.name); };
     std::ranges::stable_sort(entries, {}, identity);
-    entries.erase(std::ranges::unique(entries, {}, identity).begin(), entries.end());
+    const auto is_same = [&](const Entry& a, const Entry& b) { return identity(a) == identity(b); };
+    entries.erase(std::unique(entries.begin(), entries.end(), is_same), entries.end());
     std::erase_if(entries, [](const Entry& entry) { return !entry.in_shard; });
 }
 
