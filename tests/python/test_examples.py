@@ -1,5 +1,6 @@
 """The Python programs in examples/, which check their own results."""
 
+import os
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -18,6 +19,7 @@ def run(name, *needs):
     return done.stdout
 
 
+@pytest.mark.skipif("PIXFUSE_TEST_ALL" not in os.environ, reason="it downloads a model: run ./run test --all")
 def test_resnet_sees_the_same_cat_and_coffee_as_with_torchvision():
     printed = run("classify.py", "torch", "torchvision", "timm")
     assert all(words in printed for words in ("tabby", "espresso", "are the same"))
