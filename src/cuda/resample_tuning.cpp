@@ -43,8 +43,8 @@ ResampleTiles direct_tiles(const ResampleTuning& tuning, const ir::Arguments& ar
     }
     // A block repeats while that leaves enough blocks, to spread the cost of its tables and taps.
     const int step = gpu::resample_threads / columns * tuning.shape.unroll;
-    const int64_t rounds =
-        block_count(arguments, step, columns) / (int64_t{multiprocessors} * tuning.max_rounds > 4 ? 6 : 12);
+    const int64_t enough = int64_t{multiprocessors} * (tuning.max_rounds > 4 ? 6 : 12);
+    const int64_t rounds = block_count(arguments, step, columns) / enough;
     const int64_t most =
         step * std::clamp<int64_t>(rounds, 1, std::min(gpu::direct_tile_side / step, tuning.max_rounds));
     const int64_t rows = divide_up(divide_up(arguments.height, divide_up(arguments.height, most)), step) * step;
