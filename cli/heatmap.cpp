@@ -6,6 +6,7 @@
 #include "pixfuse/eval.hpp"
 #include "pixfuse/layout.hpp"
 #include "pixfuse/pointwise.hpp"
+#include "pixfuse/statistics.hpp"
 
 namespace pixfuse::cli {
 namespace {
@@ -105,10 +106,9 @@ HeatMap draw_heat_map(const Evidence& evidence, std::int64_t longest_side) {
     const Stream& stream = evidence.stream;
     const std::int64_t factor = shrink_factor(evidence, longest_side);
     const Expr excess = excess_of(evidence);
-    const auto [worst, place, finite] = [&] {
-        const auto extremes = min_max_loc(excess);
-        return eval(stream, extremes.max, extremes.max_loc, norm(where(isfinite(excess), excess, 0), Norm::inf));
-    }();
+    const auto extremes = min_max_loc(excess);
+    const auto [worst, place, finite] =
+        eval(stream, extremes.max, extremes.max_loc, norm(where(isfinite(excess), excess, 0), Norm::inf));
     const double hottest = finite.value();
 
     // 0 is a pixel that passes, and NaN and Inf are as hot as can be.
