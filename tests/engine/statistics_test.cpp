@@ -339,5 +339,18 @@ TEST_P(Quality, PsnrKnowsTheRangeOfBytesOnly) {
     }
 }
 
+TEST_P(Statistics, ExtremesOfNegatedValuesKeepTheirSigns) {
+    for (const DType type : {DType::u8, DType::u16, DType::s16}) {
+        const Term x = noise(type, {9, 33, 4});
+        const Term y = noise(type, {9, 33, 4});
+        for (const Term& negated : {apply(Op::negate, {x}), y - x - y}) {
+            const Term other = apply(Op::negate, {y});
+            EXPECT_TRUE(
+                agree({reduce(negated, Reduction::min, Over::width), reduce(negated, Reduction::max, Over::width),
+                       apply(Op::minimum, {apply(Op::minimum, {negated, other}), y})}));
+        }
+    }
+}
+
 }  // namespace
 }  // namespace pixfuse::test

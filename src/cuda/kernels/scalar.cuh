@@ -60,9 +60,18 @@ template <class R, class T>
 __forceinline__ R add(T a, T b) {
     return R(Ring<T>(a) + Ring<T>(b));
 }
+/// CUDA 13.0's assembler drops a negation when it joins two integer minima or maxima into one instruction. Adding a
+/// zero that it cannot see keeps any difference from becoming a negation, and is free, since additions take three
+/// operands.
+__constant__ u32 hidden_zero;
+
 template <class R, class T>
 __forceinline__ R sub(T a, T b) {
-    return R(Ring<T>(a) - Ring<T>(b));
+    if constexpr (is_float<T> || sizeof(T) == 8) {
+        return R(Ring<T>(a) - Ring<T>(b));
+    } else {
+        return R(u32(a) - u32(b) + hidden_zero);
+    }
 }
 template <class R, class T>
 __forceinline__ R mul(T a, T b) {
