@@ -54,7 +54,7 @@ void compare(const px::Stream& stream, const px::AnyView& ours, const px::AnyVie
     if (a.dtype == b.dtype && std::memcmp(a.data, b.data, samples * px::size_of(a.dtype)) == 0) {
         return;
     }
-    const double allowed = px::is_float(a.dtype) ? tolerance : 0;
+    const double allowed = px::is_float(a.dtype) || std::isinf(tolerance) ? tolerance : 0;
     for (std::int64_t i = 0; i < samples; ++i) {
         const double mine = sample(a, i);
         const double other = sample(b, i);
