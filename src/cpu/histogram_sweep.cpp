@@ -41,6 +41,43 @@ void count_samples(const std::byte* samples, std::size_t count, std::uint32_t* c
     }
 }
 
+/// Counts pairs of bytes, and returns how many samples it took. A counter is one byte, so that the table stays in the
+/// cache and is quick to gather; one that wraps carries into `counts`.
+std::size_t count_pairs(const std::byte* samples, std::size_t count, std::uint8_t* pairs, std::uint32_t* counts) {
+    // Distant runs take turns, since neighbours would wait for the same counter. In a flat tile even they would.
+    if (count == 0 || (samples[0] == samples[count / 2] && samples[0] == samples[count - 1])) {
+        return 0;
+    }
+    const std::size_t run = count / 16 * 2;
+    for (std::size_t i = 0; i < run; i += 2) {
+#pragma GCC unroll 8
+        for (std::size_t k = 0; k < 8; ++k) {
+            std::uint16_t pair = 0;
+            std::memcpy(&pair, samples + k * run + i, sizeof pair);
+            if (++pairs[pair] == 0) [[unlikely]] {
+                counts[pair % byte_values] += byte_values;
+                counts[pair / byte_values] += byte_values;
+            }
+        }
+    }
+    return 8 * run;
+}
+
+/// Moves the first `rows` of a table of pairs into `counts`.
+void gather_pairs(std::uint8_t* pairs, std::int64_t rows, std::uint32_t* counts) {
+    std::uint16_t columns[byte_values]{};
+    for (std::int64_t high = 0; high < rows; ++high) {
+        std::uint16_t row = 0;
+        for (std::int64_t low = 0; low < byte_values; ++low) {
+            row += pairs[high * byte_values + low];
+            columns[low] += pairs[high * byte_values + low];
+        }
+        counts[high] += row;
+    }
+    std::transform(columns, columns + byte_values, counts, counts, std::plus{});
+    std::fill_n(pairs, rows * byte_values, 0);
+}
+
 /// One thread's counts of one sink.
 class Counters {
 public:
@@ -51,17 +88,15 @@ public:
           copies_(bins_ <= 2048 ? 4 : 1),
           pitch_(sample_size == 1 ? byte_values : bins),
           counts_(worker.take<std::uint32_t>(copies_ * pitch_)),
-          pairs_(pairs && sample_size == 1 ? worker.take<std::uint32_t>(bins_ * byte_values) : nullptr) {
+          pairs_(pairs && sample_size == 1 ? worker.take<std::uint8_t>(bins_ * byte_values) : nullptr) {
         std::fill_n(counts_, copies_ * pitch_, 0);
         std::fill_n(pairs_, pairs_ == nullptr ? 0 : bins_ * byte_values, 0);
     }
 
     void add(const std::byte* samples, std::size_t count) {
-        if (pairs_ != nullptr) {
-            count_samples<std::uint16_t, 1>(samples, count / 2, pairs_, 0);
-            count_samples<std::uint8_t, 4>(samples + count / 2 * 2, count % 2, counts_, byte_values);
-        } else if (sample_size_ == 1) {
-            count_samples<std::uint8_t, 4>(samples, count, counts_, byte_values);
+        if (sample_size_ == 1) {
+            const std::size_t paired = pairs_ != nullptr ? count_pairs(samples, count, pairs_, counts_) : 0;
+            count_samples<std::uint8_t, 4>(samples + paired, count - paired, counts_, byte_values);
         } else {
             (copies_ == 1 ? count_samples<std::uint16_t, 1> : count_samples<std::uint16_t, 4>)(samples, count, counts_,
                                                                                                pitch_);
@@ -75,11 +110,12 @@ public:
     void gather() {
         const std::int64_t bins = bins_;
         for (std::int64_t copy = 1; copy < copies_; ++copy) {
-            drain(counts_ + copy * pitch_, bins);
+            for (std::int64_t bin = 0; bin < bins; ++bin) {
+                counts_[bin] += std::exchange(counts_[copy * pitch_ + bin], 0);
+            }
         }
-        for (std::int64_t high = 0; pairs_ != nullptr && high < bins; ++high) {
-            const std::uint32_t row = drain(pairs_ + high * byte_values, bins);
-            counts_[high] += row;
+        if (pairs_ != nullptr) {
+            gather_pairs(pairs_, bins, counts_);
         }
     }
 
@@ -90,22 +126,12 @@ public:
     }
 
 private:
-    /// Moves a table into the first, and returns its total.
-    std::uint32_t drain(std::uint32_t* table, std::int64_t bins) {
-        std::uint32_t total = 0;
-        for (std::int64_t bin = 0; bin < bins; ++bin) {
-            total += table[bin];
-            counts_[bin] += std::exchange(table[bin], 0);
-        }
-        return total;
-    }
-
     int sample_size_;
     std::int64_t bins_;
     std::int64_t copies_;
     std::int64_t pitch_;
     std::uint32_t* counts_;
-    std::uint32_t* pairs_;
+    std::uint8_t* pairs_;
 };
 
 class HistogramSweep final : public ir::Kernel {
@@ -132,8 +158,8 @@ public:
         const double time = image_time * static_cast<double>(arguments.batch);
         // Tables of pairs have to fit the second-level cache, and to be worth clearing.
         const bool pairs =
-            sinks_.size() <= 3 &&
-            pixels >= 250'000 * ceil_div<std::int64_t>(workers_for(time), std::max<std::int64_t>(arguments.batch, 1));
+            sinks_.size() <= 4 &&
+            pixels >= 80'000 * ceil_div<std::int64_t>(workers_for(time), std::max<std::int64_t>(arguments.batch, 1));
         std::mutex output;
         parallel(arguments.batch * parts, time,
                  [&](Worker& worker) { count(arguments, tiling, parts, pairs, output, worker); });
