@@ -4,7 +4,7 @@ Nothing here imports a framework: one whose array has arrived is already loaded.
 """
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -18,7 +18,6 @@ class Traits(NamedTuple):
     # array. The partial holds only keywords, which the extension unpacks to call the function itself.
     allocator: Callable[[str, int | None], partial[Any]] | None = None
     takes_strides: bool = False  # That function takes strides after the shape.
-    unstack: Callable[[Any], Sequence[Any]] | None = None  # Views of an array's items along its first axis.
     current_stream: Callable[[int], object] | None = None
     mark_written: Callable[[Any], object] | None = None
     number: bool = False
@@ -48,7 +47,6 @@ def _torch(torch: Any) -> Traits:
     return Traits(
         allocator,
         takes_strides=True,
-        unstack=torch.Tensor.unbind,
         current_stream=torch.cuda.current_stream,
         mark_written=torch.autograd.graph.increment_version,
         autograd=True,

@@ -62,13 +62,6 @@ std::int64_t Array::make_contiguous() {
     return empty ? 0 : step;
 }
 
-Array Array::stacked(std::int64_t count) const {
-    Array stack = *this;
-    std::copy_n(shape.begin(), stack.rank++, stack.shape.begin() + 1);
-    stack.shape[0] = count;
-    return stack;
-}
-
 nb::tuple Array::shape_tuple() const { return tuple_of(shape, rank); }
 
 nb::tuple tuple_of(const Extents& values, int count, std::int64_t unit) {

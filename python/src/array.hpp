@@ -30,9 +30,6 @@ struct Array {
 
     [[nodiscard]] nb::tuple shape_tuple() const;
 
-    /// With a new first axis, for which there must be room.
-    [[nodiscard]] Array stacked(std::int64_t count) const;
-
     friend bool operator==(const Array&, const Array&) = default;
 };
 

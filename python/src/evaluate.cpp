@@ -94,13 +94,6 @@ std::vector<Pixels> given_outputs(Work& work, nb::handle out, std::vector<Source
     return outputs;
 }
 
-Array result_like(const Work& work, std::size_t index) {
-    Array like = shaped(work.axes[index], work.exprs[index].shape());
-    like.dtype = work.exprs[index].dtype();
-    like.device = work.device();
-    return like;
-}
-
 /// New arrays from the first framework among the operands, or else `pixfuse.Image`s. It appends them to `held`.
 std::vector<Pixels> new_outputs(const Work& work, const Lane& lane, std::vector<Source>& held) {
     const auto first = std::find_if(work.sources.begin(), work.sources.end(), [&](const Source* source) {
@@ -108,29 +101,13 @@ std::vector<Pixels> new_outputs(const Work& work, const Lane& lane, std::vector<
     });
     std::vector<Pixels> outputs;
     outputs.reserve(work.exprs.size());
-    Framework* framework = first == work.sources.end() ? nullptr : (*first)->framework;
-    nb::object stack;
-    std::size_t stack_begin = 0;
-    std::size_t stack_end = 0;
     for (std::size_t index = 0; index < work.exprs.size(); ++index) {
-        const Array like = result_like(work, index);
-        if (index >= stack_end && framework != nullptr && !framework->unstack.is_none() &&
-            work.axes[index].form == Axes::Form::statistic) {
-            // Allocating is most of what a statistic costs, so those that are alike share one array.
-            std::size_t end = index + 1;
-            while (end < work.exprs.size() && result_like(work, end) == like) {
-                ++end;
-            }
-            if (end - index > 1) {
-                stack = framework->unstack(framework->allocate(like.stacked(static_cast<std::int64_t>(end - index))));
-                stack_begin = index;
-                stack_end = end;
-            }
-        }
-        const nb::object array = index < stack_end      ? stack[index - stack_begin]
-                                 : framework != nullptr ? framework->allocate(like)
-                                                        : nb::cast(OwnedArray(like, lane));
-        Source& source = held.emplace_back(array, Argument{work.operation, "the result"});
+        Array like = shaped(work.axes[index], work.exprs[index].shape());
+        like.dtype = work.exprs[index].dtype();
+        like.device = work.device();
+        const nb::object array =
+            first != work.sources.end() ? (*first)->framework->allocate(like) : nb::cast(OwnedArray(like, lane));
+        Source& source = held.emplace_back(array, Framework::of(array), Argument{work.operation, "the result"}, true);
         // Even an immutable array can be written while nothing else has seen it.
         source.array.read_only = false;
         outputs.push_back(pixels_of(source, view_of(source.array, work.axes[index])));

@@ -27,7 +27,6 @@ Framework::Framework(nb::handle type) : exchange(exchange_of(type)) {
     const auto flag = [&](const char* name) { return nb::cast<bool>(traits.attr(name)); };
     immutable = flag("immutable");
     autograd = flag("autograd");
-    unstack = traits.attr("unstack");
     mark_written = traits.attr("mark_written");
     allocator_ = traits.attr("allocator");
     current_stream_ = traits.attr("current_stream");

@@ -29,7 +29,6 @@ public:
     const dlpack::Exchange* exchange = nullptr;
     bool immutable = false;
     bool autograd = false;
-    nb::object unstack;       ///< None, or gives views of the items of an array, sooner than they could be allocated.
     nb::object mark_written;  ///< None, or told of each array given as `out`.
 
     [[nodiscard]] bool has_current_stream() const { return exchange != nullptr || !current_stream_.is_none(); }

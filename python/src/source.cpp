@@ -90,7 +90,8 @@ void check_autograd(nb::handle tensor, DType dtype, Argument argument) {
 
 }  // namespace
 
-Source::Source(nb::handle given, Framework& kind, Argument argument) : object(nb::borrow(given)), framework(&kind) {
+Source::Source(nb::handle given, Framework& kind, Argument argument, bool is_new)
+    : object(nb::borrow(given)), framework(&kind) {
     using Protocol = Framework::Protocol;
     if (kind.protocol == Protocol::buffer) {
         read_buffer(given, argument);
@@ -109,7 +110,7 @@ Source::Source(nb::handle given, Framework& kind, Argument argument) : object(nb
                           class_of(given));
     }
     array.read_only = array.read_only || kind.immutable;
-    if (kind.autograd) {
+    if (kind.autograd && !is_new) {
         check_autograd(given, array.dtype, argument);
     }
 }

@@ -15,7 +15,8 @@ struct OwnedArray;
 /// An array that a call reads or writes, and what keeps its memory alive. Release it only with the GIL.
 struct Source {
     Source(nb::handle given, Argument argument) : Source(given, Framework::of(given), argument) {}
-    Source(nb::handle given, Framework& kind, Argument argument);
+    /// An array that pixfuse has just allocated `is_new`, and needs fewer checks.
+    Source(nb::handle given, Framework& kind, Argument argument, bool is_new = false);
 
     /// The stream that orders the memory's uses and its release, if the producer tells.
     [[nodiscard]] std::optional<Lane> home() const;
