@@ -25,8 +25,8 @@ std::string list(const Items& items, Format format) {
 }
 
 std::string describe(const px::AnyView& view) {
-    return fmt::format(R"(["{}",{},{},{}])", px::name_of(view.dtype), view.shape.height, view.shape.width,
-                       view.shape.channels);
+    return fmt::format(R"(["{}",{},{},{}])", px::name_of(view.dtype), view.shape.batch * view.shape.height,
+                       view.shape.width, view.shape.channels);
 }
 
 void send_data(const px::Stream& stream, const Workload& workload, const Frame& frame) {

@@ -51,8 +51,8 @@ void copy_samples(std::uint8_t* to, const std::uint8_t* from, std::size_t sample
     }
 }
 
-Input::Input(std::filesystem::path path, const ReadOptions& options, bool (*recognises)(Bytes))
-    : path_(std::move(path)), options_(options) {
+Input::Input(std::filesystem::path path, ReadOptions options, bool (*recognises)(Bytes))
+    : path_(std::move(path)), options_(std::move(options)) {
     try {
         const Descriptor file(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
         struct stat status{};

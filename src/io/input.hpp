@@ -64,7 +64,7 @@ struct Decoded {
 class Input {
 public:
     /// Maps a regular file. A pipe is read to its end, unless `recognises` rejects its first bytes.
-    Input(std::filesystem::path path, const ReadOptions& options, bool (*recognises)(Bytes));
+    Input(std::filesystem::path path, ReadOptions options, bool (*recognises)(Bytes));
 
     [[nodiscard]] Bytes bytes() const { return bytes_; }
 
