@@ -67,7 +67,7 @@ need_nvrtc() {
     local cuda package=nvidia-cuda-nvrtc-cu12 folder=cuda_nvrtc
     cuda=$(newest_cuda)
     if has_nvrtc 12 || has_nvrtc "$cuda"; then return 0; fi
-    if ((cuda == 13)); then package='nvidia-cuda-nvrtc==13.*' folder=cu13; fi
+    if ((cuda == 13)); then package='nvidia-cuda-nvrtc==13.0.*' folder=cu13; fi
     need_python "$package"
     PIXFUSE_NVRTC_DIR=$(python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/nvidia/$folder/lib
     export PIXFUSE_NVRTC_DIR
