@@ -155,6 +155,8 @@ std::optional<Tuning> tune_tiles(const Work& work) {
     tuning.group = traffic.square_pixels;
     tuning.tile_down = 1 << ((std::bit_width(static_cast<unsigned>(squares)) - 1) / 2);
     tuning.tile_across = squares / tuning.tile_down;
+    // Bytes fill a tile with few squares, and a 1080p image has about one tile for each multiprocessor.
+    tuning.threads = traffic.transposed_bytes == 1 && work.stage.sinks.empty() && work.cost <= 16 ? 512 : 256;
     return work.unrolled(tuning, 4);
 }
 
