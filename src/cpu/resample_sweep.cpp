@@ -16,6 +16,9 @@ using std::int64_t;
 /// Of a patch's source, so that the staged rows stay in the second-level cache.
 constexpr int patch_row_bytes = 2048;
 constexpr int patch_rows = 4 * blend_lanes;
+/// Pairs stage nothing, so their patches are wide and low, and memory is read and written in long runs.
+constexpr int pair_row_bytes = 16384;
+constexpr int pair_rows = 32;
 
 /// Nanoseconds for each staged byte, and for each sample of the output.
 constexpr double staging_time = 0.2;
@@ -82,9 +85,12 @@ private:
             return ceil_div(length, ceil_div(length, size));
         };
         // A patch is no wider than a tile, and tall enough that few of its source rows are its neighbour's too.
+        const bool pairs = program_.has_pairs();
         const int64_t columns =
-            share(arguments.width, patch_row_bytes / pixel_bytes / bounds.across, 8, code_.tile / 64 * 64);
-        const int64_t rows = share(arguments.height, (patch_rows - support) / rows_each + 1, 8, patch_rows / 2);
+            share(arguments.width, (pairs ? pair_row_bytes : patch_row_bytes) / pixel_bytes / bounds.across, 8,
+                  code_.tile / 64 * 64);
+        const int64_t rows =
+            share(arguments.height, (patch_rows - support) / rows_each + 1, 8, pairs ? pair_rows : patch_rows / 2);
         const auto pixels = static_cast<double>(arguments.height * arguments.width);
         return {rows, columns, ceil_div(arguments.height, rows), ceil_div(arguments.width, columns),
                 pixels *

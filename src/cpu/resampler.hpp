@@ -1,7 +1,8 @@
 #pragma once
 
-// One patch of a resample. A thread stages the source rows that the patch needs, 64 at a time, transposes them,
+// One patch of a resample. A thread takes the source rows that the patch needs, 64 at a time, transposes them,
 // blends their columns, transposes the results back, and then blends those rows into the prologue's registers.
+// OpenCV's bilinear of bytes needs neither staging nor transposes: its pass across reads the source in place.
 
 #include <vector>
 
@@ -16,6 +17,7 @@ using std::int64_t;
 /// Gathering copies a word for each output, which is worth it once an output stands for more source bytes than this.
 inline constexpr int word_bytes = 8;
 inline constexpr int gathering_bytes = 12;
+inline constexpr int crowding_pitch = 512;
 
 /// A worker's memory, of whatever size was last asked for.
 class Buffer {
@@ -61,6 +63,12 @@ struct Program {
         }
     }
 
+    /// Whether the pass across suits `blend_pairs`, on any instruction set.
+    [[nodiscard]] bool has_pairs() const {
+        return form.arithmetic == ir::Arithmetic::opencv_bytes && !channels.empty() && channels.size() <= 4 &&
+               std::ranges::max(channels) < pixel_samples;
+    }
+
     ir::ResampleForm form;
     ResampleLoops loops;
     Movers ins, middles, outs;
@@ -98,7 +106,6 @@ public:
         rounding_ = axes.rounding;
         across_.compute(program_.form.rule, program_.loops.across, axes.across, rounding_, content_.x - left,
                         content_.x - left + content_.columns);
-        choose_gathering();
         down_.compute(program_.form.rule, program_.loops.down, axes.down, rounding_, content_.y - top,
                       content_.y - top + content_.rows);
         middle_pitch_ = pitch_for(round_up<int64_t>(content_.columns, blend_lanes) * program_.loops.down.in_size);
@@ -106,6 +113,12 @@ public:
         middle_ = middle_buffer_.take(worker_, middle_plane_ * std::ssize(program_.planes));
         choose_frame(region.frame);
         down_first_ = axes.down_first;
+        if (program_.has_pairs() && program_.loops.blend_pairs != nullptr && !down_first_ &&
+            samples_in(source_columns()) >= word_bytes) {
+            blend_pairs(region);
+            return;
+        }
+        choose_gathering();
         const int64_t rows = down_first_ ? content_.rows : std::ssize(down_.lines);
         std::byte* shrunk = nullptr;
         if (down_first_) {
@@ -115,9 +128,12 @@ public:
         }
         for (int64_t first = 0; first < rows; first += blend_lanes) {
             const int64_t count = std::min<int64_t>(blend_lanes, rows - first);
-            blend_across(down_first_ ? shrunk + first * staged_pitch()
-                                     : stage(region, std::span(down_.lines).subspan(first, count)),
-                         first, count);
+            if (down_first_) {
+                blend_across({shrunk + first * staged_pitch(), staged_pitch()}, first, count, {});
+            } else {
+                const auto lines = std::span(down_.lines).subspan(first, count);
+                blend_across(rows_of(region, lines), first, count, rows_after(region, lines.back()));
+            }
         }
     }
 
@@ -162,6 +178,49 @@ private:
         }
     }
 
+    [[nodiscard]] Grid source_row(const ir::Region& region, int line) const {
+        return grid_of(loads_.front(), {image_, region.y + line, region.x + across_.lines.front()}, 0);
+    }
+
+    void blend_pairs(const ir::Region& region) {
+        const auto room = round_up<int64_t>(content_.columns, blend_lanes);
+        const auto* weights = reinterpret_cast<const ir::OpenCvAcross::Weight*>(across_.weights());
+        pair_offsets_.resize(content_.columns);
+        pair_weights_.resize(2 * room);
+        for (int64_t i = 0; i < content_.columns; ++i) {
+            const Run& run = across_.runs[i];
+            pair_offsets_[i] = static_cast<int>(run.first * program_.pixel_samples);
+            pair_weights_[2 * i] = static_cast<std::int16_t>(weights[run.weights]);
+            pair_weights_[2 * i + 1] = static_cast<std::int16_t>(run.count == 2 ? weights[run.weights + 1] : 0);
+        }
+        PairBlend blend{pair_offsets_,
+                        pair_weights_.data(),
+                        program_.pixel_samples,
+                        program_.channels,
+                        samples_in(source_columns()),
+                        reinterpret_cast<std::uint64_t*>(staged_buffer_.take(worker_, room * word_bytes)),
+                        middle_plane_};
+        const std::vector<int>& lines = down_.lines;
+        for (std::size_t i = 0; i < lines.size(); ++i) {
+            const Grid row = source_row(region, lines[i]);
+            blend.row = row.data;
+            blend.ahead = (lines[std::min(i + 2, lines.size() - 1)] - lines[i]) * row.row;
+            blend.out = middle_ + i * middle_pitch_;
+            program_.loops.blend_pairs(blend);
+        }
+    }
+
+    /// What will be staged next, if the filter skips no rows. The next patch is usually the one below.
+    [[nodiscard]] Upcoming rows_after(const ir::Region& region, int line) const {
+        if (program_.channels.empty() || ir::fixed_taps(program_.form.rule) != 0) {
+            return {};
+        }
+        const Grid row = source_row(region, line);
+        return {std::bit_cast<std::uintptr_t>(row.data) + row.row, row.row,
+                std::min<int64_t>(blend_lanes, region.height - 1 - line),
+                staged_samples() * program_.loops.across.in_size};
+    }
+
     /// Where the taps across skip most pixels, only theirs are staged, with one word's copy for each output.
     void choose_gathering() {
         const int taps = ir::fixed_taps(program_.form.rule);
@@ -195,11 +254,15 @@ private:
         return gathered_.empty() ? source_columns() : content_.columns * ir::fixed_taps(program_.form.rule);
     }
 
+    /// Up to the last channel that is read of so many interleaved pixels.
+    [[nodiscard]] int64_t samples_in(int64_t pixels) const {
+        return (pixels - 1) * program_.pixel_samples + std::ranges::max(program_.channels) + 1;
+    }
+
     /// A staged row has its pixels whole, or else one plane after another.
     [[nodiscard]] int64_t staged_samples() const {
-        return program_.channels.empty()
-                   ? staged_columns() * std::ssize(program_.planes)
-                   : (staged_columns() - 1) * program_.pixel_samples + std::ranges::max(program_.channels) + 1;
+        return program_.channels.empty() ? staged_columns() * std::ssize(program_.planes)
+                                         : samples_in(staged_columns());
     }
 
     [[nodiscard]] int64_t staged_pitch() const {
@@ -233,20 +296,34 @@ private:
         return staged;
     }
 
-    void blend_across(std::byte* staged, int64_t first, int64_t rows) {
+    /// Neighbouring rows of whole pixels need no staging, unless their pitch would crowd them in the cache.
+    Grid rows_of(const ir::Region& region, std::span<const int> lines) {
+        const auto apart = [](int above, int below) { return below != above + 1; };
+        if (!program_.channels.empty() && gathered_.empty() &&
+            std::ranges::adjacent_find(lines, apart) == lines.end()) {
+            if (const Grid rows = source_row(region, lines.front()); rows.row % crowding_pitch != 0) {
+                return rows;
+            }
+        }
+        return {stage(region, lines), staged_pitch()};
+    }
+
+    void blend_across(const Grid& staged, int64_t first, int64_t rows, Upcoming upcoming) {
         const PassLoops& loops = program_.loops.across;
         const int64_t samples = staged_samples();
         const int64_t line = int64_t{blend_lanes} * loops.in_size;
         std::byte* turned = turned_buffer_.take(worker_, samples * line);
-        program_.ins.copy({turned, line, loops.in_size}, {staged, loops.in_size, staged_pitch()}, samples, rows);
+        program_.ins.copy({turned, line, loops.in_size}, {staged.data, loops.in_size, staged.row}, samples, rows);
 
         const int64_t out_line = int64_t{blend_lanes} * loops.out_size;
         std::byte* blended = blended_buffer_.take(worker_, content_.columns * out_line);
+        upcoming.rows = ceil_div(upcoming.rows, std::ssize(program_.planes));
         for (int64_t plane = 0; plane < std::ssize(program_.planes); ++plane) {
             loops.blend(
                 {gathered_.empty() ? across_.runs : gathered_, across_.weights(),
                  turned + (program_.channels.empty() ? plane * staged_columns() : program_.channels[plane]) * line,
-                 program_.pixel_samples * line, blended, out_line, rows, rounding_});
+                 program_.pixel_samples * line, blended, out_line, rows, rounding_, upcoming});
+            upcoming.first += upcoming.rows * upcoming.pitch;
             program_.middles.copy(
                 {middle_ + plane * middle_plane_ + first * middle_pitch_, middle_pitch_, loops.out_size},
                 {blended, loops.out_size, out_line}, rows, content_.columns);
@@ -267,6 +344,8 @@ private:
     AxisTaps across_, down_;
     /// The runs across, counted in the staged pixels, if those are gathered.
     std::vector<Run> gathered_;
+    std::vector<int> pair_offsets_;
+    std::vector<std::int16_t> pair_weights_;
     /// The results of the pass across, by plane and row.
     std::byte* middle_ = nullptr;
     int64_t middle_pitch_ = 0;

@@ -54,7 +54,106 @@ HWY_INLINE void blend_block(const ir::PillowPass& /*pass*/, const std::byte* lin
         }
     }
 }
+
+HWY_INLINE void gather_words(const PairBlend& blend) {
+    const std::byte* row = blend.row;
+    const std::int64_t ahead = blend.ahead;
+    const int* offsets = blend.offsets.data();
+    std::uint64_t* words = blend.words;
+    constexpr std::int64_t size = sizeof *words;
+    // The last words would run past the row, so they are shifted out of the one that ends it.
+    const std::int64_t last = blend.bytes - size;
+    std::int64_t count = std::ssize(blend.offsets);
+    for (; count > 0 && offsets[count - 1] > last; --count) {
+        std::uint64_t word = 0;
+        std::memcpy(&word, row + last, size);
+        words[count - 1] = word >> 8 * (offsets[count - 1] - last);
+    }
+    const hn::Full64<std::uint8_t> one;
+    const hn::Full128<std::uint8_t> two;
+    std::int64_t i = 0;
+    HWY_UNROLL(4)
+    for (; i + 2 <= count; i += 2) {
+        const auto* first = reinterpret_cast<const std::uint8_t*>(row + offsets[i]);
+        const auto* second = reinterpret_cast<const std::uint8_t*>(row + offsets[i + 1]);
+        prefetch(first, ahead);
+        hn::StoreU(hn::Combine(two, hn::LoadU(one, second), hn::LoadU(one, first)), two,
+                   reinterpret_cast<std::uint8_t*>(words + i));
+    }
+    if (i < count) {
+        std::memcpy(words + i, row + offsets[i], size);
+    }
+}
+
+/// `ir::OpenCvAcross`.
+HWY_FLATTEN void blend_pairs(const PairBlend& blend) {
+    gather_words(blend);
+    const Tag<std::uint8_t> bytes;
+    const Tag<std::uint16_t> halves;
+    const Tag<std::int16_t> taps;
+    const Tag<std::int32_t> d;
+    const hn::Rebind<std::uint16_t, decltype(d)> results;
+    constexpr std::int64_t lanes = hn::MaxLanes(Tag<std::int32_t>());
+    const std::int64_t planes = std::ssize(blend.channels);
+    // Each half of a word gets two planes: their left taps, and then their right ones.
+    std::uint64_t places = 0;
+    for (std::int64_t plane = 0; plane < planes; ++plane) {
+        const std::uint64_t left = blend.channels[plane];
+        places |= (left | (left + blend.pixel_bytes) << 16) << (plane / 2 * 32 + plane % 2 * 8);
+    }
+    const Tag<std::uint64_t> wide;
+    const auto order = hn::BitCast(bytes, hn::OddEven(splat(wide, places + 0x0808080808080808), splat(wide, places)));
+    const auto* words = reinterpret_cast<const std::uint8_t*>(blend.words);
+    const std::int16_t* all_weights = blend.weights;
+    const std::int64_t pitch = blend.plane_pitch;
+    std::byte* out = blend.out;
+    for (std::int64_t i = 0, count = std::ssize(blend.offsets); i < count; i += lanes) {
+        const auto low = hn::BitCast(d, hn::TableLookupBytes(hn::LoadU(bytes, words + 8 * i), order));
+        const auto high = hn::BitCast(d, hn::TableLookupBytes(hn::LoadU(bytes, words + 8 * i + 4 * lanes), order));
+        const auto weights = hn::LoadU(taps, all_weights + 2 * i);
+        HWY_UNROLL(4)
+        for (int plane = 0; plane < 4; ++plane) {
+            if (plane < planes) {
+                const auto both =
+                    hn::BitCast(halves, plane < 2 ? hn::ConcatEven(d, high, low) : hn::ConcatOdd(d, high, low));
+                const auto pairs = plane % 2 == 0 ? hn::And(both, splat(halves, 255)) : hn::ShiftRight<8>(both);
+                auto rest = hn::Zero(d);
+                const auto part =
+                    hn::ReorderWidenMulAccumulate(d, hn::BitCast(taps, pairs), weights, hn::Zero(d), rest);
+                hn::StoreU(hn::DemoteTo(results, hn::ShiftRight<4>(hn::RearrangeToOddPlusEven(part, rest))), results,
+                           reinterpret_cast<std::uint16_t*>(out + plane * pitch) + i);
+            }
+        }
+    }
+}
+#else
+constexpr std::nullptr_t blend_pairs = nullptr;
 #endif
+
+/// Spreads the prefetches of some rows over the turns of a loop.
+class Fetcher {
+public:
+    Fetcher(const Upcoming& rows, std::int64_t turns)
+        : left_(rows), share_(rows.rows == 0 ? 0 : ceil_div(rows.rows * ceil_div(rows.bytes, line), turns)) {}
+
+    HWY_INLINE void turn() {
+        for (std::int64_t i = 0; i < share_ && left_.rows > 0; ++i) {
+            __builtin_prefetch(std::bit_cast<const void*>(left_.first + at_), 0, 2);
+            at_ += line;
+            if (at_ >= left_.bytes) {
+                at_ = 0;
+                left_.first += left_.pitch;
+                --left_.rows;
+            }
+        }
+    }
+
+private:
+    static constexpr std::int64_t line = 64;
+    Upcoming left_;
+    std::int64_t share_;
+    std::int64_t at_ = 0;
+};
 
 template <class Passes, bool Down>
 struct Loops {
@@ -78,10 +177,12 @@ struct Loops {
     }
 
     static HWY_FLATTEN void blend(const Blend& given) {
-        const auto [runs, weights, lines, line_pitch, out, out_pitch, length, rounding] = given;
+        const auto [runs, weights, lines, line_pitch, out, out_pitch, length, rounding, upcoming] = given;
+        Fetcher fetcher(upcoming, std::ssize(runs));
         const Pass pass = pass_of(rounding);
         std::byte* next = out;
         for (const Run run : runs) {
+            fetcher.turn();
             for (std::int64_t i = 0; i < length; i += blend_lanes) {
                 blend_block(pass, lines + run.first * line_pitch + i * sizeof(typename Pass::In), line_pitch,
                             reinterpret_cast<const Weight*>(weights) + run.weights, run.count,
@@ -95,8 +196,8 @@ struct Loops {
 };
 
 template <class Passes>
-ResampleLoops loops_of() {
-    return {Loops<Passes, false>::get(), Loops<Passes, true>::get()};
+ResampleLoops loops_of(void (*pairs)(const PairBlend&) = nullptr) {
+    return {Loops<Passes, false>::get(), Loops<Passes, true>::get(), pairs};
 }
 
 template <class Pass>
@@ -113,7 +214,7 @@ ResampleLoops choose_resample(ir::Arithmetic arithmetic, int size) {
         case ir::Arithmetic::pillow_bytes:
             return twice<ir::PillowPass>();
         case ir::Arithmetic::opencv_bytes:
-            return loops_of<ir::Passes<ir::OpenCvAcross, ir::OpenCvDown>>();
+            return loops_of<ir::Passes<ir::OpenCvAcross, ir::OpenCvDown>>(blend_pairs);
         case ir::Arithmetic::area_bytes:
             break;
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 // The loops of the resample core, for the instruction set in use. Both passes blend whole lines: rows for the pass
-// down, and transposed columns for the pass across.
+// down, and transposed columns for the pass across. Only OpenCV's pairs of bytes are blended along the row itself.
 
 #include <span>
 
@@ -19,6 +19,14 @@ struct Run {
     int count = 0;
 };
 
+/// Rows to prefetch while a loop computes. Their addresses need not be valid.
+struct Upcoming {
+    std::uintptr_t first = 0;
+    std::int64_t pitch = 0;
+    std::int64_t rows = 0;
+    std::int64_t bytes = 0;
+};
+
 struct Blend {
     std::span<const Run> runs;
     const std::byte* weights = nullptr;
@@ -28,6 +36,27 @@ struct Blend {
     std::int64_t out_pitch = 0;
     std::int64_t length = 0;
     ir::AreaRounding rounding;
+    Upcoming upcoming{};
+};
+
+/// The pass across on one row of pixels of up to 4 bytes, so that a word holds both taps of every channel.
+struct PairBlend {
+    /// Where each output's word starts in `row`, in order.
+    std::span<const int> offsets;
+    /// Two for each output, in whole blocks.
+    const std::int16_t* weights = nullptr;
+    int pixel_bytes = 0;
+    /// Of each plane, of which there are up to 4.
+    std::span<const int> channels;
+    /// How much of `row` may be read: at least a word.
+    std::int64_t bytes = 0;
+    /// Room for a word for each output, in whole blocks.
+    std::uint64_t* words = nullptr;
+    std::int64_t plane_pitch = 0;
+    const std::byte* row = nullptr;
+    /// From `row` to the row to prefetch.
+    std::int64_t ahead = 0;
+    std::byte* out = nullptr;
 };
 
 struct PassLoops {
@@ -41,6 +70,8 @@ struct PassLoops {
 struct ResampleLoops {
     PassLoops across;
     PassLoops down;
+    /// Null unless the arithmetic and the instruction set have it.
+    void (*blend_pairs)(const PairBlend& blend) = nullptr;
 };
 
 /// `size` is that of a sample of the core's planes.
