@@ -1,4 +1,4 @@
-// The half of `CodeBuilder` that extends and rewrites a program.
+// The part of `CodeBuilder` that extends and rewrites a program.
 
 #include "cpu/builder.hpp"
 
@@ -111,6 +111,9 @@ Value CodeBuilder::foldable(Fold fold, Value value) {
     const DType from = dtype(value);
     if (fold == Fold::sum && from == DType::s8) {
         return convert(value, DType::s16);
+    }
+    if (fold == Fold::sqr_sum && is_float(from) && program_[value].opcode == Opcode::abs) {
+        return program_[value].operands[0];
     }
     if (fold == Fold::sqr_sum && (from == DType::s8 || from == DType::s16)) {
         return add({Opcode::abs, from == DType::s8 ? DType::u8 : DType::u16, {value, no_value, no_value}});

@@ -46,6 +46,10 @@ private:
     struct Facts {
         /// The value that has the same bits: a conversion that changes none needs no register.
         Register holder = 0;
+        /// The value whose chain computes this one, which then has no step and no register.
+        ir::Value joined_to = ir::no_value;
+        /// How many operands of live instructions it is.
+        int readers = 0;
         Form form = Form::plain;
         bool uniform = false;
         bool kept = false;
@@ -59,6 +63,13 @@ private:
     [[nodiscard]] std::optional<ir::Instruction> as_scaling(const ir::Instruction& instruction) const;
     [[nodiscard]] bool is_constant(ir::Value value, std::uint64_t bits) const;
     ir::Value varying(ir::Value value);
+
+    [[nodiscard]] Link link(Link::Kind kind, std::initializer_list<ir::Value> operands) const;
+    [[nodiscard]] bool has_one_reader(ir::Value value) const;
+    [[nodiscard]] std::optional<Link> link_from(ir::Value value, int position) const;
+    [[nodiscard]] std::vector<Link> first_links(ir::Value value) const;
+    bool extend_chain(Step& step, std::span<std::vector<Link>> chains);
+    void join_chains(Code& code);
 
     void mark_live();
     [[nodiscard]] Loop loop_of(ir::Value value) const;

@@ -1,4 +1,4 @@
-// The half of `CodeBuilder` that turns a program into steps and registers.
+// The part of `CodeBuilder` that turns a program into steps and registers.
 
 #include <algorithm>
 
@@ -62,6 +62,7 @@ void CodeBuilder::mark_live() {
         for (const Value operand : program_[value].operands) {
             if (operand != ir::no_value && facts_[value].live) {
                 facts_[facts_[operand].holder].live = true;
+                ++facts_[facts_[operand].holder].readers;
             }
         }
     }
@@ -161,10 +162,13 @@ void CodeBuilder::add_store(Code& code, const ir::Store& store) {
 void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
     const auto count = static_cast<Value>(program_.size());
     std::vector<Value> last_use(count, 0);
-    for (Value value = 0; value < count; ++value) {
+    std::vector<Value> runs_at(count);
+    for (Value value = count - 1; value >= 0; --value) {
+        runs_at[value] = facts_[value].joined_to == ir::no_value ? value : runs_at[facts_[value].joined_to];
         for (const Value operand : program_[value].operands) {
             if (operand != ir::no_value && facts_[value].live) {
-                last_use[facts_[operand].holder] = value;
+                Value& last = last_use[facts_[operand].holder];
+                last = std::max(last, runs_at[value]);
             }
         }
     }
@@ -234,11 +238,12 @@ Code CodeBuilder::finish(std::span<const ir::Store> stores, std::optional<int> t
     }
     // Streams are prefetched in order, and there may not be steps enough for all.
     std::ranges::stable_sort(code.loads, std::greater(), &Operand::size);
+    join_chains(code);
     place_registers(code, tile);
     if (!code.steps.empty()) {
         // A first step that only waits for memory does worse if it also prefetches.
         const Value first = code.steps.front().result;
-        const bool waits = !facts_[first].is_summary() && ir::info(program_[first].opcode).cost == 1;
+        const bool waits = !facts_[first].is_summary() && code.steps.front().links.empty() && ir::info(program_[first].opcode).cost == 1;
         code.first_fetching = std::max<std::size_t>(first_fetching(code), waits ? 1 : 0);
     }
     if (std::ranges::find(program_, Opcode::lookup, &ir::Instruction::opcode) != program_.end()) {

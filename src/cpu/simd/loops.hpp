@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "ir/program.hpp"
 #include "ir/totals.hpp"
@@ -30,6 +31,33 @@ struct Step;
 /// As it goes, it prefetches `count * step.width` bytes from `ahead`, which may be any address.
 using Loop = void (*)(const Step& step, std::byte* const* registers, std::size_t count, const std::byte* ahead);
 
+/// One operation of a chain, on a running value `v` of 32 bits and operands `a`, `b` and `c`.
+struct Link {
+    enum class Kind : std::uint8_t {
+        load,       ///< `a`.
+        widen_f32,  ///< `a`, which is a u8.
+        widen_u32,
+        add_scaled_f32,  ///< `a * b + v`, where `a` is a u8. It rounds twice.
+        add_scaled_u32,
+        add_f32,  ///< From here to `shr_u32`, the opcode, with `v` as its first operand.
+        add_u32,
+        mul_f32,
+        mul_u32,
+        sub_f32,
+        div_f32,
+        min_f32,
+        max_f32,
+        fma_f32,
+        shr_u32,
+        replace_f32,  ///< `a == b ? c : v`.
+    };
+
+    Kind kind{};
+    std::array<bool, 3> uniform{};
+    std::array<int, 3> operands{};
+    int shift = 0;
+};
+
 struct Step {
     Loop loop = nullptr;
     int result = 0;
@@ -39,7 +67,12 @@ struct Step {
     int shift = 0;
     /// The bytes of its widest sample.
     int width = 0;
+    /// Of a chain, which has no operands but theirs.
+    std::vector<Link> links{};
 };
+
+/// Runs `Step::links`, and keeps the low `size` bytes of each result: 1 or 4. Null on the one-lane target.
+Loop chain_loop(int size);
 
 /// From `add` to `select`, but for those of `math_loop`. `dtype` is that of the last operand.
 Loop arithmetic_loop(ir::Opcode opcode, DType dtype);
