@@ -60,8 +60,13 @@ HWY_INLINE V exponential(V x, const std::array<double, N>& coefficients, Tail...
     using T = hn::TFromV<V>;
     const hn::DFromV<V> d;
     const V limit = splat(d, sizeof(T) == 4 ? 110 : 760);
-    const auto beyond = hn::Gt(hn::Abs(x), limit);
+    [[maybe_unused]] const auto beyond = hn::Gt(hn::Abs(x), limit);
+#if HWY_ARCH_X86
+    // Here `Min` and `Max` give their second operand if it is NaN.
+    x = hn::Min(limit, hn::Max(hn::Neg(limit), x));
+#else
     x = hn::IfThenElse(beyond, hn::CopySignToAbs(limit, x), x);
+#endif
 
     const V rounder = splat(d, 1.5 * hwy::MantissaEnd<T>());
     const V shifted = hn::MulAdd(x, splat(d, std::numbers::log2e), rounder);
@@ -167,7 +172,7 @@ HWY_INLINE V special_pow(V x, V y, V power) {
     return hn::IfThenElse(hn::AndNot(whole, hn::And(hn::Lt(x, zero), hn::IsFinite(x))), hn::NaN(d), power);
 }
 
-struct Exp : Costly {
+struct Exp {
     template <class V>
     static HWY_INLINE V apply(V x) {
         if constexpr (sizeof(hn::TFromV<V>) == 4) {
