@@ -124,14 +124,33 @@ HWY_FLATTEN void scan(const void* tile, std::size_t rows, std::size_t columns, v
         std::size_t x = 0;
         if (columns >= lanes) {
             auto before = hn::Set(d, sum);
+            const auto write = [&](std::size_t at, hn::Vec<Tag<Total>> sums) PIXFUSE_LAMBDA {
+                // The table is written faster than memory answers, so this has to be well ahead.
+                prefetch(out + at, 6144);
+                const auto cells = hn::Add(hn::Add(sums, before), hn::LoadU(d, above + at));
+                hn::StoreU(cells, d, above + at);
+                hn::StoreU(cells, d, out + at);
+            };
+#if PIXFUSE_SIMD
+            // Within a vector, the sums of narrow samples fit 32 bits, where twice as many are taken at once.
+            if constexpr (sizeof(T) <= 2 && sizeof(Total) == 8) {
+                const Tag<std::int32_t> ints;
+                const hn::Half<decltype(ints)> half;
+                for (; x + 2 * lanes <= columns; x += 2 * lanes) {
+                    prefetch(samples + x, 1024);
+                    const auto sums = running_sums(ints, load_as(ints, samples + x));
+                    const auto upper = widen(d, hn::UpperHalf(half, sums));
+                    write(x, widen(d, hn::LowerHalf(half, sums)));
+                    write(x + lanes, upper);
+                    before = hn::Add(before, hn::TableLookupLanes(upper, last_lane));
+                }
+            }
+#endif
             for (; x + lanes <= columns; x += lanes) {
-                prefetch(out + x, 2048);
                 prefetch(samples + x, 1024);
                 const auto sums = running_sums(d, load_as(d, samples + x));
-                const auto cells = hn::Add(hn::Add(sums, before), hn::LoadU(d, above + x));
+                write(x, sums);
                 before = hn::Add(before, hn::TableLookupLanes(sums, last_lane));
-                hn::StoreU(cells, d, above + x);
-                hn::StoreU(cells, d, out + x);
             }
             sum = hn::GetLane(before);
         }
