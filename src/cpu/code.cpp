@@ -243,7 +243,8 @@ Code CodeBuilder::finish(std::span<const ir::Store> stores, std::optional<int> t
     if (!code.steps.empty()) {
         // A first step that only waits for memory does worse if it also prefetches.
         const Value first = code.steps.front().result;
-        const bool waits = !facts_[first].is_summary() && code.steps.front().links.empty() && ir::info(program_[first].opcode).cost == 1;
+        const bool waits = !facts_[first].is_summary() && code.steps.front().links.empty() &&
+                           ir::info(program_[first].opcode).cost == 1;
         code.first_fetching = std::max<std::size_t>(first_fetching(code), waits ? 1 : 0);
     }
     if (std::ranges::find(program_, Opcode::lookup, &ir::Instruction::opcode) != program_.end()) {
