@@ -111,6 +111,7 @@ public:
         middle_pitch_ = pitch_for(round_up<int64_t>(content_.columns, blend_lanes) * program_.loops.down.in_size);
         middle_plane_ = middle_pitch_ * std::ssize(down_.lines);
         middle_ = middle_buffer_.take(worker_, middle_plane_ * std::ssize(program_.planes));
+        clear_spare_lanes();
         choose_frame(region.frame);
         down_first_ = axes.down_first;
         if (program_.has_pairs() && program_.loops.blend_pairs != nullptr && !down_first_ &&
@@ -166,6 +167,15 @@ private:
     static ir::Arguments with_loads(ir::Arguments arguments, std::span<const ir::Plane> loads) {
         arguments.loads = loads;
         return arguments;
+    }
+
+    /// The pass down blends whole vectors, and whatever was left past the last column could overflow its sums.
+    void clear_spare_lanes() {
+        const int size = program_.loops.down.in_size;
+        const int64_t spare = round_up<int64_t>(content_.columns, blend_lanes) - content_.columns;
+        for (int64_t line = 0; spare != 0 && line < std::ssize(down_.lines) * std::ssize(program_.planes); ++line) {
+            std::memset(middle_ + line * middle_pitch_ + content_.columns * size, 0, spare * size);
+        }
     }
 
     void choose_frame(int frame) {
