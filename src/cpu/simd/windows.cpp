@@ -80,7 +80,8 @@ public:
         for (int x = 0; x < reach_; x += lanes) {
             total = hn::Add(total, hn::IfThenElseZero(hn::FirstN(d, reach_ - x), get(d, line, x)));
         }
-        carry_ = hn::SumOfLanes(d, total);
+        // `SumOfLanes` adds u32 as signed on AVX-512, and a wide window of squares passes 2^31.
+        carry_ = lanes_of(scan<1>(total), hn::Set(indices, lanes - 1));
     }
 
     HWY_INLINE V next(std::ptrdiff_t x) {
