@@ -157,9 +157,8 @@ public:
                                   0.3 * static_cast<double>(std::ssize(sinks_) * (pixels + 4 * arguments.bins));
         const double time = image_time * static_cast<double>(arguments.batch);
         // Tables of pairs have to fit the second-level cache, and to be worth clearing.
-        const bool pairs =
-            sinks_.size() <= 4 &&
-            pixels >= 80'000 * ceil_div<std::int64_t>(workers_for(time), std::max<std::int64_t>(arguments.batch, 1));
+        const bool pairs = sinks_.size() <= 4 &&
+                           pixels >= 80'000 * divide_up(workers_for(time), std::max<std::int64_t>(arguments.batch, 1));
         std::mutex output;
         parallel(arguments.batch * parts, time,
                  [&](Worker& worker) { count(arguments, tiling, parts, pairs, output, worker); });

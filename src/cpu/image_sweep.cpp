@@ -11,7 +11,7 @@ std::int64_t part_limit(const ir::Arguments& arguments) {
     constexpr std::int64_t least_pixels = 8192;
     constexpr std::int64_t parts_in_all = 256;
     const std::int64_t by_size = arguments.height * arguments.width / least_pixels;
-    return by_size < 2 || arguments.batch == 0 ? 1 : std::min(by_size, ceil_div(parts_in_all, arguments.batch));
+    return by_size < 2 || arguments.batch == 0 ? 1 : std::min(by_size, divide_up(parts_in_all, arguments.batch));
 }
 
 /// Elements that go from a load to an output unchanged, and so need no register.

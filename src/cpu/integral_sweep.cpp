@@ -47,7 +47,7 @@ public:
         std::int64_t bands = band_limit(arguments);
         // Exact totals do not depend on the bands, and the last band needs no first pass.
         if (exact_ && bands > 1) {
-            bands = std::min(bands, ceil_div<std::int64_t>(workers_for(time), arguments.batch));
+            bands = std::min(bands, divide_up(workers_for(time), arguments.batch));
         }
         if (bands > 1) {
             // That leaves a thread without a band, which matters when there are few: so those are cut into pieces.
@@ -84,7 +84,7 @@ private:
         const std::int64_t worthwhile = std::min(arguments.height / 16, arguments.height * arguments.width / 32768);
         return worthwhile < 2 || arguments.batch == 0
                    ? 1
-                   : std::min(worthwhile, ceil_div(std::int64_t{32}, arguments.batch));
+                   : std::min(worthwhile, divide_up(std::int64_t{32}, arguments.batch));
     }
 
     static Tile band_of(const ir::Arguments& arguments, std::int64_t image, std::int64_t band, std::int64_t bands) {
@@ -144,7 +144,7 @@ private:
         auto* edges = worker.take<Edges>(sinks_.size());
         for (std::size_t i = 0; i < sinks_.size(); ++i) {
             edges[i].above = worker.take(std::min(arguments.width, strip_columns) * sinks_[i].size);
-            edges[i].left = worker.take((one_strip ? code_.tile : ceil_div(arguments.height, bands)) * sinks_[i].size);
+            edges[i].left = worker.take((one_strip ? code_.tile : divide_up(arguments.height, bands)) * sinks_[i].size);
         }
         for (std::int64_t task = worker.next(); task >= 0; task = worker.next()) {
             const Tile band = band_of(arguments, task / bands, task % bands, bands);

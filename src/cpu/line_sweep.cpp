@@ -67,13 +67,13 @@ private:
         plan.length = of_rows_ ? arguments.width : arguments.height;
         const std::int64_t most = of_rows_ ? std::clamp<std::int64_t>(task_pixels / (plan.length + 1), 64, 2048)
                                            : 4096 / std::min(widest_, 2);
-        plan.blocks = ceil_div(plan.lines, most);
-        plan.block = plan.blocks <= 1 ? plan.lines : round_up(ceil_div(plan.lines, plan.blocks), 64);
-        plan.blocks = plan.blocks <= 1 ? plan.blocks : ceil_div(plan.lines, plan.block);
+        plan.blocks = divide_up(plan.lines, most);
+        plan.block = plan.blocks <= 1 ? plan.lines : round_up(divide_up(plan.lines, plan.blocks), 64);
+        plan.blocks = plan.blocks <= 1 ? plan.blocks : divide_up(plan.lines, plan.block);
         const std::int64_t worthwhile = std::min(plan.length / 128, plan.block * plan.length / task_pixels);
         plan.cuts = worthwhile < 2 || arguments.batch == 0
                         ? 1
-                        : std::min(worthwhile, ceil_div(tasks, arguments.batch * plan.blocks));
+                        : std::min(worthwhile, divide_up(tasks, arguments.batch * plan.blocks));
         plan.room = round_up(plan.block, 16);
         plan.task_bytes = plan.room * line_bytes_;
         return plan;

@@ -82,7 +82,7 @@ private:
         const double rows_each = std::min(bounds.down, support);
         const auto share = [](int64_t length, double wanted, int64_t least, int64_t most) {
             const int64_t size = std::clamp(static_cast<int64_t>(std::min(wanted, 1e6)), least, most);
-            return ceil_div(length, ceil_div(length, size));
+            return divide_up(length, divide_up(length, size));
         };
         // A patch is no wider than a tile, and tall enough that few of its source rows are its neighbour's too.
         const bool pairs = program_.has_pairs();
@@ -92,7 +92,7 @@ private:
         const int64_t rows =
             share(arguments.height, (patch_rows - support) / rows_each + 1, 8, pairs ? pair_rows : patch_rows / 2);
         const auto pixels = static_cast<double>(arguments.height * arguments.width);
-        return {rows, columns, ceil_div(arguments.height, rows), ceil_div(arguments.width, columns),
+        return {rows, columns, divide_up(arguments.height, rows), divide_up(arguments.width, columns),
                 pixels *
                     (rows_each * bounds.across * pixel_bytes * staging_time + planes * output_time + code_.pixel_time)};
     }

@@ -36,7 +36,7 @@ private:
 };
 
 /// A pitch that is not a multiple of 128 keeps the lines of a transpose from crowding into a few sets of the cache.
-inline int64_t pitch_for(int64_t bytes) { return round_up<int64_t>(bytes, 128) + 64; }
+inline int64_t pitch_for(int64_t bytes) { return round_up(bytes, 128) + 64; }
 
 /// What is fixed by the stage.
 struct Program {
@@ -108,7 +108,7 @@ public:
                         content_.x - left + content_.columns);
         down_.compute(program_.form.rule, program_.loops.down, axes.down, rounding_, content_.y - top,
                       content_.y - top + content_.rows);
-        middle_pitch_ = pitch_for(round_up<int64_t>(content_.columns, blend_lanes) * program_.loops.down.in_size);
+        middle_pitch_ = pitch_for(round_up(content_.columns, blend_lanes) * program_.loops.down.in_size);
         middle_plane_ = middle_pitch_ * std::ssize(down_.lines);
         middle_ = middle_buffer_.take(worker_, middle_plane_ * std::ssize(program_.planes));
         clear_spare_lanes();
@@ -154,7 +154,7 @@ public:
         std::byte* lines = middle_ + plane * middle_plane_;
         Grid results{lines + (top - content_.y) * middle_pitch_, middle_pitch_, size};
         if (!down_first_) {
-            results.row = round_up<int64_t>(content_.columns, blend_lanes) * size;
+            results.row = round_up(content_.columns, blend_lanes) * size;
             results.data = blended_buffer_.take(worker_, rows * results.row);
             program_.loops.down.blend({std::span(down_.runs).subspan(top - content_.y, rows), down_.weights(), lines,
                                        middle_pitch_, results.data, results.row, content_.columns, rounding_});
@@ -172,7 +172,7 @@ private:
     /// The pass down blends whole vectors, and whatever was left past the last column could overflow its sums.
     void clear_spare_lanes() {
         const int size = program_.loops.down.in_size;
-        const int64_t spare = round_up<int64_t>(content_.columns, blend_lanes) - content_.columns;
+        const int64_t spare = round_up(content_.columns, blend_lanes) - content_.columns;
         for (int64_t line = 0; spare != 0 && line < std::ssize(down_.lines) * std::ssize(program_.planes); ++line) {
             std::memset(middle_ + line * middle_pitch_ + content_.columns * size, 0, spare * size);
         }
@@ -193,7 +193,7 @@ private:
     }
 
     void blend_pairs(const ir::Region& region) {
-        const auto room = round_up<int64_t>(content_.columns, blend_lanes);
+        const auto room = round_up(content_.columns, blend_lanes);
         const auto* weights = reinterpret_cast<const ir::OpenCvAcross::Weight*>(across_.weights());
         pair_offsets_.resize(content_.columns);
         pair_weights_.resize(2 * room);
@@ -276,7 +276,7 @@ private:
     }
 
     [[nodiscard]] int64_t staged_pitch() const {
-        return pitch_for(round_up<int64_t>(staged_samples(), blend_lanes) * program_.loops.across.in_size);
+        return pitch_for(round_up(staged_samples(), blend_lanes) * program_.loops.across.in_size);
     }
 
     std::byte* stage(const ir::Region& region, std::span<const int> lines) {
@@ -327,7 +327,7 @@ private:
 
         const int64_t out_line = int64_t{blend_lanes} * loops.out_size;
         std::byte* blended = blended_buffer_.take(worker_, content_.columns * out_line);
-        upcoming.rows = ceil_div(upcoming.rows, std::ssize(program_.planes));
+        upcoming.rows = divide_up(upcoming.rows, std::ssize(program_.planes));
         for (int64_t plane = 0; plane < std::ssize(program_.planes); ++plane) {
             loops.blend(
                 {gathered_.empty() ? across_.runs : gathered_, across_.weights(),

@@ -7,6 +7,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "core/divide.hpp"
 #include "pixfuse/dtype.hpp"
 
 namespace pixfuse::cpu {
@@ -73,16 +74,6 @@ std::uint64_t bits_of(T value) {
     std::uint64_t bits = 0;
     std::memcpy(&bits, &value, sizeof value);
     return bits;
-}
-
-template <class T>
-constexpr T ceil_div(T a, std::type_identity_t<T> b) {
-    return (a + b - 1) / b;
-}
-
-template <class T>
-constexpr T round_up(T a, std::type_identity_t<T> b) {
-    return ceil_div(a, b) * b;
 }
 
 }  // namespace pixfuse::cpu

@@ -46,11 +46,11 @@ public:
         const std::int64_t height =
             turned ? std::min<std::int64_t>(area.rows, samples < 4096 ? 16 : (samples < max_tile ? 64 : 128)) : 1;
         const std::int64_t widest = samples / height / 16 * 16;
-        across_ = ceil_div(area.columns, widest);
-        columns_ = across_ == 1 ? area.columns : std::min(widest, round_up(ceil_div(area.columns, across_), 64));
-        across_ = ceil_div(area.columns, columns_);
+        across_ = divide_up(area.columns, widest);
+        columns_ = across_ == 1 ? area.columns : std::min(widest, round_up(divide_up(area.columns, across_), 64));
+        across_ = divide_up(area.columns, columns_);
         rows_ = across_ == 1 && (turned || dense || columns_ < short_row) ? samples / columns_ : height;
-        count_ = across_ * ceil_div(area.rows, rows_);
+        count_ = across_ * divide_up(area.rows, rows_);
     }
 
     Tiling(const Code& code, const Tile& area, bool dense = false) : Tiling(code.tile, code.turned, area, dense) {}

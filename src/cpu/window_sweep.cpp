@@ -23,11 +23,11 @@ struct Cuts {
         const std::int64_t widest =
             std::max(least_strip, round_up(4 * ir::window_of(arguments).size.width, vector_bytes));
         const std::int64_t width = std::max<std::int64_t>(arguments.width, 1);
-        columns = std::min(width, round_up(ceil_div(width, ceil_div(width, widest)), vector_bytes));
-        strips = ceil_div(width, columns);
+        columns = std::min(width, round_up(divide_up(width, divide_up(width, widest)), vector_bytes));
+        strips = divide_up(width, columns);
         // Each band reads a window's height of rows before it gives any.
         const std::int64_t least_rows = std::max(ir::window_of(arguments).size.height, 48);
-        const std::int64_t wanted = ceil_div(parts_in_all, strips * std::max<std::int64_t>(arguments.batch, 1));
+        const std::int64_t wanted = divide_up(parts_in_all, strips * std::max<std::int64_t>(arguments.batch, 1));
         bands = std::clamp<std::int64_t>(arguments.height / least_rows, 1, wanted);
     }
 

@@ -9,12 +9,11 @@
 #include <mutex>
 #include <optional>
 
+#include "core/divide.hpp"
 #include "cuda/backend.hpp"
 #include "cuda/tuning.hpp"
 
 namespace pixfuse::cuda {
-
-constexpr std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 class CompiledKernel : public ir::Kernel {
 public:

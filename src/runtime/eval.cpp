@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/check.hpp"
+#include "core/divide.hpp"
 #include "core/overlap.hpp"
 #include "runtime/job.hpp"
 #include "runtime/placement.hpp"
@@ -33,7 +34,7 @@ std::vector<Pixels> placeholders(const Stream& stream, std::span<const Expr> exp
 Image new_table(const Stream& stream, const graph::Node& node) {
     constexpr std::int64_t alignment = 32;
     Shape shape = node.shape;
-    shape.width = (shape.width + alignment - 1) / alignment * alignment + alignment;
+    shape.width = round_up(shape.width, alignment) + alignment;
     return Image(stream, shape, node.form.dtype).crop({alignment - 1, 0, node.shape.width, shape.height});
 }
 

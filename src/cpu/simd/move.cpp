@@ -238,7 +238,7 @@ HWY_NOINLINE HWY_FLATTEN void transpose(Grid to, Grid from, int64_t rows, int64_
             const std::byte* in = from.data + x * from.column + y * Size;
             std::byte* out = to.data + y * to.row + x * Size;
             // Neither side has runs long enough for the processor to prefetch. A cache line of `from` lasts 4 turns.
-            constexpr int64_t share = ceil_div(count, 4);
+            constexpr int64_t share = divide_up(count, 4);
             for (int i = 0; i < share; ++i) {
                 prefetch(in, (count + turn % 4 * share + i) * from.column);
             }

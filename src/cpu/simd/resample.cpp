@@ -134,7 +134,7 @@ constexpr std::nullptr_t blend_pairs = nullptr;
 class Fetcher {
 public:
     Fetcher(const Upcoming& rows, std::int64_t turns)
-        : left_(rows), share_(rows.rows == 0 ? 0 : ceil_div(rows.rows * ceil_div(rows.bytes, line), turns)) {}
+        : left_(rows), share_(rows.rows == 0 ? 0 : divide_up(rows.rows * divide_up(rows.bytes, line), turns)) {}
 
     HWY_INLINE void turn() {
         for (std::int64_t i = 0; i < share_ && left_.rows > 0; ++i) {
