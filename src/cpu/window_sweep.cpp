@@ -21,7 +21,7 @@ struct Cuts {
         constexpr std::int64_t parts_in_all = 128;
         // A filter's own width keeps its lines in the cache, and a wide window needs more to repay its margins.
         const std::int64_t widest =
-            std::max(least_strip, round_up(4 * ir::window_of(arguments).size.width, vector_bytes));
+            std::max<std::int64_t>(least_strip, round_up(4 * ir::window_of(arguments).size.width, vector_bytes));
         const std::int64_t width = std::max<std::int64_t>(arguments.width, 1);
         columns = std::min(width, round_up(divide_up(width, divide_up(width, widest)), vector_bytes));
         strips = divide_up(width, columns);
