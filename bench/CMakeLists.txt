@@ -7,7 +7,8 @@ find_package(TBB REQUIRED)
 add_executable(pixfuse_bench
   native/agreement.cpp native/cases.cpp native/first_use.cpp native/floor.cpp native/main.cpp native/method.cpp
   native/npp.cpp native/pool.cpp native/serve.cpp native/tables.cpp native/tensors.cpp native/worker.cpp
-  native/workload.cpp)
+  native/workload.cpp native/sweep/draw.cpp native/sweep/operations.cpp native/sweep/sweep.cpp)
+target_include_directories(pixfuse_bench PRIVATE native)
 target_link_libraries(pixfuse_bench PRIVATE pixfuse::pixfuse CLI11::CLI11 fmt::fmt TBB::tbb)
 
 add_executable(pixfuse_bench_compat native/compat.cpp native/method.cpp)

@@ -6,6 +6,7 @@ Exit status: 0 fine, 1 a measurement failed or results disagree, 2 an error.
 import argparse
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from harness.method import Method
@@ -28,12 +29,19 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--statistic", choices=("median", "min"), default="median", help="min suits a busy machine")
     parser.add_argument("--no-peers", action="store_true", help="time pixfuse alone, and check no results")
     parser.add_argument("--list", action="store_true", help="name the cases")
+    sweep = parser.add_argument_group("the sweep", "Random cases of every kind, ranked by their time over the floor.")
+    sweep.add_argument("--sweep", action="store_true", help="run it instead of the tables; --filter picks by title")
+    sweep.add_argument("--draws", type=int, default=500, help="default: %(default)s")
+    sweep.add_argument("--seed", type=int, default=1, help="default: %(default)s")
+    sweep.add_argument("--fewest-pixels", type=float, default=32**2, help="of a draw; default: 32 x 32")
+    sweep.add_argument("--most-pixels", type=float, default=16384**2, help="default: 16384 x 16384")
+    sweep.add_argument("--rows", type=int, default=10, help="of each ranking; default: %(default)s")
     arguments = parser.parse_args()
     arguments.tables = arguments.tables.split(",")
     if not set(arguments.tables) <= set(TABLES):
         parser.error(f"--tables takes {', '.join(TABLES)}")
-    if arguments.rounds < 1 or (arguments.threads is not None and arguments.threads < 1):
-        parser.error("--rounds and --threads must be at least 1")
+    if any(count is not None and count < 1 for count in (arguments.rounds, arguments.threads, arguments.draws)):
+        parser.error("--rounds, --threads and --draws must be at least 1")
     return arguments
 
 
@@ -91,6 +99,30 @@ def bench_python(arguments: argparse.Namespace, device: str, method: Method, rep
         print_overheads(device, method)
 
 
+def bench_sweep(arguments: argparse.Namespace, device: str, method: Method, report: Report) -> None:
+    """Python replays what C++ has drawn, so C++ always runs."""
+    from harness.sweep import print_ranking, sweep_cpp, sweep_python
+
+    words = [f"--draws={arguments.draws}", f"--seed={arguments.seed}"]
+    words += [f"--fewest-pixels={arguments.fewest_pixels}", f"--most-pixels={arguments.most_pixels}"]
+    draws = sweep_cpp(command(arguments, device) + words, report)
+    if arguments.interface != "python":
+        print_title("C++", device)
+        print(f"Seed {arguments.seed}. {method}")
+        print_ranking(draws, arguments.rows)
+    if arguments.interface != "cpp":
+        import pixfuse
+
+        if arguments.threads:
+            pixfuse.set_num_threads(arguments.threads)
+        print_title("Python", device)
+        print_ranking(sweep_python(draws, device, replace(method, round_seconds=1e-3), report), arguments.rows)
+
+
+def print_title(interface: str, device: str) -> None:
+    print(f"\n### {interface} on the {'GPU' if device == 'cuda' else 'CPU'}\n", flush=True)
+
+
 def usable_devices(arguments: argparse.Namespace) -> list[str]:
     problem = subprocess.check_output([*command(arguments, "cpu"), "--why-no-gpu"], text=True)
     if problem:
@@ -107,9 +139,12 @@ def main() -> int:
         if arguments.list:
             return subprocess.call([*command(arguments, "cpu"), "--list"])
         for device in [arguments.device] if arguments.device else usable_devices(arguments):
+            if arguments.sweep:
+                bench_sweep(arguments, device, method, report)
+                continue
             for interface, title, bench in (("cpp", "C++", bench_cpp), ("python", "Python", bench_python)):
                 if arguments.interface in (None, interface):
-                    print(f"\n### {title} on the {'GPU' if device == 'cuda' else 'CPU'}\n", flush=True)
+                    print_title(title, device)
                     bench(arguments, device, method, report)
     except (NativeError, subprocess.CalledProcessError):
         return 2  # pixfuse_bench has said why.

@@ -10,7 +10,6 @@ from typing import Any
 Round = Callable[[int], float]
 """Makes this many calls back to back, and returns the seconds that each took."""
 
-ROUND_SECONDS = 5e-3
 MOST_CALLS = 10_000
 
 
@@ -33,6 +32,7 @@ def round_of(function: Callable[..., Any], frames: Sequence[Sequence[Any]], wait
 class Method:
     rounds: int
     statistic: str
+    round_seconds: float = 4e-3
 
     def summarize(self, times: Sequence[float]) -> float:
         return min(times) if self.statistic == "min" else statistics.median_high(times)
@@ -43,12 +43,11 @@ class Method:
         turns = [[run(count) for run, count in zip(contenders, calls, strict=True)] for _ in range(self.rounds)]
         return [1e6 * self.summarize(times) for times in zip(*turns, strict=True)]
 
-    @staticmethod
-    def _calls_in_a_round(contender: Round) -> int:
+    def _calls_in_a_round(self, contender: Round) -> int:
         calls = 1
         # One call alone overstates the time, by the wait for its device or its threads.
         for _ in range(2):
-            calls = max(1, min(int(ROUND_SECONDS / contender(calls)), MOST_CALLS))
+            calls = max(1, min(int(self.round_seconds / contender(calls)), MOST_CALLS))
         return calls
 
     def __str__(self) -> str:

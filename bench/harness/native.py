@@ -11,7 +11,12 @@ from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 
-DTYPES = {"u8": "uint8", "u16": "uint16", "s32": "int32", "s64": "int64", "f32": "float32", "f64": "float64"}
+DTYPES = {"bool": "bool", "bf16": "bfloat16"} | {
+    f"{letter}{bits}": f"{word}{bits}"
+    for letter, word in (("u", "uint"), ("s", "int"), ("f", "float"))
+    for bits in (8, 16, 32, 64)
+}
+"""The frameworks' names for those of C++."""
 
 
 class NativeError(Exception):

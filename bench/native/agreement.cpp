@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "pixfuse/eval.hpp"
+#include "pixfuse/pointwise.hpp"
 
 namespace bench {
 namespace {
@@ -21,23 +22,6 @@ px::AnyView thin_out(px::AnyView view, std::int64_t step) {
     view.shape.height = last / step + 1;
     view.strides.row *= step;
     return view;
-}
-
-double sample(const px::AnyView& dense, std::int64_t index) {
-    switch (dense.dtype) {
-        case px::DType::u8:
-            return static_cast<const std::uint8_t*>(dense.data)[index];
-        case px::DType::s32:
-            return static_cast<const std::int32_t*>(dense.data)[index];
-        case px::DType::s64:
-            return static_cast<double>(static_cast<const std::int64_t*>(dense.data)[index]);
-        case px::DType::f32:
-            return static_cast<const float*>(dense.data)[index];
-        case px::DType::f64:
-            return static_cast<const double*>(dense.data)[index];
-        default:
-            throw std::logic_error(fmt::format("cannot compare results of {}", px::name_of(dense.dtype)));
-    }
 }
 
 void compare(const px::Stream& stream, const px::AnyView& ours, const px::AnyView& theirs, double tolerance,
@@ -55,10 +39,13 @@ void compare(const px::Stream& stream, const px::AnyView& ours, const px::AnyVie
         return;
     }
     const double allowed = px::is_float(a.dtype) || std::isinf(tolerance) ? tolerance : 0;
+    const auto [our_values, their_values] =
+        px::eval(px::Stream::cpu(), px::cast(a, px::DType::f64), px::cast(b, px::DType::f64));
     for (std::int64_t i = 0; i < samples; ++i) {
-        const double mine = sample(a, i);
-        const double other = sample(b, i);
-        if (!(std::abs(mine - other) <= allowed * std::max(std::abs(other), 1.0))) {
+        const double mine = static_cast<const double*>(our_values.view().data)[i];
+        const double other = static_cast<const double*>(their_values.view().data)[i];
+        const bool same = mine == other || (std::isnan(mine) && std::isnan(other));
+        if (!same && !(std::abs(mine - other) <= allowed * std::max(std::abs(other), 1.0))) {
             const std::int64_t pixel = i / a.shape.channels;
             const std::int64_t y = pixel / a.shape.width % a.shape.height * step + (ours.shape.height - 1) % step;
             throw std::runtime_error(fmt::format("result {} at ({}, {}) is {}, where pixfuse gives {}", result,
@@ -88,7 +75,7 @@ void require_agreement_with_cpu(const px::Stream& stream, const Case& test, View
         copies.push_back(download(stream, input));
     }
     const std::vector<px::Image> expected = px::eval_all(px::Stream::cpu(), test.build(results_of(copies, {})));
-    require_agreement(stream, ours, results_of(expected, {}), ours[0].dtype == px::DType::f32 ? 2e-6 : 1e-10);
+    require_agreement(stream, ours, results_of(expected, {}), px::size_of(ours[0].dtype) < 8 ? 2e-6 : 1e-10);
 }
 
 }  // namespace bench

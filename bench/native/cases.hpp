@@ -2,6 +2,7 @@
 
 // What is measured. Peers, in C++ and in Python, find a case by its name.
 
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -16,10 +17,15 @@ namespace px = pixfuse;
 enum class Fill : std::uint8_t {
     noise,  ///< Random bits.
     real,   ///< f32, uniform in [0, 1).
-    mask,   ///< 0 or 1, at random.
-    flat,   ///< One value.
-    work,   ///< What a call, or `Case::derive`, writes there.
+    real_f16,
+    real_bf16,
+    real_f64,
+    mask,  ///< 0 or 1, at random.
+    flat,  ///< One value.
+    work,  ///< What a call, or `Case::derive`, writes there.
 };
+
+inline constexpr std::size_t fill_count = static_cast<std::size_t>(Fill::work) + 1;
 
 struct Input {
     px::DType dtype;
@@ -35,7 +41,7 @@ struct Case {
     std::vector<Input> inputs;
 
     /// Either statistics or images. Places come last, since peers break ties in ways of their own.
-    Exprs (*build)(Views inputs);
+    std::function<Exprs(Views inputs)> build;
 
     /// The inputs' shape, for a size that the user names.
     px::Shape (*reshape)(px::Shape size) = [](px::Shape size) { return size; };

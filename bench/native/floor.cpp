@@ -14,10 +14,6 @@
 namespace bench {
 namespace {
 
-std::byte* target_of(const Frame& frame) {
-    return frame.outputs.empty() ? nullptr : static_cast<std::byte*>(frame.outputs.front().view.data);
-}
-
 /// The C library's routines are tuned for each processor.
 void move_bytes(const std::byte* source, std::int64_t read, std::byte* target, std::int64_t written) {
     const std::int64_t copied = std::min(read, written);
@@ -36,13 +32,13 @@ Call cpu_floor(std::int64_t read, std::int64_t written) {
     const int threads =
         static_cast<int>(std::clamp<std::int64_t>((read + written) / smallest_share, 1, px::cpu_info().threads));
     if (threads == 1) {
-        return [=](const Frame& frame) { move_bytes(frame.floor_source, read, target_of(frame), written); };
+        return [=](const Frame& frame) { move_bytes(frame.floor_source, read, frame.floor_target, written); };
     }
     return [=, arena = std::make_shared<tbb::task_arena>(threads)](const Frame& frame) {
         const auto move_share = [&](int i) {
             const auto edge = [&](std::int64_t bytes, int share) { return bytes * share / threads / 64 * 64; };
             move_bytes(frame.floor_source + edge(read, i), edge(read, i + 1) - edge(read, i),
-                       target_of(frame) + edge(written, i), edge(written, i + 1) - edge(written, i));
+                       frame.floor_target + edge(written, i), edge(written, i + 1) - edge(written, i));
         };
         arena->execute([&] { tbb::parallel_for(0, threads, move_share, tbb::static_partitioner()); });
     };
@@ -56,7 +52,7 @@ Call floor_of(const px::Stream& stream, std::int64_t read, std::int64_t written)
     }
 #ifdef PIXFUSE_BENCH_CUDA
     return [=, native = stream.native()](const Frame& frame) {
-        launch_move(native, frame.floor_source, read, target_of(frame), written);
+        launch_move(native, frame.floor_source, read, frame.floor_target, written);
     };
 #else
     return {};

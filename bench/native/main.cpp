@@ -4,23 +4,30 @@
 #include <CLI/CLI.hpp>
 
 #include "serve.hpp"
+#include "sweep/sweep.hpp"
 #include "tables.hpp"
 
 namespace bench {
 namespace {
 
-std::vector<const Case*> matching_cases(const std::string& filter) {
-    regex_t pattern;
-    if (regcomp(&pattern, filter.c_str(), REG_EXTENDED | REG_NOSUB) != 0) {
+std::function<bool(const std::string&)> matcher(const std::string& filter) {
+    auto compiled = std::make_unique<regex_t>();
+    if (regcomp(compiled.get(), filter.c_str(), REG_EXTENDED | REG_NOSUB) != 0) {
         throw std::invalid_argument(fmt::format("--filter '{}' is not a regular expression", filter));
     }
+    const std::shared_ptr<regex_t> pattern(compiled.release(),
+                                           [](regex_t* own) { regfree(std::unique_ptr<regex_t>(own).get()); });
+    return [=](const std::string& name) { return regexec(pattern.get(), name.c_str(), 0, nullptr, 0) == 0; };
+}
+
+std::vector<const Case*> matching_cases(const std::string& filter) {
+    const auto matches = matcher(filter);
     std::vector<const Case*> cases;
     for (const Case& test : all_cases()) {
-        if (regexec(&pattern, std::string(test.name).c_str(), 0, nullptr, 0) == 0) {
+        if (matches(std::string(test.name))) {
             cases.push_back(&test);
         }
     }
-    regfree(&pattern);
     if (cases.empty()) {
         throw std::invalid_argument(fmt::format("no case matches '{}'; --list names them", filter));
     }
@@ -38,6 +45,7 @@ int run(int argc, char** argv) {
     bool list = false;
     bool diagnose = false;
     bool serves = false;
+    SweepOptions sweep;
 
     CLI::App app{
         "Times pixfuse beside the memory floor and, on a GPU, NPP. Exit status: 0 fine, 1 a measurement failed or "
@@ -60,6 +68,11 @@ int run(int argc, char** argv) {
     app.add_flag("--list", list, "Name the cases");
     app.add_flag("--why-no-gpu", diagnose, "Say why no GPU can be used; nothing if one can");
     app.add_flag("--serve", serves, "Take requests from bench/run.py");
+    app.add_option("--draws", sweep.draws, "Time this many random cases instead, and print a line of JSON for each")
+        ->check(CLI::PositiveNumber);
+    app.add_option("--seed", sweep.seed, "Of the draws");
+    app.add_option("--fewest-pixels", sweep.limits.fewest_pixels, "Of a draw")->check(CLI::Range(0x1p10, 0x1p28));
+    app.add_option("--most-pixels", sweep.limits.most_pixels, "Of a draw")->check(CLI::Range(0x1p10, 0x1p28));
     try {
         app.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
@@ -67,7 +80,7 @@ int run(int argc, char** argv) {
     }
 
     options.device = device == "cuda" ? px::Device::cuda() : px::Device::cpu();
-    options.cases = matching_cases(filter);
+    options.cases = matching_cases(sweep.draws > 0 ? "." : filter);
     options.tables = {tables.begin(), tables.end()};
     options.method.minimum = statistic == "min";
     if (sizes.empty()) {
@@ -80,6 +93,12 @@ int run(int argc, char** argv) {
         px::set_num_threads(threads);
     }
 
+    if (sweep.draws > 0) {
+        sweep.wanted = matcher(filter);
+        sweep.limits.most_bytes = std::int64_t{options.device.is_cuda() ? 4096 : 768} << 20;
+        options.method.round_seconds = 1e-3;
+        return print_sweep(options, sweep) > 0 ? 1 : 0;
+    }
     if (list) {
         for (const Case* test : options.cases) {
             fmt::print("{}\n", test->name);

@@ -47,7 +47,6 @@ double Stopwatch::round(const Call& call, int calls) {
 std::vector<double> Stopwatch::race(const Method& method, const std::vector<Call>& contenders) {
     // A GPU's round starts with one launch's latency, which several calls must share.
     const double fewest_calls = stream_.device().is_cuda() ? 4 : 1;
-    const double round_seconds = stream_.device().is_cuda() ? 3e-3 : 5e-3;
 
     std::vector<int> calls(contenders.size());
     return take_turns(method, method.rounds, contenders, [&](std::size_t i) {
@@ -56,7 +55,7 @@ std::vector<double> Stopwatch::race(const Method& method, const std::vector<Call
         }
         round(contenders[i], 1);
         const double estimate = round(contenders[i], static_cast<int>(fewest_calls));
-        calls[i] = static_cast<int>(std::clamp(round_seconds / estimate, fewest_calls, 1e4));
+        calls[i] = static_cast<int>(std::clamp(method.round_seconds / estimate, fewest_calls, 1e4));
         return estimate;
     });
 }

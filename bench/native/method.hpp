@@ -16,6 +16,7 @@ using Call = std::function<void(const Frame&)>;
 struct Method {
     int rounds = 5;
     bool minimum = false;  ///< Take the fastest round, not the median.
+    double round_seconds = 4e-3;
 
     [[nodiscard]] double summarize(std::vector<double> times) const;
 };

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "pixfuse/eval.hpp"
+#include "pixfuse/pointwise.hpp"
 
 namespace bench {
 namespace {
@@ -17,13 +18,16 @@ constexpr std::int64_t tile_words = 4 * 500'009;
 constexpr std::int64_t tile_bytes = 4 * tile_words;
 constexpr std::size_t page_bytes = 4096;
 
-using Extents = std::array<std::int64_t, 5>;
+using Extents = std::array<std::int64_t, fill_count>;
 
 std::size_t index_of(Fill fill) { return static_cast<std::size_t>(fill); }
 
 std::uint32_t sample_word(Fill fill, std::uint32_t bits) {
     switch (fill) {
         case Fill::real:
+        case Fill::real_f16:
+        case Fill::real_bf16:
+        case Fill::real_f64:
             return std::bit_cast<std::uint32_t>(static_cast<float>(bits >> 8) * 0x1p-24F);
         case Fill::mask:
             return bits & 0x01010101;
@@ -36,13 +40,21 @@ std::uint32_t sample_word(Fill fill, std::uint32_t bits) {
 
 void fill_region(const px::Stream& stream, std::byte* start, std::int64_t tiles, Fill fill) {
     std::mt19937 random(index_of(fill));
-    std::vector<std::uint32_t> words(tile_words);
+    std::vector<std::uint32_t> words(2 * tile_words);
     std::generate(words.begin(), words.end(), [&] { return sample_word(fill, random()); });
 
     const auto tile = [](void* data, px::Device device) {
         return px::AnyView::interleaved(data, px::DType::u8, {1, tile_bytes}, {.device = device});
     };
-    px::copy(stream, tile(start, stream.device()), tile(words.data(), px::Device::cpu()));
+    const px::DType dtype = fill == Fill::real_f16    ? px::DType::f16
+                            : fill == Fill::real_bf16 ? px::DType::bf16
+                            : fill == Fill::real_f64  ? px::DType::f64
+                                                      : px::DType::f32;
+    const px::Shape shape{1, tile_bytes / px::size_of(dtype)};
+    const px::Image converted =
+        px::eval(px::Stream::cpu(), px::cast(px::AnyView::interleaved(words.data(), px::DType::f32, shape), dtype));
+    px::copy(stream, tile(start, stream.device()),
+             tile(dtype == px::DType::f32 ? words.data() : converted.view().data, px::Device::cpu()));
     for (std::int64_t i = 1; i < tiles; ++i) {
         px::copy(stream, tile(start + i * tile_bytes, stream.device()), tile(start, stream.device()));
     }
@@ -88,7 +100,8 @@ Pool::Pool(px::Stream stream, std::span<const Workload> workloads) : stream_(std
         floor = std::max(floor, whole_blocks(workload.bytes_read) * workload.copies);
         std::transform(need.begin(), need.end(), largest.begin(), largest.begin(), std::ranges::max);
     }
-    for (const Fill fill : {Fill::noise, Fill::real, Fill::mask, Fill::flat, Fill::work}) {
+    for (std::size_t index = 0; index < fill_count; ++index) {
+        const auto fill = static_cast<Fill>(index);
         const std::int64_t tiles = (largest[index_of(fill)] + tile_bytes - 1) / tile_bytes;
         if (tiles == 0) {
             continue;
@@ -133,6 +146,9 @@ Frames Pool::place(const Workload& workload) const {
             frame.inputs.push_back(cut(input));
         }
         add_outputs(frame);
+        frame.floor_target = workload.outputs.empty()
+                                 ? nullptr
+                                 : static_cast<std::byte*>(frame.outputs[0].view.data) - workload.outputs[0].offset;
         frame.floor_source = region(floor_fill()) + copy * whole_blocks(workload.bytes_read);
     }
     frames.spare.inputs = frames.timed.front().inputs;

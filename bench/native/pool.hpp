@@ -13,6 +13,7 @@ struct Frame {
     std::vector<px::AnyView> inputs;
     std::vector<px::Pixels> outputs;  ///< They follow each other in memory.
     const std::byte* floor_source;    ///< As many bytes as all the inputs, in one piece.
+    std::byte* floor_target;          ///< The start of the outputs' memory.
 };
 
 /// A workload in memory.
@@ -43,7 +44,7 @@ private:
     [[nodiscard]] Fill floor_fill() const;
 
     px::Stream stream_;
-    std::array<px::Image, 5> regions_;
+    std::array<px::Image, fill_count> regions_;
 };
 
 }  // namespace bench

@@ -9,20 +9,10 @@
 
 #include "agreement.hpp"
 #include "floor.hpp"
+#include "json.hpp"
 
 namespace bench {
 namespace {
-
-/// A JSON list. No name that goes into one has a character that needs an escape.
-template <class Items, class Format>
-std::string list(const Items& items, Format format) {
-    std::vector<std::string> parts;
-    parts.reserve(items.size());
-    for (const auto& item : items) {
-        parts.push_back(format(item));
-    }
-    return fmt::format("[{}]", fmt::join(parts, ","));
-}
 
 std::string describe(const px::AnyView& view) {
     return fmt::format(R"(["{}",{},{},{}])", px::name_of(view.dtype), view.shape.batch * view.shape.height,
@@ -33,7 +23,7 @@ void send_data(const px::Stream& stream, const Workload& workload, const Frame& 
     const std::vector<px::Image> statistics = call_pixfuse(stream, *workload.test, frame);
     const std::vector<px::AnyView> results = results_of(statistics, frame);
     fmt::print("{{\"copies\":{},\"statistics\":{},\"inputs\":{},\"results\":{}}}\n", workload.copies,
-               !statistics.empty(), list(frame.inputs, describe), list(results, describe));
+               !statistics.empty(), json_list(frame.inputs, describe), json_list(results, describe));
     for (const Views views : {Views(frame.inputs), Views(results)}) {
         for (const px::AnyView& view : views) {
             std::fwrite(download(stream, view).view().data, px::size_of(view.dtype), view.shape.samples(), stdout);
@@ -55,8 +45,8 @@ void serve(const Options& options) {
     fmt::print("{{\"machine\":\"{}\",\"threads\":{},\"cases\":{},\"sizes\":{}}}\n",
                options.device.is_cuda() ? px::cuda_info().gpus.at(0).name : "CPU, " + px::cpu_info().simd,
                px::cpu_info().threads,
-               list(options.cases, [](const Case* test) { return fmt::format("\"{}\"", test->name); }),
-               list(options.sizes, [](const Size& size) { return fmt::format("\"{}\"", size.name); }));
+               json_list(options.cases, [](const Case* test) { return fmt::format("\"{}\"", test->name); }),
+               json_list(options.sizes, [](const Size& size) { return fmt::format("\"{}\"", size.name); }));
 
     const Workload* workload = nullptr;
     Frames frames{};

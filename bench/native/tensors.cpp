@@ -134,7 +134,10 @@ std::vector<double> time_job(const Worker& worker, const TensorCase& test, Job j
     std::vector<Frame> frames;
     for (std::int64_t i = 0; i < copies; ++i) {
         const px::AnyView input = inputs.view().item(i * job.frames, job.frames);
-        frames.push_back({{input}, {planar.item(i * items, items)}, static_cast<const std::byte*>(input.data)});
+        frames.push_back({{input},
+                          {planar.item(i * items, items)},
+                          static_cast<const std::byte*>(input.data),
+                          static_cast<std::byte*>(planar.item(i * items).data)});
     }
     const Call call = [&](const Frame& frame) {
         px::eval_into(stream, frame.outputs[0], test.build(frame.inputs[0], boxes.view(), size));

@@ -13,13 +13,10 @@ constexpr std::int64_t rotation_bytes = std::int64_t{256} << 20;
 constexpr std::int64_t most_copies = 8192;
 
 Operand arrange(px::DType dtype, px::Shape shape, Fill fill, px::Device device, Layout layout) {
-    // Building an expression reads no pixels, so any address serves until the pool gives one.
-    alignas(512) static std::byte nowhere;
-
     const std::int64_t pixel = std::int64_t{px::size_of(dtype)} * shape.channels;
     const std::int64_t margin = layout == Layout::crop ? 5 : layout == Layout::odd_width ? 1 : 0;
     const std::int64_t pitch = (shape.width + margin) * pixel;
-    return {px::AnyView::interleaved(&nowhere, dtype, shape, {.device = device, .pitch = pitch}), fill,
+    return {px::AnyView::interleaved(nowhere(), dtype, shape, {.device = device, .pitch = pitch}), fill,
             layout == Layout::crop ? 3 * pixel : 0, whole_blocks(pitch * shape.height * shape.batch)};
 }
 
@@ -49,6 +46,11 @@ px::Shape rearrange(const Case& test, px::Shape shape, Layout layout) {
 }
 
 }  // namespace
+
+std::byte* nowhere() {
+    alignas(512) static std::byte byte;
+    return &byte;
+}
 
 Size parse_size(const std::string& name) {
     for (const Size& known : {Size{"small", {256, 256}}, Size{"1080p", {1080, 1920}}, Size{"4k", {2160, 3840}},
@@ -86,6 +88,10 @@ Workload::Workload(const Case& measured, px::Shape size, px::Device device, Layo
     }
     bytes_read = bytes_of(inputs);
     bytes_written = bytes_of(outputs);
+    rotate_for(device);
+}
+
+void Workload::rotate_for(px::Device device) {
     if (device.is_cuda()) {
         const std::int64_t bytes = std::max(bytes_read + bytes_written, std::int64_t{1});
         copies = std::min(rotation_bytes / bytes + 1, most_copies);

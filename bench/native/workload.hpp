@@ -34,9 +34,13 @@ struct Operand {
 
 /// A case at one size and layout.
 struct Workload {
+    Workload() = default;
     Workload(const Case& measured, px::Shape size, px::Device device, Layout layout = Layout::aligned);
 
-    const Case* test;
+    /// Sets `copies` from the bytes.
+    void rotate_for(px::Device device);
+
+    const Case* test = nullptr;
     px::Shape size;
     std::vector<Operand> inputs;
     std::vector<Operand> outputs;  ///< None for statistics.
@@ -46,6 +50,9 @@ struct Workload {
     /// How many copies of the operands the calls rotate through: on a GPU, enough that its cache does not help.
     std::int64_t copies = 1;
 };
+
+/// Building an expression reads no pixels, so this address serves until the pool gives one.
+std::byte* nowhere();
 
 /// Rounds up to the alignment of a block.
 constexpr std::int64_t whole_blocks(std::int64_t bytes) { return (bytes + 511) / 512 * 512; }

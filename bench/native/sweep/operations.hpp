@@ -1,0 +1,39 @@
+#pragma once
+
+// Every public operation, with its options drawn at random.
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cases.hpp"
+#include "pixfuse/statistics.hpp"
+#include "sweep/random.hpp"
+
+namespace bench {
+
+struct Picture {
+    px::DType dtype;
+    px::Shape shape;
+};
+
+/// What an operation takes beside its images.
+enum class Takes : std::uint8_t { nothing, mask, regions_too };
+
+struct Operation {
+    /// As Python calls it: the function, and its keywords as the members of a JSON object.
+    std::string name;
+    std::string keywords;
+    std::vector<Picture> inputs;
+    std::function<Exprs(Views, const px::Selection&)> build;
+    Takes takes = Takes::nothing;
+    /// Otherwise it is a filter or a transcendental function, whose arithmetic may outlast its bytes.
+    bool memory_bound = true;
+    /// How often it cannot help reading its inputs.
+    int passes = 1;
+};
+
+/// An operation on images like `x`. It may refuse their dtype or channels when it is built.
+Operation draw_operation(Random& random, const Picture& x);
+
+}  // namespace bench
