@@ -46,7 +46,7 @@ Encoded encode_tiff(const Image& image, const WriteOptions& /*options*/) {
 
 const Format& format_for(const fs::path& path) {
     using enum DType;
-    constexpr std::int64_t vips_side = VIPS_MAX_COORD - 1;
+    const std::int64_t vips_side = VIPS_MAX_COORD - 1;  // Since libvips 8.16, a function call.
     constexpr auto pnm = [](const Image& image, const WriteOptions&) { return encode_pnm(image); };
     // WebP is given no alpha, since its encoder changes the colour of what is transparent.
     static const Format formats[] = {
