@@ -82,10 +82,6 @@ Header read_header(const Input& input) {
     return header;
 }
 
-std::uint8_t index_at(const std::uint8_t* indices, std::int64_t x, std::uint32_t bits) {
-    return indices[x * bits / 8] >> (8 - bits - x * bits % 8) & ((1U << bits) - 1);
-}
-
 /// One palette index a byte, in the order of the stored rows. Pixels that the runs pass over have index 0.
 std::vector<std::uint8_t> expand_runs(const Input& input, const Header& header) {
     constexpr int end_of_row = 0, end_of_image = 1, move = 2;
@@ -106,7 +102,7 @@ std::vector<std::uint8_t> expand_runs(const Input& input, const Header& header) 
     for (const std::uint8_t* code = take(2); code[0] != 0 || code[1] != end_of_image; code = take(2)) {
         if (code[0] != 0) {
             for (std::uint32_t i = 0; i < code[0]; ++i) {
-                put(index_at(code + 1, i % (8 / header.bits), header.bits));
+                put(packed_sample(code + 1, i % (8 / header.bits), header.bits));
             }
         } else if (code[1] == end_of_row) {
             x = 0;
@@ -118,7 +114,7 @@ std::vector<std::uint8_t> expand_runs(const Input& input, const Header& header) 
         } else {
             const std::uint8_t* literal = take((code[1] * header.bits + 15) / 16 * 2);
             for (int i = 0; i < code[1]; ++i) {
-                put(index_at(literal, i, header.bits));
+                put(packed_sample(literal, i, header.bits));
             }
         }
     }
@@ -128,7 +124,7 @@ std::vector<std::uint8_t> expand_runs(const Input& input, const Header& header) 
 template <int Channels>
 void look_up(const Header& header, std::uint32_t bits, const std::uint8_t* from, std::uint8_t* to) {
     for (std::int64_t x = 0, width = header.width; x < width; ++x) {
-        std::memcpy(to + x * Channels, header.palette[bits == 8 ? from[x] : index_at(from, x, bits)].data(), Channels);
+        std::memcpy(to + x * Channels, header.palette[bits == 8 ? from[x] : packed_sample(from, x, bits)].data(), Channels);
     }
 }
 

@@ -29,6 +29,11 @@ inline std::uint32_t number_in(Bytes bytes, std::endian order) {
     return number;
 }
 
+/// Sample `index` of a row of 1, 2, 4 or 8 `bits` each, whose first is in the highest bits.
+inline std::uint8_t packed_sample(const std::uint8_t* row, std::uint64_t index, std::uint32_t bits) {
+    return row[index * bits / 8] >> (8 - bits - index * bits % 8) & ((1U << bits) - 1);
+}
+
 /// The first sample of a row of interleaved pixels.
 inline std::uint8_t* row_of(const AnyView& view, std::int64_t y, std::int64_t item = 0) {
     return static_cast<std::uint8_t*>(view.data) + item * view.strides.batch + y * view.strides.row;

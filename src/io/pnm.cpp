@@ -129,7 +129,7 @@ void decode_binary(const Input& input, const Raster& raster, const AnyView& pixe
         std::uint8_t* to = stored_row(pixels, y);
         if (raster.is_bitmap()) {
             for (std::size_t x = 0; x < samples; ++x) {
-                to[x] = (from[x / 8] & 0x80 >> x % 8) == 0 ? 255 : 0;
+                to[x] = packed_sample(from, x, 1) == 0 ? 255 : 0;
             }
         } else {
             copy_samples(to, from, samples, size_of(pixels.dtype), raster.order);

@@ -71,7 +71,7 @@ bool TiffFile::next_directory() {
 void TiffFile::decode_block(std::uint32_t index, void* to, std::int64_t size) {
     const Bytes stored = input_.bytes(TIFFGetStrileOffset(get(), index), TIFFGetStrileByteCount(get(), index));
     complaint_.clear();
-    const auto decode = TIFFIsTiled(get()) != 0 ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
+    const auto decode = is_tiled() ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
     expect(decode(get(), index, to, size) == size && complaint_.empty());
     const auto compression = tag<std::uint16_t>(TIFFTAG_COMPRESSION);
     if ((compression == COMPRESSION_ADOBE_DEFLATE || compression == COMPRESSION_DEFLATE) &&
@@ -92,7 +92,7 @@ void TiffFile::verify_deflate(Bytes stored, Bytes decoded) const {
     if (inflater == nullptr) {
         throw std::bad_alloc();
     }
-    std::size_t size = TIFFIsTiled(get()) != 0 ? TIFFTileSize(get()) : TIFFStripSize(get());
+    std::size_t size = is_tiled() ? TIFFTileSize(get()) : TIFFStripSize(get());
     std::vector<std::uint8_t> inflated(size);
     if (libdeflate_zlib_decompress(inflater.get(), stored.data(), stored.size(), inflated.data(), size, &size) !=
         LIBDEFLATE_SUCCESS) {

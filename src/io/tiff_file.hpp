@@ -2,6 +2,7 @@
 
 #include <tiffio.h>
 
+#include <algorithm>
 #include <memory>
 #include <string>
 
@@ -24,6 +25,12 @@ public:
         T value{};
         TIFFGetFieldDefaulted(get(), id, &value);
         return value;
+    }
+
+    [[nodiscard]] bool is_tiled() const { return TIFFIsTiled(get()) != 0; }
+    [[nodiscard]] bool has_planes() const { return tag<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE; }
+    [[nodiscard]] std::int64_t rows_per_strip() const {
+        return std::min(tag<std::uint32_t>(TIFFTAG_ROWSPERSTRIP), tag<std::uint32_t>(TIFFTAG_IMAGELENGTH));
     }
 
     /// Moves on to the next directory, if there is one.

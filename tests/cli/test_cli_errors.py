@@ -27,6 +27,7 @@ ENCODINGS = {
     "lzw tiff": ("TIFF", "RGB", {"compression": "tiff_lzw"}),
     "deflate tiff": ("TIFF", "RGB", {"compression": "tiff_adobe_deflate"}),
     "deflate palette tiff": ("TIFF", "P", {"compression": "tiff_adobe_deflate"}),
+    "deflate ycbcr tiff": ("TIFF", "YCbCr", {"compression": "tiff_adobe_deflate"}),
 }
 
 
@@ -65,7 +66,9 @@ def test_a_tiff_whose_list_of_pages_is_cut_off_is_refused(pixfuse):
     assert "is truncated" in pixfuse.error("stats", file_of(Path("whole.tif").read_bytes()[:6000]))
 
 
-@pytest.mark.parametrize("encoding", ["png", "jpeg", "progressive jpeg", "gif", "deflate tiff", "deflate palette tiff"])
+@pytest.mark.parametrize(
+    "encoding", ["png", "jpeg", "progressive jpeg", "gif", *(name for name in ENCODINGS if "deflate" in name)]
+)
 def test_damage_in_the_middle_is_refused(pixfuse, cat, encoding):
     whole = encode(cat, encoding)
     for tenths in (3, 5, 7):

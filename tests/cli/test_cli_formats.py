@@ -68,6 +68,7 @@ def test_orientation_6_is_a_quarter_turn_clockwise(pixfuse, name):
         *[(f"a.{kind}", "CMYK", "RGB", {}) for kind in ("jpg", "tif")],
         *[("a.tif", "RGB", "RGB", {"compression": c}) for c in ("tiff_lzw", "tiff_adobe_deflate", "packbits", "jpeg")],
         ("a.tif", "1", "L", {"compression": "group4"}),
+        ("a.tif", "PA", "RGBA", {}),
         ("a.tif", "YCbCr", "RGB", {"compression": "jpeg"}),
         ("a.jpg", "RGB", "RGB", {"progressive": True}),
         ("a.jpg", "RGB", "RGB", {"subsampling": 0, "restart_marker_rows": 1}),
@@ -127,6 +128,65 @@ def test_strips_tiles_and_planes_give_the_same_pixels(pixfuse, planar, options):
     stored = pixels.transpose(2, 0, 1) if planar else pixels
     tifffile.imwrite("a.tif", stored, photometric="minisblack", planarconfig=2 if planar else 1, **options)
     pixfuse.assert_reads("a.tif", pixels)
+
+
+@pytest.mark.parametrize("options", [{}, {"compression": "tiff_lzw"}, {"compression": "tiff_adobe_deflate"}])
+@pytest.mark.parametrize("orientation", [1, 3, 6])
+def test_a_ycbcr_tiff_reads_as_rgb(pixfuse, cat, options, orientation):
+    Image.fromarray(cat).convert("YCbCr").save("a.tif", tiffinfo={274: orientation}, **options)
+    Image.fromarray(cat).save("a.png", exif=exif_with(orientation))
+    assert pixfuse.json("compare", "a.tif", "a.png", "--tolerance", 3)["passed"]
+
+
+def packed_tiff(samples, bits, photometric, **options):
+    """Writes a.tif as whole bytes, and then restates its width and its bits."""
+    height, width = samples.shape
+    rows = np.unpackbits(samples[..., None], axis=2)[..., -bits:].reshape(height, -1)
+    tifffile.imwrite("a.tif", np.packbits(rows, axis=1), photometric=photometric, metadata=None, **options)
+    with tifffile.TiffFile("a.tif", mode="r+") as file:
+        tags = file.pages[0].tags
+        tags["ImageWidth"].overwrite(width)
+        tags["BitsPerSample"].overwrite(bits)
+        if "TileWidth" in tags:
+            tags["TileWidth"].overwrite(tags["TileWidth"].value * 8 // bits)
+        if "ColorMap" in tags:
+            tags["ColorMap"].overwrite(options["colormap"][:, : 2**bits].ravel().tolist())
+
+
+@pytest.mark.parametrize("options", [{"rowsperstrip": 7, "compression": "zlib"}, {"tile": (16, 16)}])
+@pytest.mark.parametrize("bits", [1, 2, 4, 8])
+def test_a_tiffs_packed_samples_are_scaled_inverted_or_looked_up(pixfuse, bits, options):
+    rng = np.random.default_rng(7)
+    samples, colours = rng.integers(0, 2**bits, (19, 147), np.uint8), rng.integers(0, 256, (3, 256), np.uint8)
+    grey = samples * np.uint8(255 // (2**bits - 1))
+    for photometric, expected in (("minisblack", grey), ("miniswhite", 255 - grey)):
+        packed_tiff(samples, bits, photometric, **options)
+        pixfuse.assert_reads("a.tif", expected)
+    packed_tiff(samples, bits, "palette", colormap=colours * np.uint16(257), **options)
+    pixfuse.assert_reads("a.tif", colours.T[samples])
+
+
+def test_each_page_of_a_tiff_has_its_own_palette(pixfuse):
+    indices, ramp = np.uint8([[0, 3, 200]]), np.arange(256, dtype=np.uint16)
+    for greys in (ramp * 257, 255 - ramp):
+        tifffile.imwrite("a.tif", indices, photometric="palette", colormap=np.stack([greys] * 3), append=True)
+    pixfuse.assert_reads("a.tif", np.stack([indices, 255 - indices])[..., None])
+
+
+def test_16_bit_palettes_and_inverted_grey_stay_16_bit(pixfuse):
+    samples = np.uint16([[0, 300, 65535]])
+    colours = np.random.default_rng(8).integers(0, 65536, (3, 65536), np.uint16)
+    tifffile.imwrite("a.tif", samples, photometric="palette", colormap=colours)
+    pixfuse.assert_reads("a.tif", colours.T[samples])
+    tifffile.imwrite("a.tif", samples, photometric="miniswhite")
+    pixfuse.assert_reads("a.tif", 65535 - samples)
+
+
+def test_a_long_stack_of_bitmaps_reads(pixfuse):
+    masks = np.random.default_rng(9).random((5000, 2, 9)) < 0.5
+    tifffile.imwrite("a.tif", masks, photometric="minisblack")
+    stats = pixfuse.json("stats", "a.tif")
+    assert (stats["pages"], stats["mean"]) == (5000, [pytest.approx(255 * masks.mean())])
 
 
 @pytest.mark.parametrize("channels", [1, 3])
