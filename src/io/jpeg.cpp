@@ -87,6 +87,11 @@ public:
                 of(jpeg).give_up();
             }
         };
+        progress_.progress_monitor = [](j_common_ptr jpeg) {
+            if (of(jpeg).has_too_many_scans()) {
+                of(jpeg).give_up();
+            }
+        };
     }
     Decompressor(const Decompressor&) = delete;
     Decompressor& operator=(const Decompressor&) = delete;
@@ -95,6 +100,7 @@ public:
     Page read_header() {
         guarded([this] {
             jpeg_create_decompress(&jpeg_);
+            jpeg_.progress = &progress_;
             jpeg_mem_src(&jpeg_, input_.bytes().data(), input_.bytes().size());
             jpeg_save_markers(&jpeg_, JPEG_APP0 + 1, 0xffff);
             jpeg_save_markers(&jpeg_, JPEG_APP0 + 2, 0xffff);
@@ -124,7 +130,12 @@ public:
     }
 
 private:
+    /// Encoders write about ten. Each is a pass over the whole image, and may take only a few bytes of the file.
+    static constexpr int max_scans = 500;
+
     static Decompressor& of(j_common_ptr jpeg) { return *static_cast<Decompressor*>(jpeg->client_data); }
+
+    [[nodiscard]] bool has_too_many_scans() const { return jpeg_.input_scan_number > max_scans; }
 
     /// libjpeg leaves by `longjmp`, so `calls` may hold nothing that has a destructor.
     template <class Calls>
@@ -132,6 +143,9 @@ private:
         if (setjmp(escape_) == 0) {
             calls();
             return;
+        }
+        if (has_too_many_scans()) {
+            input_.fail("has more than {} scans, which is the limit for a progressive JPEG", max_scans);
         }
         if (errors_.msg_code == JWRN_JPEG_EOF) {
             input_.fail_truncated();
@@ -147,9 +161,9 @@ private:
     [[noreturn]] void give_up() { std::longjmp(escape_, 1); }
 
     /// Zero bits repeat the shortest code. Unless that ends a block, they make all 63 of its coefficients equal, block
-    /// after block, which no picture does.
+    /// after block, which no picture does. A lossless scan, which libjpeg-turbo 3 reads, has no coefficients.
     [[nodiscard]] bool zeros_can_be_data() {
-        return jpeg_has_multiple_scans(&jpeg_) != 0 || jpeg_.arith_code != 0 ||
+        return jpeg_has_multiple_scans(&jpeg_) != 0 || jpeg_.arith_code != 0 || jpeg_.Se == 0 ||
                jpeg_.ac_huff_tbl_ptrs[jpeg_.cur_comp_info[0]->ac_tbl_no]->huffval[0] == 0;
     }
 
@@ -170,6 +184,7 @@ private:
     const Input& input_;
     jpeg_decompress_struct jpeg_{};
     jpeg_error_mgr errors_{};
+    jpeg_progress_mgr progress_{};
     std::jmp_buf escape_{};
 };
 

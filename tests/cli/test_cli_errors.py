@@ -86,6 +86,21 @@ def test_a_jpeg_scan_that_ends_early_or_late_is_refused(pixfuse, cat):
     assert "extraneous bytes" in pixfuse.error("stats", file_of(whole[:middle] + whole[middle - 999 :]))
 
 
+def test_a_jpeg_of_endless_scans_is_refused(pixfuse):
+    def segment(marker, body):
+        return struct.pack(">2BH", 0xFF, marker, len(body) + 2) + body
+
+    def grey_square(scans):
+        """Both tables have one code, of one bit: a difference of 0, and the end of a block."""
+        tables = segment(0xDB, b"\0" + b"\1" * 64) + segment(0xC4, b"\0\1" + bytes(16) + b"\x10\1" + bytes(16))
+        frame = segment(0xC2, struct.pack(">B2H4B", 8, 8, 8, 1, 1, 0x11, 0))
+        dc, ac = (segment(0xDA, bytes([1, 1, 0, *band, 0])) + b"\x7f" for band in ((0, 0), (1, 63)))
+        return file_of(b"\xff\xd8" + tables + frame + dc + ac * (scans - 1) + b"\xff\xd9")
+
+    assert pixfuse.json("stats", grey_square(500))["mean"] == [128]
+    assert "more than 500 scans" in pixfuse.error("stats", grey_square(501))
+
+
 @pytest.mark.parametrize("encoding", ENCODINGS)
 def test_padding_after_the_end_is_harmless(pixfuse, cat, encoding):
     whole = encode(cat, encoding)
