@@ -16,18 +16,20 @@ constexpr std::pair<DType, VipsBandFormat> band_formats[] = {
 };
 using BandFormat = std::pair<DType, VipsBandFormat>;
 
-/// Empties libvips's log, and returns its first line, which is the cause.
-std::string take_error() {
-    const std::unique_ptr<char, decltype(&g_free)> log(vips_error_buffer_copy(), g_free);
-    const std::string_view text = log.get();
-    return text.empty() ? "it cannot be decoded" : std::string(text.substr(0, text.find('\n')));
-}
-
 void start_vips() {
     static const bool started = VIPS_INIT("pixfuse") == 0;
     if (!started) {
-        throw Error("[io] libvips cannot start: " + take_error());
+        throw Error(fmt::format("[io] libvips cannot start: {}", vips_error_buffer()));
     }
+}
+
+/// libvips has one log for all threads, which also keeps complaints from calls that succeeded. Its lines may therefore
+/// be about any file, so they are dropped, and the caller says what failed.
+bool failed(bool condition) {
+    if (condition) {
+        vips_error_clear();
+    }
+    return condition;
 }
 
 // Operations are built directly, since `vips_call` would cache them, and with them pointers into our memory.
@@ -39,15 +41,15 @@ struct OperationUnref {
 };
 using Operation = std::unique_ptr<VipsObject, OperationUnref>;
 
+/// Whether this build of libvips has an operation. Each format is optional.
+bool has(const char* name) { return vips_type_find("VipsOperation", name) != 0; }
+
 /// Null if it fails.
 Operation run(const char* name, const char* argument, void* value, const std::string& options) {
     Operation operation(reinterpret_cast<VipsObject*>(vips_operation_new(name)));
-    if (operation == nullptr) {
-        return nullptr;
-    }
     g_object_set(operation.get(), argument, value, nullptr);
-    if ((!options.empty() && vips_object_set_from_string(operation.get(), options.c_str()) != 0) ||
-        vips_object_build(operation.get()) != 0) {
+    if (failed(vips_object_set_from_string(operation.get(), options.c_str()) != 0 ||
+               vips_object_build(operation.get()) != 0)) {
         return nullptr;
     }
     return operation;
@@ -66,11 +68,14 @@ VipsInterpretation interpretation_of(const Image& image) {
 
 VipsLoader::VipsLoader(const Input& input, const char* loader, const std::string& options) : input_(input) {
     start_vips();
+    if (!has(loader)) {
+        input.fail("cannot be read: this build of libvips has no {}", loader);
+    }
     const VipsPtr<VipsSource> source(vips_source_new_from_memory(input.bytes().data(), input.bytes().size()));
     const Operation operation =
         run(loader, "source", source.get(), "access=sequential,fail_on=error" + (options.empty() ? "" : "," + options));
     if (operation == nullptr) {
-        input.fail("is damaged or not supported: {}", take_error());
+        input.fail("is damaged or not supported: libvips's {} refuses its header", loader);
     }
     VipsImage* image = nullptr;
     g_object_get(operation.get(), "out", &image, nullptr);
@@ -107,8 +112,8 @@ void VipsLoader::decode_into(const AnyView& pixels) const {
     const VipsPtr<VipsRegion> region(vips_region_new(image));
     for (int top = 0; top < image->Ysize; top += strip_height) {
         const VipsRect strip{0, top, image->Xsize, std::min(strip_height, image->Ysize - top)};
-        if (region == nullptr || vips_region_prepare(region.get(), &strip) != 0) {
-            input_.fail_damaged(take_error());
+        if (failed(region == nullptr || vips_region_prepare(region.get(), &strip) != 0)) {
+            input_.fail_damaged("its pixels cannot be decoded");
         }
         for (int y = top; y < top + strip.height; ++y) {
             std::memcpy(row_of(pixels, y), VIPS_REGION_ADDR(region.get(), 0, y), row_bytes);
@@ -122,18 +127,21 @@ Encoded vips_encode(const Image& image, const char* saver, const std::string& op
         throw std::runtime_error("libvips's threads stayed in the parent process, which wrote a file before it forked");
     }
     start_vips();
+    if (!has(saver)) {
+        throw std::runtime_error(fmt::format("this build of libvips has no {}", saver));
+    }
     const VipsBandFormat format = std::ranges::find(band_formats, image.dtype(), &BandFormat::first)->second;
     const VipsPtr<VipsImage> pixels(vips_image_new_from_memory(
         image.view().data, image.shape().samples() * size_of(image.dtype()), static_cast<int>(image.width()),
         static_cast<int>(image.height() * image.batch()), image.channels(), format));
-    if (pixels == nullptr) {
-        throw std::runtime_error(take_error());
+    if (failed(pixels == nullptr)) {
+        throw std::runtime_error("libvips refuses an image of this size");
     }
     pixels->Type = interpretation_of(image);
     vips_image_set_int(pixels.get(), VIPS_META_PAGE_HEIGHT, static_cast<int>(image.height()));
     const Operation operation = run(saver, "in", pixels.get(), options);
     if (operation == nullptr) {
-        throw std::runtime_error(take_error());
+        throw std::runtime_error(fmt::format("libvips's {} failed", saver));
     }
     VipsArea* buffer = nullptr;
     g_object_get(operation.get(), "buffer", &buffer, nullptr);

@@ -36,7 +36,7 @@ private:
     VipsPtr<VipsImage> image_;
 };
 
-/// Encodes interleaved pixels with no padding. Throws `std::runtime_error` with libvips's reason.
+/// Encodes interleaved pixels with no padding. Throws `std::runtime_error` with the reason.
 Encoded vips_encode(const Image& image, const char* saver, const std::string& options);
 
 }  // namespace pixfuse::io

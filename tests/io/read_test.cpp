@@ -57,6 +57,34 @@ TEST_F(Read, WorksFromManyThreadsAmidFailures) {
     std::ranges::for_each(threads, &std::future<void>::get);
 }
 
+TEST_F(Read, NeverBlamesAFileForAnothersFault) {
+    const auto complaint_about = [](const fs::path& path) -> std::string {
+        try {
+            read(path);
+        } catch (const FileError& error) {
+            return error.what();
+        }
+        return "";
+    };
+    std::vector<std::pair<fs::path, std::string>> alone;
+    // The PNG's pixels are damaged, and the WebP's header.
+    for (const auto& [name, at] : {std::pair{"a.png", 900}, std::pair{"a.webp", 12}}) {
+        const fs::path path = file(name, encode(name, noise({40, 30, 3})).replace(at, 200, 200, '\0'));
+        alone.emplace_back(path, complaint_about(path));
+    }
+    std::vector<std::future<void>> threads;
+    threads.reserve(alone.size());
+    for (const auto& expected : alone) {
+        EXPECT_NE(expected.second, "");
+        threads.push_back(std::async(std::launch::async, [&] {
+            for (int i = 0; i < 200; ++i) {
+                ASSERT_EQ(complaint_about(expected.first), expected.second);
+            }
+        }));
+    }
+    std::ranges::for_each(threads, &std::future<void>::get);
+}
+
 TEST_F(Read, GivesAnImageOrAFileErrorWhicheverByteIsWrong) {
     const std::string bmp_header("BM\0\0\0\0\0\0\0\0\x3e\0\0\0\x28\0\0\0\4\0\0\0\1\0\0\0\1\0\x08\0\1", 31);
     std::vector<std::string> files{bmp_header + std::string(31, '\0') + std::string("\1\1\0\3\1\0\1\0\0\1", 10)};
