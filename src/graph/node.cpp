@@ -84,9 +84,9 @@ Expr integer_leaf(Kind kind, Range range, std::int64_t value) {
 }
 
 /// Threads share such a node without writing to it.
-const Expr& everlasting(Expr expr) {
+const Expr* everlasting(Expr expr) {
     expr.node()->references = 0;
-    return *new Expr(std::move(expr));
+    return new Expr(std::move(expr));
 }
 
 }  // namespace
@@ -147,13 +147,13 @@ Expr constant(std::int64_t value) { return integer_leaf(Kind::constant, {value, 
 Expr constant(double value) { return leaf(Kind::constant, DType::f64, {}, {.real = value}); }
 
 const Expr& zero() {
-    static const Expr& made = everlasting(constant(std::int64_t{0}));
-    return made;
+    static const Expr* const made = everlasting(constant(std::int64_t{0}));
+    return *made;
 }
 
 const Expr& not_a_number() {
-    static const Expr& made = everlasting(constant(std::numeric_limits<double>::quiet_NaN()));
-    return made;
+    static const Expr* const made = everlasting(constant(std::numeric_limits<double>::quiet_NaN()));
+    return *made;
 }
 
 std::uint64_t bits_of(const Node& node, DType dtype) {

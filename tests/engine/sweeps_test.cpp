@@ -1,5 +1,7 @@
 // Integrals, rows and columns, histograms and normalize.
 
+#include <algorithm>
+
 #include "support/contract.hpp"
 
 namespace pixfuse::test {

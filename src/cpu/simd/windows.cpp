@@ -140,7 +140,7 @@ void finish_exact(Sums columns, int side, std::size_t count, BoxResults results)
     for (std::size_t x = 0; x < count; x += hn::Lanes(d)) {
         // The sums cannot step back to end with the row, so a last vector that is not full is written in part.
         const auto write = [&](auto v, void* line) PIXFUSE_LAMBDA {
-            if (HWY_LIKELY(x + hn::Lanes(d) <= count)) {
+            if (!PIXFUSE_SIMD || HWY_LIKELY(x + hn::Lanes(d) <= count)) {
                 put(v, line, x);
             } else {
                 std::array<float, hn::MaxLanes(df)> rest;
