@@ -2,24 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <cmath>
 
 namespace pixfuse::cli {
 namespace {
-
-std::optional<Device> parse_device(std::string_view name) {
-    if (name == "cpu" || name == "cuda") {
-        return name == "cpu" ? Device::cpu() : Device::cuda();
-    }
-    constexpr std::string_view prefix = "cuda:";
-    if (!name.starts_with(prefix)) {
-        return std::nullopt;
-    }
-    int index = -1;
-    const char* end = std::from_chars(name.data() + prefix.size(), name.data() + name.size(), index).ptr;
-    return index >= 0 && end == name.data() + name.size() ? std::optional(Device::cuda(index)) : std::nullopt;
-}
 
 std::string extent_of(const Image& pages) {
     const std::string size = fmt::format("{} x {}", pages.width(), pages.height());
@@ -27,7 +13,7 @@ std::string extent_of(const Image& pages) {
 }
 
 Image chosen_pages(const Image& pages, std::optional<int> page) {
-    return page && pages.batch() > 1 && *page < pages.batch() ? pages.share(pages.view().item(*page)) : pages;
+    return page && pages.batch() > 1 && *page < pages.batch() ? pages.item(*page) : pages;
 }
 
 }  // namespace
@@ -44,13 +30,13 @@ void InputOptions::add_to(CLI::App& command) {
     // The files are decoded on the CPU, which has measured them long before a GPU has started.
     command.add_option("--device", device, "Where to compute (default: cpu, which for a few files is the quickest)")
         ->check([](const std::string& name) -> std::string {
-            return parse_device(name) ? "" : fmt::format("'{}' is not cpu, cuda or cuda:N", name);
+            return device_named(name) ? "" : fmt::format("'{}' is not cpu, cuda or cuda:N", name);
         })
         ->option_text("cpu|cuda[:N]");
 }
 
 Stream InputOptions::new_stream() const {
-    const Device chosen = parse_device(device).value();
+    const Device chosen = device_named(device).value();
     return chosen.is_cuda() ? Stream::cuda(chosen.index) : Stream::cpu();
 }
 

@@ -14,8 +14,6 @@
 namespace pixfuse::cli {
 namespace {
 
-constexpr int ssim_window_side = 11;
-
 /// What the 1 to 4 channels of a picture are.
 struct Channels {
     int colours = 1;
@@ -260,7 +258,7 @@ Judgement Judge::operator()(const Stream& stream, const Picture& a, const Pictur
         page = counts[page] > 0 ? page : std::ranges::max_element(counts) - counts.begin();
     }
     return {json, fmt::format("{}\n{}\n{}", comparison_text(json), channel_table(a, of_a), channel_table(b, of_b)),
-            operands([&](const Image& pages) { return pages.share(pages.view().item(page)); })};
+            operands([&](const Image& pages) { return pages.item(page); })};
 }
 
 Expr opaque(DType dtype) {

@@ -172,7 +172,7 @@ private:
             expect_mask_fits(picture, *mask_);
         }
         const auto page_of = [&](const Image& pages, std::int64_t page) {
-            return pages.share(pages.view().item(page % pages.batch())).to(stream);
+            return pages.item(page % pages.batch()).to(stream);
         };
         for (std::int64_t page = 0; page < picture.pages.batch(); ++page) {
             const Image pixels = page_of(picture.pages, page);

@@ -6,7 +6,7 @@
 
 #include "ordered_pool.hpp"
 #include "pixfuse/eval.hpp"
-#include "pixfuse/large_file.hpp"
+#include "pixfuse/file.hpp"
 #include "pixfuse/layout.hpp"
 #include "progress.hpp"
 #include "stop_signal.hpp"

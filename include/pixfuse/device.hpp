@@ -2,10 +2,17 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+struct CUstream_st;
+
 namespace pixfuse {
+
+/// The same type as `cudaStream_t` and `CUstream`.
+using NativeStream = CUstream_st*;
 
 /// Where memory lives and work runs: the CPU, or one NVIDIA GPU.
 struct Device {
@@ -24,9 +31,12 @@ struct Device {
 /// "cpu" or "cuda:N".
 std::string name_of(Device device);
 
+/// The device called "cpu", "cuda" or "cuda:N", whether or not this machine has it; nothing for any other name.
+std::optional<Device> device_named(std::string_view name);
+
 struct CpuInfo {
     std::string simd;  ///< The instruction set in use, such as "AVX2".
-    int threads = 1;
+    int threads = 1;   ///< How many CPU work may use.
 };
 
 struct GpuInfo {

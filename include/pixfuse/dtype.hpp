@@ -37,6 +37,7 @@ constexpr std::string_view name_of(DType dtype) {
 
 constexpr bool is_float(DType dtype) { return dtype >= DType::f16; }
 
+/// False for floats.
 constexpr bool is_signed_integer(DType dtype) {
     return dtype == DType::s8 || dtype == DType::s16 || dtype == DType::s32 || dtype == DType::s64;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string_view>
 
 namespace pixfuse {
 
@@ -9,6 +10,13 @@ namespace pixfuse {
 class Error : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
+
+    /// The message without its "[operation] ".
+    [[nodiscard]] std::string_view cause() const {
+        const std::string_view message = what();
+        const auto end = message.starts_with('[') ? message.find("] ") : std::string_view::npos;
+        return end == std::string_view::npos ? message : message.substr(end + 2);
+    }
 };
 
 /// An argument has a size, dtype, device or value that the operation cannot take.

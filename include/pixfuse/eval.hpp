@@ -99,6 +99,7 @@ void eval_into(const Stream& stream, std::initializer_list<Pixels> outputs, cons
     eval_all_into(stream, {outputs.begin(), outputs.size()}, detail::list_exprs(results...));
 }
 
+/// `explain_all`, for the arguments that `eval` takes.
 template <class... T>
 std::string explain(const Stream& stream, const T&... results) {
     return explain_all(stream, detail::list_exprs(results...));

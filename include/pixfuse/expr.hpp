@@ -63,9 +63,8 @@ public:
     /// Whether it is one value for each image and channel, which combines with pixels of any size.
     [[nodiscard]] bool is_statistic() const;
 
+    // For pixfuse's own use. `adopt` takes over one reference to `node`.
     [[nodiscard]] const graph::Node* node() const { return node_; }
-
-    /// Takes over one reference to `node`.
     static Expr adopt(const graph::Node* node) {
         Expr expr;
         expr.node_ = node;

@@ -3,6 +3,7 @@
 // What image files and saved summaries share. It does not need libvips.
 
 #include <filesystem>
+#include <functional>
 #include <string_view>
 
 #include "pixfuse/error.hpp"
@@ -18,5 +19,10 @@ public:
 /// Writes beside `path`, flushes and renames, so that the file appears whole or not at all, and a failure leaves an
 /// earlier one as it was. A symbolic link is followed, and a replaced file's permissions are kept.
 void replace_file(const std::filesystem::path& path, std::string_view contents);
+
+using AppendBytes = std::function<void(std::string_view bytes)>;
+
+/// The same for contents too large to hold, which are appended in parts. If `produce` throws, nothing is left of them.
+void replace_file_in_parts(const std::filesystem::path& path, const std::function<void(const AppendBytes&)>& produce);
 
 }  // namespace pixfuse

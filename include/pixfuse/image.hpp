@@ -52,6 +52,9 @@ public:
     /// An image that shares this one's memory. `part` must come from `view()`, by cropping, flipping and so on.
     [[nodiscard]] Image share(const AnyView& part) const { return {part, buffer_}; }
     [[nodiscard]] Image crop(Box box) const { return share(view_.crop(box)); }
+    [[nodiscard]] Image item(std::int64_t first, std::int64_t count = 1) const {
+        return share(view_.item(first, count));
+    }
 
     /// The stream that last wrote the pixels.
     [[nodiscard]] Stream stream() const;
@@ -64,6 +67,7 @@ public:
     [[nodiscard]] DType dtype() const { return view_.dtype; }
     [[nodiscard]] Device device() const { return view_.device; }
 
+    // For pixfuse's own use.
     Image(const AnyView& view, std::shared_ptr<detail::Buffer> buffer) : view_(view), buffer_(std::move(buffer)) {}
     [[nodiscard]] const std::shared_ptr<detail::Buffer>& buffer() const { return buffer_; }
 
@@ -105,6 +109,7 @@ struct Pixels {
     template <class T, int C>
     Pixels(const View<T, C>& pixels) : view(pixels.any()) {}
 
+    // For pixfuse's own use.
     AnyView view;
     detail::Buffer* buffer = nullptr;
 };

@@ -16,7 +16,7 @@ struct IntegralOptions {
     bool wrap = false;
 };
 
-/// Evaluated together, the two tables of one image come from the same reads.
+/// The tables of the samples and of their squares. Evaluated together, they come from the same reads.
 Expr integral(const Expr& x, const IntegralOptions& options = {});
 Expr sqr_integral(const Expr& x, const IntegralOptions& options = {});
 

@@ -12,6 +12,7 @@ namespace pixfuse {
 /// The pixels in `box`, which must lie wholly inside the image.
 Expr crop(const Expr& x, Box box);
 
+/// The mirror image. `Flip::both` is a half turn.
 Expr flip(const Expr& x, Flip flip);
 
 /// Rows become columns. `flip(transpose(x), Flip::horizontal)` is a quarter turn clockwise.

@@ -1,6 +1,6 @@
 #pragma once
 
-// The whole library, except files (pixfuse/io.hpp), which need libvips.
+// The whole library, except image files (pixfuse/io.hpp), which need libvips, and the drop-in headers in compat/.
 
 #include "pixfuse/boxes.hpp"
 #include "pixfuse/camera.hpp"
@@ -8,7 +8,10 @@
 #include "pixfuse/dtype.hpp"
 #include "pixfuse/error.hpp"
 #include "pixfuse/eval.hpp"
+#include "pixfuse/exact_sum.hpp"
 #include "pixfuse/expr.hpp"
+#include "pixfuse/file.hpp"
+#include "pixfuse/geometry.hpp"
 #include "pixfuse/image.hpp"
 #include "pixfuse/integral.hpp"
 #include "pixfuse/layout.hpp"
@@ -21,6 +24,7 @@
 #include "pixfuse/stream.hpp"
 #include "pixfuse/summary.hpp"
 #include "pixfuse/tensor.hpp"
+#include "pixfuse/tensor_settings.hpp"
 #include "pixfuse/timer.hpp"
 #include "pixfuse/view.hpp"
 #include "pixfuse/windows.hpp"

@@ -42,6 +42,7 @@ Expr where(const Expr& condition, const Expr& a, const Expr& b);
 Expr cast(const Expr& x, DType dtype);
 }  // namespace detail
 
+/// Exact on integers, as `-` and `*` are: the sum of two u8 is a u16, and their difference an s16.
 template <class A, class B>
     requires Operands<A, B>
 ExprFor<A, B> operator+(const A& a, const B& b) {
@@ -156,6 +157,7 @@ ExprFor<A> abs(const A& x) {
     return ExprFor<A>(detail::abs(x));
 }
 
+/// `x * x`, in a dtype that holds it.
 template <class A>
     requires Operands<A>
 ExprFor<A> sqr(const A& x) {
@@ -169,6 +171,7 @@ ExprFor<A> sqrt(const A& x) {
     return ExprFor<A>(detail::sqrt(x));
 }
 
+/// Like `log` and `pow`, within 2 ulp, and with C's special values.
 template <class A>
     requires Operands<A>
 ExprFor<A> exp(const A& x) {
@@ -189,14 +192,14 @@ ExprFor<A, B> pow(const A& a, const B& b) {
     return ExprFor<A, B>(detail::pow(a, b));
 }
 
-/// `abs(a - b)`.
+/// `abs(a - b)`, which never wraps: of two u8 it is a u8.
 template <class A, class B>
     requires Operands<A, B>
 ExprFor<A, B> absdiff(const A& a, const B& b) {
     return ExprFor<A, B>(detail::absdiff(a, b));
 }
 
-/// NaN if either operand is.
+/// `minimum` and `maximum` are NaN if either operand is.
 template <class A, class B>
     requires Operands<A, B>
 ExprFor<A, B> minimum(const A& a, const B& b) {
@@ -223,7 +226,7 @@ ExprFor<A, B, C> fma(const A& a, const B& b, const C& c) {
     return ExprFor<A, B, C>(detail::fma(a, b, c));
 }
 
-/// `minimum(maximum(x, low), high)`.
+/// `minimum(maximum(x, low), high)`, so NaN stays NaN, and `high` wins if it is below `low`.
 template <class A, class B, class C>
     requires Operands<A, B, C>
 ExprFor<A, B, C> clamp(const A& x, const B& low, const C& high) {

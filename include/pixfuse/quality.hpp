@@ -19,6 +19,9 @@ struct PsnrOptions {
 /// The peak signal-to-noise ratio in dB, over all channels: Inf for equal images, and NaN when nothing is selected.
 StatExpr psnr(const Expr& a, const Expr& b, const PsnrOptions& options = {});
 
+/// The side of Wang's window, and so of the smallest image that has such an SSIM.
+inline constexpr int ssim_window_side = 11;
+
 enum class SsimLike : std::uint8_t {
     wang,     ///< The paper's: an 11 x 11 Gaussian window of sigma 1.5, and the population's covariance.
     skimage,  ///< scikit-image's default: a 7 x 7 box, and the sample's covariance.
@@ -45,7 +48,8 @@ Expr ssim_map(const Expr& a, const Expr& b, const SsimOptions& options = {});
 
 struct CompareOptions {
     Expr mask{};
-    /// A number or an image, 0 by default. A pixel differs if the difference in any channel is above it, or NaN.
+    /// A number or an image, 0 by default. A pixel differs if the difference in any channel is above it, or NaN,
+    /// as it is between two equal infinities.
     Expr tolerance{};
     /// As for `psnr`, but where it is not known `Comparison::psnr` is NaN.
     std::optional<double> data_range{};

@@ -9,13 +9,6 @@
 
 namespace pixfuse {
 
-struct Size {
-    std::int64_t height = 0;
-    std::int64_t width = 0;
-
-    friend constexpr bool operator==(const Size&, const Size&) = default;
-};
-
 enum class Filter : std::uint8_t { nearest, box, bilinear, bicubic, lanczos, area };
 
 /// Whose sampling positions, weights and rounding to follow. A filter that the library lacks is refused.

@@ -62,18 +62,19 @@ struct MinMaxLoc {
     }
 };
 
-/// Sums and counts are 0 when nothing is selected.
+/// The sums of the samples, of their magnitudes and of their squares. Like a count, each is 0 when nothing is selected.
 StatExpr sum(const Expr& x, const Selection& selection = {});
 StatExpr abs_sum(const Expr& x, const Selection& selection = {});
 StatExpr sqr_sum(const Expr& x, const Selection& selection = {});
 
-/// NaN counts, and -0.0 does not.
+/// How many samples are not zero. NaN counts, and -0.0 does not.
 StatExpr count_nonzero(const Expr& x, const Selection& selection = {});
 
 /// The mean and the population's deviation, which does not cancel. NaN when nothing is selected.
 MeanStd<StatExpr> mean_std(const Expr& x, const Selection& selection = {});
 
-/// NaN when nothing is selected, or a selected sample is NaN: `{.mask = isfinite(x)}` skips those.
+/// The smallest and the largest sample: NaN when nothing is selected, or a selected sample is NaN.
+/// `{.mask = isfinite(x)}` skips those.
 MinMax<StatExpr> min_max(const Expr& x, const Selection& selection = {});
 
 /// As `min_max`, with the first place of each in row order: the first NaN, or (-1, -1) when nothing is selected.
@@ -98,10 +99,10 @@ struct NormDiffOptions {
     Boxes regions{};
 };
 
-/// 0 when nothing is selected.
+/// The norm of all the channels together, or of each. It is 0 when nothing is selected.
 StatExpr norm(const Expr& x, Norm kind, const NormOptions& options = {});
 
-/// The norm of `a - b`.
+/// The norm of `a - b`, whose operands repeat as for any subtraction: `b` may be one channel, or a number.
 StatExpr norm_diff(const Expr& a, const Expr& b, Norm kind, const NormDiffOptions& options = {});
 
 /// An interval of sample values.
@@ -113,6 +114,7 @@ struct Interval {
 inline constexpr int max_histogram_bins = 65536;
 
 /// Counts the samples in `bins` equal, half-open bins that span [low, high); all others, and NaN, are left out.
+/// Unlike in NumPy, so is `high` itself: for u8, the range is {0, 256}.
 /// The result is an s64 image, 1 high and `bins` wide, with the batch and the channels of `x`.
 Expr histogram(const Expr& x, int bins, Interval range, const Selection& selection = {});
 

@@ -5,12 +5,7 @@
 
 #include "pixfuse/device.hpp"
 
-struct CUstream_st;
-
 namespace pixfuse {
-
-/// The same type as `cudaStream_t` and `CUstream`.
-using NativeStream = CUstream_st*;
 
 namespace detail {
 class Queue;
@@ -62,9 +57,9 @@ public:
     /// Makes later work on this stream wait for all that `other` has been given so far.
     void wait_for(const Stream& other) const;
 
+    // For pixfuse's own use.
     [[nodiscard]] const std::shared_ptr<detail::Queue>& queue() const { return queue_; }
     [[nodiscard]] const std::shared_ptr<Allocator>& allocator() const { return allocator_; }
-
     explicit Stream(std::shared_ptr<detail::Queue> queue) : queue_(std::move(queue)) {}
 
 private:

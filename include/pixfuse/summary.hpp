@@ -90,6 +90,7 @@ struct FileLog {
 class Summary {
 public:
     /// Adds an image or a batch, on either device, and waits for the result. An error leaves the summary as it was.
+    /// It takes a mask, and refuses regions.
     void add(const Stream& stream, const Expr& x, const Selection& selection = {});
 
     /// Adds the images of another. Refuses one that counted some of the same files, or with other settings.

@@ -56,6 +56,7 @@ Expr to_tensor(std::span<const Expr> images, Size size, const TensorOptions& opt
 /// Evaluates any expression into new N x C x H x W memory.
 Image eval_planar(const Stream& stream, const Expr& x);
 
+/// The arguments of `to_tensor` for one family of networks.
 struct Preset {
     Size size;
     TensorOptions options;
@@ -85,6 +86,7 @@ struct Placement {
     [[nodiscard]] Expr to_source(const Expr& boxes, BoxFormat format) const;
 };
 
+/// Where `to_tensor`, given the same arguments, puts an image of the size `source`.
 Placement placement(Size source, Size size, Fit fit, std::optional<std::int64_t> short_side = {});
 
 }  // namespace pixfuse

@@ -5,6 +5,7 @@
 
 #include "pixfuse/device.hpp"
 #include "pixfuse/dtype.hpp"
+#include "pixfuse/geometry.hpp"
 
 #ifdef __CUDACC__
 #define PIXFUSE_HOST_DEVICE __host__ __device__
@@ -14,19 +15,6 @@
 
 namespace pixfuse {
 
-inline constexpr int max_channels = 16;
-
-/// The extent of a batch of images. Sides are under 2^31, and may be 0.
-struct Shape {
-    std::int64_t height = 0;
-    std::int64_t width = 0;
-    int channels = 1;
-    std::int64_t batch = 1;
-
-    [[nodiscard]] constexpr std::int64_t samples() const { return height * width * channels * batch; }
-    friend constexpr bool operator==(const Shape&, const Shape&) = default;
-};
-
 /// Signed distances in bytes. Each is a multiple of the sample size; 0 repeats a value.
 struct Strides {
     std::int64_t row = 0;
@@ -35,20 +23,6 @@ struct Strides {
     std::int64_t batch = 0;
 
     friend constexpr bool operator==(const Strides&, const Strides&) = default;
-};
-
-/// A rectangle of pixels.
-struct Box {
-    std::int64_t x = 0;
-    std::int64_t y = 0;
-    std::int64_t width = 0;
-    std::int64_t height = 0;
-};
-
-enum class Flip : std::uint8_t {
-    horizontal = 1,  ///< Left becomes right.
-    vertical = 2,    ///< Top becomes bottom.
-    both = 3,
 };
 
 /// How an image lies in the memory given to `AnyView::interleaved` or `AnyView::planar`.

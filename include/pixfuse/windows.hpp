@@ -11,17 +11,6 @@
 
 namespace pixfuse {
 
-inline constexpr int max_window_side = 255;
-
-/// A window that is centred on its pixel, so each side is odd, from 1 to `max_window_side`. One number is a square.
-struct WindowSize {
-    constexpr WindowSize(int side) : height(side), width(side) {}
-    constexpr WindowSize(int height, int width) : height(height), width(width) {}
-
-    int height;
-    int width;
-};
-
 /// The mean of each window. Its cost hardly grows with the window.
 Expr box_blur(const Expr& x, WindowSize window);
 

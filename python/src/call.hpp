@@ -65,7 +65,6 @@ public:
 
     /// Whether an operand had a height and a width.
     [[nodiscard]] bool has_pixels() const { return axes_.form >= Axes::Form::histogram; }
-    [[nodiscard]] bool has_arrays() const { return !sources_.empty(); }
 
     const char* operation;
     Yields yields;

@@ -2,9 +2,6 @@
 
 #include <nanobind/stl/string.h>
 
-#include <charconv>
-#include <string_view>
-
 #include "module.hpp"
 #include "pixfuse/timer.hpp"
 
@@ -52,22 +49,8 @@ void bind_timer(nb::module_& module) {
 }  // namespace
 
 Device read_device(nb::handle object, const char* operation) {
-    const nb::str text(object);
-    const std::string_view name = text.c_str();
-    if (name == "cpu") {
-        return Device::cpu();
-    }
-    if (name == "cuda") {
-        return Device::cuda();
-    }
-    constexpr std::string_view prefix = "cuda:";
-    if (name.starts_with(prefix)) {
-        int index = 0;
-        const char* end = name.data() + name.size();
-        const auto [stop, error] = std::from_chars(name.data() + prefix.size(), end, index);
-        if (error == std::errc() && stop == end && index >= 0) {
-            return Device::cuda(index);
-        }
+    if (const std::optional<Device> device = device_named(nb::str(object).c_str())) {
+        return *device;
     }
     Argument{operation, "device"}.bad_value(R"(is {}; use "cpu", "cuda" or "cuda:N")", show(object));
 }

@@ -9,7 +9,6 @@
 #include <system_error>
 
 #include "core/fail.hpp"
-#include "pixfuse/large_file.hpp"
 
 namespace pixfuse {
 namespace {
@@ -22,8 +21,18 @@ void expect(bool succeeded) {
     }
 }
 
+/// `weakly_canonical` stops at a link to a file that does not exist yet.
+fs::path target_of(const fs::path& path) {
+    constexpr int max_links = 40;
+    fs::path target = fs::weakly_canonical(path);
+    for (int links = 0; links < max_links && fs::is_symlink(target); ++links) {
+        target = fs::weakly_canonical(target.parent_path() / fs::read_symlink(target));
+    }
+    return target;
+}
+
 void replace(const fs::path& path, const std::function<void(const AppendBytes&)>& produce) {
-    const fs::path target = fs::weakly_canonical(path);
+    const fs::path target = target_of(path);
     const fs::file_status earlier = fs::status(target);
     if (fs::exists(earlier)) {
         if (!fs::is_regular_file(earlier)) {

@@ -50,8 +50,6 @@ std::int64_t slice(std::string_view axis, AnyView& view, std::int64_t stride, st
 
 }  // namespace
 
-std::string name_of(Device device) { return device.is_cuda() ? fmt::format("cuda:{}", device.index) : "cpu"; }
-
 AnyView AnyView::interleaved(void* data, DType dtype, Shape shape, MemoryOptions options) {
     return lay_out(data, false, dtype, shape, options, false);
 }

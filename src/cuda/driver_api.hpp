@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "pixfuse/stream.hpp"
+#include "pixfuse/device.hpp"
 
 struct CUctx_st;
 struct CUevent_st;

@@ -88,8 +88,7 @@ CudaInfo cuda_info() {
         try {
             step();
         } catch (const DeviceError& error) {
-            const std::string_view message = error.what();
-            info.problem = info.problem.empty() ? message.substr(message.find("] ") + 2) : info.problem;
+            info.problem = info.problem.empty() ? error.cause() : info.problem;
         }
     };
     int driver_version = 0;

@@ -4,6 +4,7 @@ target_sources(pixfuse PRIVATE ${sources})
 # The device code is compiled at run time, so its text goes into the library.
 file(GLOB device_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      ${CMAKE_CURRENT_LIST_DIR}/kernels/* ${CMAKE_CURRENT_SOURCE_DIR}/ir/totals.hpp ${CMAKE_CURRENT_SOURCE_DIR}/ir/boxes.hpp
+     ${CMAKE_CURRENT_SOURCE_DIR}/ir/numbers.hpp
      ${CMAKE_CURRENT_SOURCE_DIR}/ir/sampling.hpp ${CMAKE_CURRENT_SOURCE_DIR}/ir/resample_*.hpp)
 set(embedded "")
 foreach(name IN LISTS device_files)

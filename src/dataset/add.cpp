@@ -133,6 +133,9 @@ void Summary::add(const Stream& stream, const Expr& x, const Selection& selectio
     if (!x.has_value() || x.is_statistic() || !x.device()) {
         throw InvalidArgument("[Summary.add] x must be an image, not a number or a statistic");
     }
+    if (selection.regions.corners.has_value() || selection.regions.image.has_value()) {
+        throw InvalidArgument("[Summary.add] it takes a mask but no regions: add a crop for each");
+    }
     if (mask.has_value() && mask.shape().batch != 1 && mask.shape().batch != x.shape().batch) {
         throw InvalidArgument(fmt::format("[Summary.add] the mask is a batch of {}, but x is a batch of {}",
                                           mask.shape().batch, x.shape().batch));
@@ -143,8 +146,7 @@ void Summary::add(const Stream& stream, const Expr& x, const Selection& selectio
     try {
         absorb(measure(stream, x, mask));
     } catch (const InvalidArgument& error) {
-        const std::string_view message = error.what();
-        throw InvalidArgument(fmt::format("[Summary.add]{}", message.substr(message.find(']') + 1)));
+        throw InvalidArgument(fmt::format("[Summary.add] {}", error.cause()));
     }
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "ir/stage.hpp"
-#include "pixfuse/stream.hpp"
+#include "pixfuse/device.hpp"
 
 namespace pixfuse::ir {
 

@@ -1,24 +1,10 @@
 #pragma once
 
-// Tables of boxes. They may still be on the GPU, so both back ends compile this file, and it includes nothing.
+// Tables of boxes. They may still be on the GPU, so both back ends compile this file.
+
+#include "ir/numbers.hpp"
 
 namespace pixfuse::ir {
-
-template <class T>
-constexpr T smaller(T a, T b) {
-    return b < a ? b : a;
-}
-
-template <class T>
-constexpr T larger(T a, T b) {
-    return a < b ? b : a;
-}
-
-inline double magnitude(double x) { return larger(x, -x); }
-
-/// For magnitudes under 2^51.
-inline double nearest_even(double x) { return (x + 0x1.8p52) - 0x1.8p52; }
-inline double round_down(double x) { return nearest_even(x) - (nearest_even(x) > x ? 1 : 0); }
 
 /// Part of one frame.
 struct Region {

@@ -2,7 +2,7 @@
 
 // Where an item of a resample lands. Both back ends compile this file.
 
-#include "ir/boxes.hpp"
+#include "ir/numbers.hpp"
 
 namespace pixfuse::ir {
 

@@ -3,6 +3,7 @@
 // The arithmetic of a resample: a pass across the rows, and then one down the columns of its results. An output is
 // `finish` of `start` with each tap added in order. Both back ends compile this file.
 
+#include "ir/boxes.hpp"
 #include "ir/resample_taps.hpp"
 
 namespace pixfuse::ir {

@@ -8,7 +8,7 @@
 #include <bit>
 
 #include "ir/stage.hpp"
-#include "pixfuse/windows.hpp"
+#include "pixfuse/geometry.hpp"
 
 namespace pixfuse::ir {
 

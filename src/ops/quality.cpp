@@ -68,7 +68,7 @@ Comparison<StatExpr> compare(const Expr& a, const Expr& b, const CompareOptions&
     const Expr mse = mean_square(squares, pixels, a.shape().channels);
     const Expr differing = totals.count(differs(difference, largest, options.tolerance));
     const Expr unknown = graph::repeat(ops::not_a_number(), squares, 1);
-    const bool has_ssim = options.ssim && range && std::min(a.shape().height, a.shape().width) >= ops::wang_window_side;
+    const bool has_ssim = options.ssim && range && std::min(a.shape().height, a.shape().width) >= ssim_window_side;
     const Comparison<Expr> result{
         .pixels = pixels,
         .inf = cast(where(worst_x < zero(), zero(), worst(Field::value)), DType::f64),

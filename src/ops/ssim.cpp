@@ -23,7 +23,7 @@ struct Similarity {
 Window window_like(std::string_view operation, SsimLike like) {
     switch (like) {
         case SsimLike::wang:
-            return {wang_window_side, 1.5, true};
+            return {ssim_window_side, 1.5, true};
         case SsimLike::skimage:
             return {7, std::numeric_limits<double>::infinity(), true};
     }

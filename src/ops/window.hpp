@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "ir/window.hpp"
+#include "pixfuse/windows.hpp"
 
 namespace pixfuse::ops {
 

@@ -225,6 +225,27 @@ TEST_P(BadInput, ANodeThatIsUsedTwiceCountsOnce) {
     EXPECT_TRUE(give({doubled, px::flip(doubled, Flip::both)}, {0x1p200, 0x1p200}));
 }
 
+TEST_P(BadInput, RegionsGivenToASummary) {
+    const int corners[] = {0, 0, 2, 2};
+    Summary summary;
+    EXPECT_REFUSED(summary.add(stream, blank({4, 4}), {.regions = {View(corners, 1, 4)}}), "Summary.add", "regions");
+    EXPECT_EQ(summary.images(), 0);
+}
+
+TEST(Errors, TheCauseIsTheMessageWithoutItsOperation) {
+    EXPECT_EQ(Error("[read] 'a [1] b.png' is empty").cause(), "'a [1] b.png' is empty");
+    EXPECT_EQ(Error("'a [1] b.png' is empty").cause(), "'a [1] b.png' is empty");
+}
+
+TEST(Devices, ANameGivesItsDeviceOrNothing) {
+    EXPECT_EQ(device_named("cpu"), Device::cpu());
+    EXPECT_EQ(device_named("cuda"), Device::cuda(0));
+    EXPECT_EQ(device_named("cuda:12"), Device::cuda(12));
+    for (const char* name : {"", "gpu", "cpu:0", "cuda:", "cuda:-1", "cuda:1x", "cuda:99999999999"}) {
+        EXPECT_FALSE(device_named(name).has_value()) << name;
+    }
+}
+
 TEST(Devices, AGpuThatIsNotThereIsAnErrorWithItsCause) {
     const CudaInfo info = cuda_info();
     for (const int index : {-1, info.problem.empty() ? static_cast<int>(info.gpus.size()) : 0}) {

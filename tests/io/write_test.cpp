@@ -145,6 +145,13 @@ TEST_F(Write, KeepsALinkAndPermissions) {
     EXPECT_EQ(fs::status(folder / "target.png").permissions(), permissions);
 }
 
+TEST_F(Write, FollowsALinkToAFileThatDoesNotExistYet) {
+    fs::create_symlink("target.png", folder / "link.png");
+    write(folder / "link.png", noise({2, 3}));
+    EXPECT_TRUE(fs::is_symlink(folder / "link.png"));
+    EXPECT_EQ(read(folder / "target.png").width(), 3);
+}
+
 TEST_F(Write, LetsAForkedChildReadAndNeverHangsIt) {
     const Image image = noise({200, 200});
     write(folder / "a.png", image);

@@ -1,0 +1,23 @@
+#pragma once
+
+// The little of <algorithm> and <cmath> that shared code needs. NVRTC has neither header.
+
+namespace pixfuse::ir {
+
+template <class T>
+constexpr T smaller(T a, T b) {
+    return b < a ? b : a;
+}
+
+template <class T>
+constexpr T larger(T a, T b) {
+    return a < b ? b : a;
+}
+
+inline double magnitude(double x) { return larger(x, -x); }
+
+/// For magnitudes under 2^51.
+inline double nearest_even(double x) { return (x + 0x1.8p52) - 0x1.8p52; }
+inline double round_down(double x) { return nearest_even(x) - (nearest_even(x) > x ? 1 : 0); }
+
+}  // namespace pixfuse::ir
