@@ -38,7 +38,8 @@ struct ReadOptions {
 /// samples of fewer than 8 bits are scaled to u8. A truncated or damaged file is refused.
 Image read(const std::filesystem::path& path, const ReadOptions& options = {});
 
-/// Reads a file as one bool channel, which is true where the picture is visible and not black.
+/// Reads a file as one bool channel, which is true where the picture is visible and not black. In a JPEG, whose
+/// edges ring, black is up to half the brightest grey; one with a dimmer region besides is refused.
 Image read_mask(const std::filesystem::path& path, const ReadOptions& options = {});
 
 struct WriteOptions {

@@ -10,6 +10,7 @@
 #include "pixfuse/eval.hpp"
 #include "pixfuse/layout.hpp"
 #include "pixfuse/pointwise.hpp"
+#include "pixfuse/windows.hpp"
 
 namespace pixfuse {
 namespace io {
@@ -74,7 +75,12 @@ Image upright(const Image& stored, int orientation) {
     return Image::copy_of(Stream::cpu(), turn == 0 ? view : view.flip(flips[turn - 1]));
 }
 
-Image read_file(const std::filesystem::path& path, const ReadOptions& options) {
+struct Picture {
+    Image pixels;
+    bool is_jpeg;
+};
+
+Picture decode_file(const std::filesystem::path& path, const ReadOptions& options) {
     const Input input(path, options, [](Bytes start) { return decoder_for(start) != nullptr; });
     const Decoder decode = decoder_for(input.bytes());
     if (decode == nullptr) {
@@ -86,24 +92,49 @@ Image read_file(const std::filesystem::path& path, const ReadOptions& options) {
     if (page.encoding != Encoding::plain) {
         pixels = rgb_of_inks(pixels, page.encoding);
     }
-    return upright(pixels, page.orientation);
+    return {upright(pixels, page.orientation), decode == decode_jpeg};
+}
+
+Picture read_file(const std::filesystem::path& path, const ReadOptions& options) {
+    try {
+        return decode_file(path, options);
+    } catch (const OutOfMemory& error) {
+        throw OutOfMemory(fmt::format("[read] '{}' does not fit in memory: {}", path.string(), error.cause()));
+    } catch (const std::bad_alloc&) {
+        throw OutOfMemory(fmt::format("[read] '{}' does not fit in memory", path.string()));
+    }
+}
+
+/// JPEG leaves faint pixels beside every edge, so black is whatever is nearer to it than to the brightest. That ringing
+/// stays within a block of 16 pixels, so a dim pixel further out was drawn, and would be lost.
+Image mask_of_jpeg(const std::filesystem::path& path, const Image& picture) {
+    constexpr int block = 16, faintest_drawn = 8;
+    const Stream cpu = Stream::cpu();
+    const Expr grey = gray(picture);
+    Image selected = eval(cpu, grey * 2 > norm(grey, Norm::inf));
+    const Expr far_out = box_blur(selected, 2 * block + 1) == 0;
+    if (eval(cpu, count_nonzero(grey >= faintest_drawn, {.mask = far_out})).value() > 0) {
+        throw FileError(
+            fmt::format("[read] '{}' is a JPEG of several brightnesses, so what it selects is not clear: "
+                        "save the mask as a PNG",
+                        path.string()));
+    }
+    return selected;
 }
 
 }  // namespace
 }  // namespace io
 
 Image read(const std::filesystem::path& path, const ReadOptions& options) {
-    try {
-        return io::read_file(path, options);
-    } catch (const OutOfMemory& error) {
-        throw OutOfMemory(fmt::format("[read] '{}' does not fit in memory: {}", path.string(), error.what()));
-    } catch (const std::bad_alloc&) {
-        throw OutOfMemory(fmt::format("[read] '{}' does not fit in memory", path.string()));
-    }
+    return io::read_file(path, options).pixels;
 }
 
 Image read_mask(const std::filesystem::path& path, const ReadOptions& options) {
-    const Image picture = read(path, options);
+    const io::Picture file = io::read_file(path, options);
+    const Image& picture = file.pixels;
+    if (file.is_jpeg) {
+        return io::mask_of_jpeg(path, picture);
+    }
     const bool has_alpha = picture.channels() == 2 || picture.channels() == 4;
     const int colours = picture.channels() - (has_alpha ? 1 : 0);
     Expr selected = channel(picture, 0) != 0;
