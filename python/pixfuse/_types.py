@@ -138,6 +138,10 @@ class Comparison(NamedTuple):
     passed: Any
     ssim: Any
 
+    def __bool__(self) -> bool:
+        """Refuse, since a tuple is always true, and `assert compare(a, b)` would never fail."""
+        raise TypeError("a Comparison is neither true nor false: test its .passed")
+
 
 class CpuInfo(NamedTuple):
     """The instruction set in use, such as "AVX2", and the threads."""

@@ -135,3 +135,9 @@ def test_an_empty_image_selects_nothing(kind, shape):
     x = np.zeros(shape, "uint8")
     same(px.sum(kind.put(x)), x.sum(axis=sides(x)))
     assert tuple(px.sqrt(kind.put(x)).shape) == shape
+
+
+def test_a_comparison_is_not_taken_for_its_verdict():
+    found = px.compare(np.zeros((2, 2), "uint8"), np.ones((2, 2), "uint8"))
+    with pytest.raises(TypeError, match=r"\.passed"):
+        assert found
