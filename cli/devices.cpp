@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "command.hpp"
+#include "common/words.hpp"
 #include "pixfuse/device.hpp"
 
 namespace pixfuse::cli {
@@ -13,7 +14,7 @@ Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json
 Report list_devices() {
     const CpuInfo cpu = cpu_info();
     const CudaInfo cuda = cuda_info();
-    std::string text = fmt::format("cpu     {} thread{}, {}\n", cpu.threads, cpu.threads == 1 ? "" : "s", cpu.simd);
+    std::string text = fmt::format("cpu     {}, {}\n", counted(cpu.threads, "thread"), cpu.simd);
     Json gpus = Json::array();
     for (const GpuInfo& gpu : cuda.gpus) {
         const std::string device = name_of(Device::cuda(gpu.index));

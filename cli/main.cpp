@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
@@ -5,6 +7,8 @@
 #include <new>
 
 #include "command.hpp"
+#include "common/words.hpp"
+#include "pixfuse/error.hpp"
 
 namespace pixfuse::cli {
 namespace {
@@ -20,8 +24,7 @@ ExitStatus complain(std::string_view message) {
 }
 
 ExitStatus print(const Report& report, bool as_json) {
-    // A file's name need not be UTF-8.
-    std::cout << (as_json ? report.json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n' : report.text);
+    std::cout << (as_json ? json_text(report.json, 2) + '\n' : report.text);
     return std::cout.flush() ? report.status : complain("the output cannot be written");
 }
 
@@ -40,6 +43,9 @@ ExitStatus run(int count, char** arguments) {
         CLI::App& command = *app.add_subcommand(name);
         actions[name] = define(command);
         command.add_flag("--json", as_json, "Print JSON, in which a value that is not finite is null");
+    }
+    if (count > 1 && arguments[1][0] != '-' && !actions.contains(arguments[1])) {
+        return complain(fmt::format("there is no subcommand '{}': 'pixfuse --help' lists them", arguments[1]));
     }
     try {
         app.parse(count, arguments);
@@ -65,6 +71,8 @@ int main(int count, char** arguments) {
     std::signal(SIGXFSZ, SIG_IGN);
     try {
         return static_cast<int>(pixfuse::cli::run(count, arguments));
+    } catch (const pixfuse::Error& error) {
+        return static_cast<int>(pixfuse::cli::complain(error.cause()));
     } catch (const std::bad_alloc&) {
         return static_cast<int>(pixfuse::cli::complain("out of memory"));
     } catch (const std::exception& error) {

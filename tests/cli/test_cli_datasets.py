@@ -185,9 +185,9 @@ def test_a_line_that_names_no_file_is_a_failure(pixfuse):
         *[(("d", "--shard", shard), "--shard") for shard in ("4/4", "-1/4", "1", "0/0", "/2", "0/2x")],
         *[(("d", "--percentiles", percent), "--percentiles") for percent in ("101", "5,nan")],
         (("d", "--threads", "0"), "--threads"),
-        (("d", "--rows", "rows.xls"), ".csv, .jsonl"),
+        (("d", "--rows", "rows.xls"), ".csv or .jsonl"),
         (("d", "--plot", "absent/p.png"), "cannot be written: No such file"),
-        (("d/a.png", "--plot", "./d/a.png"), "would be overwritten"),
+        (("d/a.png", "--plot", "./d/a.png"), "is an input"),
         (("d", "--summary", "d/a.png"), "left as it is"),
     ],
 )

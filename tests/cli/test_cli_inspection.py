@@ -174,7 +174,7 @@ def test_the_heat_map_shows_the_worst_page_and_nan(pixfuse):
     ("option", "words"),
     [
         ("--heatmap=./b.png", "is an input"),
-        ("--heatmap=absent/heat.png", "folder does not exist"),
+        ("--heatmap=absent/heat.png", "cannot be written"),
         ("--report=b.png", ".html"),
         ("--min-ssim=98", "--min-ssim"),
         *[(f"--max-differing={limit}", "--max-differing") for limit in ("0.5", "-1", "101%", "%", "inf")],

@@ -114,9 +114,12 @@ def test_grey_rgb_and_opaque_rgba_of_one_picture_are_equal(pixfuse, device, cat,
     assert pixfuse.json("compare", "a.png", "b.png", "--device", device)["passed"]
 
 
-def test_an_opaque_alpha_does_not_dilute_the_error(pixfuse, cat):
+@pytest.mark.parametrize("first", ["RGB", "RGBA"])
+def test_an_opaque_alpha_does_not_dilute_the_error(pixfuse, cat, first):
+    Image.fromarray(cat).convert(first).save("a.png")
     Image.fromarray(cat // 2).convert("RGBA").save("b.png")
-    reported = pixfuse.json("compare", save("a.png", cat), "b.png", status=1)
+    assert pixfuse.json("compare", "a.png", "b.png", "--tolerance", "b.png", status=1)["differing"] > 0
+    reported = pixfuse.json("compare", "a.png", "b.png", status=1)
     assert_comparison(reported, cat, cat // 2, np.ones(cat.shape[:2], bool))
 
 
@@ -128,6 +131,21 @@ def test_a_transparent_pixel_differs_from_a_picture_without_alpha(pixfuse, devic
     tifffile.imwrite("b.tif", rgba, photometric="rgb")
     reported = pixfuse.json("compare", "a.tif", "b.tif", "--device", device, status=1)
     assert (reported["differing"], reported["inf"], reported["worst"]) == (1, opaque, {"x": 2, "y": 3})
+
+
+@pytest.mark.parametrize("colour", [255, 90, (255, 255, 255), (255, 0, 0)])
+def test_a_jpeg_mask_selects_what_was_drawn_and_not_its_ringing(pixfuse, cat, colour):
+    y, x = np.indices(cat.shape[:2])
+    drawn = np.hypot(x - 70, y - 60) < 33
+    Image.fromarray(np.multiply.outer(drawn, colour).astype(np.uint8)).save("mask.jpg", quality=75)
+    assert np.count_nonzero(Image.open("mask.jpg").convert("L")) > 1.1 * drawn.sum()
+    assert pixfuse.json("stats", save("a.png", cat), "--mask", "mask.jpg")["pixels"] == drawn.sum()
+
+
+def test_a_jpeg_mask_with_a_dim_region_is_refused(pixfuse, cat):
+    labels = np.zeros(cat.shape[:2], np.uint8)
+    labels[10:40, 10:40], labels[80:110, 100:150] = 255, 60
+    assert "save the mask as a PNG" in pixfuse.error("stats", save("a.png", cat), "--mask", save("mask.jpg", labels))
 
 
 @pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "LA", "RGBA"])

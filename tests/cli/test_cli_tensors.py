@@ -82,7 +82,7 @@ def test_one_of_several_pages_must_be_chosen(pixfuse, cat):
         (["--size", 4, "--mean", "1,2"], "mean must have 1 value or one for each of the 3"),
         (["--size", 4, "--filter", "area"], "pillow has no area filter"),
         (["--size", 4, "--dtype", "bfloat16"], "not one of float32, float16, uint8"),
-        (["--size", 4, "--preview", "cat.png"], "would be overwritten"),
+        (["--size", 4, "--preview", "cat.png"], "is an input"),
         (["--size", 4, "--preview", "missing/seen.png"], "cannot be written"),
         (["--size", 4, "--preview", "seen.png", "cut.png"], "cut.png"),
         (["--size", 4, "missing.png"], "missing.png"),

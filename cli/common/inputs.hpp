@@ -1,0 +1,57 @@
+#pragma once
+
+// The files that a subcommand measures, and the options that say how to read them and where to work.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "command.hpp"
+#include "pixfuse/expr.hpp"
+#include "pixfuse/io.hpp"
+
+namespace pixfuse::cli {
+
+struct Picture;
+
+struct InputOptions {
+    std::optional<std::string> mask;
+    std::string device = "cpu";
+    ReadOptions read;
+
+    void add_to(CLI::App& command);
+
+    [[nodiscard]] Stream new_stream() const;
+
+    /// A stream for each thread that is to take some of `files`, on `cores` or else on all. Cores that are left over
+    /// help with each file.
+    [[nodiscard]] std::vector<Stream> worker_streams(std::size_t files, int cores = 0) const;
+
+    /// The mask that was given: its only page, the chosen one, or all.
+    [[nodiscard]] Picture read_mask() const;
+
+    /// Another image that goes with the pictures, whose pages are chosen as the mask's are.
+    [[nodiscard]] Picture read_companion(const std::string& path) const;
+};
+
+struct Picture {
+    std::string path;
+    Image pages;  ///< On the CPU.
+
+    /// Such as "640 x 480, 3 channels of u8".
+    [[nodiscard]] std::string summary() const;
+};
+
+/// A mask has the size of the picture, and its pages or one page that serves each.
+void expect_mask_fits(const Picture& picture, const Picture& mask);
+
+/// Refuses two sizes, or unless any will do, two numbers of pages.
+void expect_same_extent(const Picture& a, const Picture& b, bool any_page_count = false);
+
+/// A mask or a tolerance image on `stream`'s device, with a page for each of the picture's.
+Image pages_for(const Picture& picture, const Picture& companion, const Stream& stream);
+
+/// The pages one below the other, so that one statistic covers them all.
+Image stacked(const Image& pages);
+
+}  // namespace pixfuse::cli

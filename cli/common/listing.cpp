@@ -1,0 +1,165 @@
+#include "common/listing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+#include <tuple>
+
+#include "common/paths.hpp"
+#include "pixfuse/file.hpp"
+
+namespace pixfuse::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Formats that cannot be read are here too, so that such pictures are reported, and not left out in silence.
+constexpr std::string_view image_extensions =
+    " .jpg .jpeg .jpe .jfif .png .apng .tif .tiff .webp .gif .bmp .pbm .pgm .ppm .pnm .pfm"
+    " .avif .heic .heif .jxl .jp2 .exr .hdr .tga .dcm ";
+
+// A label may well begin as a PNM file does.
+constexpr std::string_view label_extensions = " .txt .csv .tsv .json .jsonl .xml .yaml .yml .md ";
+
+Guess guess_of(const fs::path& path, bool is_regular) {
+    const std::string extension = ' ' + extension_of(path) + ' ';
+    if (path.filename().native().starts_with('.') || label_extensions.find(extension) != std::string_view::npos) {
+        return Guess::other;
+    }
+    if (image_extensions.find(extension) == std::string_view::npos) {
+        return is_regular ? Guess::unknown : Guess::other;
+    }
+    // Opening a pipe would block, whereas a broken link should be reported.
+    std::error_code error;
+    return !is_regular && fs::is_other(path, error) ? Guess::other : Guess::image;
+}
+
+std::string read_list(const std::string& name) {
+    try {
+        std::ifstream file;
+        file.exceptions(std::ios::failbit);
+        file.open(name == "-" ? "/dev/stdin" : name, std::ios::binary);
+        return {std::istreambuf_iterator<char>(file), {}};
+    } catch (const std::ios::failure&) {
+        throw FileError(fmt::format("the list '{}' cannot be read: {}", name, std::generic_category().message(errno)));
+    }
+}
+
+/// Calls `use` on each line, or on each name that `find -print0` wrote.
+template <class Use>
+void each_name(const std::string& list, const Use& use) {
+    using std::string_view_literals::operator""sv;
+    const std::string contents = read_list(list);
+    std::string_view text = contents;
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || text.find("\n\0"sv) != std::string_view::npos) {
+        throw FileError(fmt::format("the list '{}' is UTF-16, or not text: save it as UTF-8", list));
+    }
+    text.remove_prefix(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+    const std::string_view ends = text.find('\0') != std::string_view::npos ? "\0"sv : "\r\n"sv;
+    while (!text.empty()) {
+        const std::string_view name = text.substr(0, text.find_first_of(ends));
+        constexpr std::string_view space = " \t\r\n";
+        if (const std::size_t first = name.find_first_not_of(space); first != std::string_view::npos) {
+            // Space at either end is part of the name only if there is such a file.
+            const std::string_view bare = name.substr(first, name.find_last_not_of(space) + 1 - first);
+            std::error_code error;
+            use(std::string(bare != name && fs::exists(name, error) ? name : bare));
+        }
+        text.remove_prefix(std::min(name.size() + 1, text.size()));
+    }
+}
+
+}  // namespace
+
+std::uint64_t stable_hash(std::string_view bytes) {
+    std::uint64_t hash = 0;
+    for (const unsigned char byte : bytes) {
+        hash = (hash + byte + 1) * 0x9e3779b97f4a7c15;
+        hash ^= hash >> 32;
+    }
+    return hash;
+}
+
+bool Sources::is_lone_file() const {
+    std::error_code error;
+    return paths.size() == 1 && !list && !fs::is_directory(paths.front(), error);
+}
+
+Listing::Listing(const Sources& sources) : sources_(sources) {
+    if (sources.is_lone_file()) {
+        add(sources.paths.front(), Guess::image, fs::path(sources.paths.front()).lexically_normal());
+    } else {
+        for (const std::string& path : sources.paths) {
+            if (std::error_code error; !fs::exists(fs::symlink_status(path, error))) {
+                throw FileError(fmt::format("'{}' cannot be read: {}", path, error.message()));
+            }
+            add_named(path);
+        }
+    }
+    if (sources.list) {
+        each_name(*sources.list, [&](const std::string& name) { add_named(name); });
+    }
+    const auto identity = [](const Entry& entry) { return std::tie(entry.folder->first, entry.name); };
+    std::ranges::stable_sort(entries, {}, identity);
+    const auto is_same = [&](const Entry& a, const Entry& b) { return identity(a) == identity(b); };
+    entries.erase(std::unique(entries.begin(), entries.end(), is_same), entries.end());
+    std::erase_if(entries, [](const Entry& entry) { return !entry.in_shard; });
+}
+
+const Folders::value_type& Listing::folder_at(const fs::path& path) {
+    const auto [known, is_new] = spellings_.try_emplace(path / "");
+    if (is_new) {
+        known->second = &*folders_.try_emplace(real_folder(path), known->first).first;
+    }
+    return *known->second;
+}
+
+void Listing::add_named(const std::string& name) {
+    std::error_code error;
+    const fs::path path = name;
+    const fs::file_status status = fs::status(path, error);
+    if (fs::is_directory(status)) {
+        walk(path, "");
+    } else {
+        add(path, error ? Guess::image : guess_of(path, fs::is_regular_file(status)), path.lexically_normal());
+    }
+}
+
+/// `key` picks the shard. Within a folder it is relative, so machines may mount the folder in different places.
+void Listing::add(const fs::path& path, Guess guess, const std::string& key) {
+    const Shard shard = sources_.shard;
+    Entry entry{&folder_at(path.parent_path()), path.filename(), guess,
+                stable_hash(key) % shard.count == static_cast<std::uint64_t>(shard.index)};
+    if (!entry.name.starts_with(".pixfuse-") && !sources_.left_out.contains(entry.real())) {
+        entries.push_back(std::move(entry));
+    }
+}
+
+void Listing::walk(const fs::path& path, const std::string& key) {
+    const Folders::value_type& folder = folder_at(path);
+    if (!walked_.insert(&folder).second) {
+        return;
+    }
+    std::set<std::string> children;
+    try {
+        for (const fs::directory_entry& item : fs::directory_iterator(path)) {
+            const std::string name = item.path().filename();
+            std::error_code error;
+            if (name.starts_with('.') || !item.is_directory(error)) {
+                add(item.path(), guess_of(item.path(), item.is_regular_file(error)), key + name);
+            } else if (!item.is_symlink(error) || !folder.first.starts_with(real_folder(item.path()))) {
+                // A link to a folder above is a loop, and could lead out of the data set.
+                children.insert(name);
+            }
+        }
+    } catch (const fs::filesystem_error&) {
+        add(path.has_filename() ? path : path.parent_path(), Guess::image, key);
+    }
+    for (const std::string& name : children) {
+        walk(path / name, key + name + '/');
+    }
+}
+
+}  // namespace pixfuse::cli

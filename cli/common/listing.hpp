@@ -1,0 +1,76 @@
+#pragma once
+
+// The files to look at: what is in the folders and the list that a subcommand was given.
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace pixfuse::cli {
+
+/// What a file's name and type say, before it is opened.
+enum class Guess : std::uint8_t {
+    image,    ///< It must read, or it has failed.
+    unknown,  ///< It counts if its first bytes are an image's.
+    other,    ///< It is ignored.
+};
+
+/// Each folder's absolute path with no links in it, and the path by which it was first reached. Both end in a slash,
+/// unless the second is empty.
+using Folders = std::map<std::string, std::string>;
+
+struct Entry {
+    const Folders::value_type* folder;
+    std::string name;
+    Guess guess;
+    bool in_shard;
+
+    /// What identifies the file, however its folder was spelled.
+    [[nodiscard]] std::string real() const { return folder->first + name; }
+    [[nodiscard]] std::string shown() const { return folder->second + name; }
+};
+
+struct Shard {
+    int index = 0;
+    int count = 1;
+};
+
+struct Sources {
+    std::vector<std::string> paths;
+    std::optional<std::string> list;  ///< A file of names, or "-" for standard input.
+    Shard shard;
+    std::set<std::string> left_out;  ///< The `real_path`s of the run's own files.
+
+    /// Whether it is one file, named directly.
+    [[nodiscard]] bool is_lone_file() const;
+};
+
+/// Each file of the shard once, in the order of the real paths. A folder that cannot be listed is an entry too.
+class Listing {
+public:
+    explicit Listing(const Sources& sources);
+    Listing(const Listing&) = delete;
+    Listing& operator=(const Listing&) = delete;
+
+    std::vector<Entry> entries;
+
+private:
+    const Folders::value_type& folder_at(const std::filesystem::path& path);
+    void add_named(const std::string& name);
+    void add(const std::filesystem::path& path, Guess guess, const std::string& key);
+    void walk(const std::filesystem::path& path, const std::string& key);
+
+    const Sources& sources_;
+    Folders folders_;
+    std::map<std::string, const Folders::value_type*> spellings_;
+    std::set<const Folders::value_type*> walked_;
+};
+
+/// A hash that is the same on every machine and in every release.
+std::uint64_t stable_hash(std::string_view bytes);
+
+}  // namespace pixfuse::cli

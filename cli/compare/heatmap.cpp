@@ -1,0 +1,139 @@
+#include "compare/heatmap.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "pixfuse/eval.hpp"
+#include "pixfuse/layout.hpp"
+#include "pixfuse/pointwise.hpp"
+#include "pixfuse/statistics.hpp"
+
+namespace pixfuse::cli {
+namespace {
+
+std::int64_t shrink_factor(const Evidence& evidence, std::int64_t longest_side) {
+    return (std::max(evidence.b.shape().width, evidence.b.shape().height) - 1) / longest_side + 1;
+}
+
+/// Evaluates as u8, and reduces each block of `factor` by `factor` pixels to one on the CPU.
+Image shrunk(const Stream& stream, const Expr& x, std::int64_t factor, Reduction reduction) {
+    const Stream cpu = Stream::cpu();
+    Image image = eval(stream, cast(x, DType::u8)).to(cpu);
+    for (int side = 0; side < 2 && factor > 1; ++side) {
+        const std::int64_t width = image.width();
+        const Image rows(cpu, {(image.height() - 1) / factor + 1, width, image.channels()}, DType::u8);
+        for (std::int64_t y = 0; y < rows.height(); ++y) {
+            const Image band = image.crop({0, y * factor, width, std::min(factor, image.height() - y * factor)});
+            eval_into(cpu, rows.crop({0, y, width, 1}), reduce(band, reduction, Over::height));
+        }
+        image = rows.share(rows.view().transpose());
+    }
+    return image;
+}
+
+/// The samples that show as black and as white: the data range, or where it is not known, what B spans.
+Interval shown_span(const Evidence& evidence) {
+    if (evidence.b.dtype() == DType::u8) {
+        return {0, evidence.data_range.value_or(255)};
+    }
+    const auto [lows, highs] = eval(evidence.stream, min_max(where(isfinite(evidence.b), evidence.b, 0)));
+    const double low = std::min(std::ranges::min(lows.values()), 0.0);
+    // An opaque alpha would set the scale.
+    const double high =
+        evidence.b.shape().channels < 3 ? highs.value(0) : std::max({highs.value(0), highs.value(1), highs.value(2)});
+    return {low, evidence.data_range ? low + *evidence.data_range : high > low ? high : low + 1};
+}
+
+/// Grey or RGB from 0 to 255. Where there is alpha, a mid grey shows through.
+Expr shown(const Expr& x, Interval span) {
+    const int count = x.shape().channels;
+    const Expr colours = count < 3 ? channel(x, 0) : merge({channel(x, 0), channel(x, 1), channel(x, 2)});
+    Expr levels = clamp((colours - span.low) * (255 / (span.high - span.low)), 0.0, 255.0);
+    if (count != 2 && count != 4) {
+        return levels;
+    }
+    return 128 + (levels - 128) * clamp(channel(x, count - 1) / opaque(x.dtype()), 0.0, 1.0);
+}
+
+/// The largest difference among a pixel's channels that passes the tolerance, or 0.
+Expr excess_of(const Evidence& evidence) {
+    const Expr difference = absdiff(evidence.a, evidence.b);
+    const Expr excess = where(difference <= evidence.tolerance, 0, difference);
+    Expr largest = channel(excess, 0);
+    for (int c = 1; c < excess.shape().channels; ++c) {
+        largest = maximum(largest, channel(excess, c));
+    }
+    return evidence.mask.has_value() ? where(evidence.mask, largest, 0) : largest;
+}
+
+/// `heat` runs from 0 to 1.
+Expr heat_colour(const Expr& heat) {
+    constexpr int steps = heat_colours.size() - 1;
+    std::vector<Expr> colour(heat_colours[0].begin(), heat_colours[0].end());
+    for (int step = 0; step < steps; ++step) {
+        const Expr along = clamp(heat * steps - step, 0.0, 1.0);
+        for (int c = 0; c < 3; ++c) {
+            colour[c] = colour[c] + along * (heat_colours[step + 1][c] - heat_colours[step][c]);
+        }
+    }
+    return merge(colour);
+}
+
+/// Cyan is far from every heat colour, and a black rim sets it off.
+void draw_ring(const Image& picture, std::int64_t x, std::int64_t y) {
+    const auto at = picture.view<std::uint8_t, 3>();
+    const std::int64_t side = std::max(picture.width(), picture.height());
+    const double radius = std::clamp(side / 45.0, 6.0, 400.0);
+    const double half_width = std::max(radius / 14, 0.75);
+    const auto reach = static_cast<std::int64_t>(radius + 2 * half_width + 2);
+    constexpr int cyan[] = {0, 255, 255};
+    for (auto row = std::max<std::int64_t>(y - reach, 0); row < std::min(y + reach + 1, at.height()); ++row) {
+        for (auto column = std::max<std::int64_t>(x - reach, 0); column < std::min(x + reach + 1, at.width());
+             ++column) {
+            const double distance = std::abs(std::hypot(column - x, row - y) - radius);
+            const auto cover = [&](double width) { return std::clamp(width + 0.5 - distance, 0.0, 1.0); };
+            for (int c = 0; c < 3; ++c) {
+                const double rimmed = at(row, column, c) * (1 - cover(2 * half_width));
+                at(row, column, c) = static_cast<std::uint8_t>(std::lerp(rimmed, cyan[c], cover(half_width)));
+            }
+        }
+    }
+}
+
+}  // namespace
+
+HeatMap draw_heat_map(const Evidence& evidence, std::int64_t longest_side) {
+    const Stream& stream = evidence.stream;
+    const std::int64_t factor = shrink_factor(evidence, longest_side);
+    const Expr excess = excess_of(evidence);
+    const auto extremes = min_max_loc(excess);
+    const auto [worst, place, finite] =
+        eval(stream, extremes.max, extremes.max_loc, norm(where(isfinite(excess), excess, 0), Norm::inf));
+    const double hottest = finite.value();
+
+    // 0 is a pixel that passes, and NaN and Inf are as hot as can be.
+    const Expr level = where(isfinite(excess), 1 + excess / (hottest > 0 ? hottest : 1) * 254, 255.0);
+    const Image levels = shrunk(stream, where(excess == 0, 0.0, level), factor, Reduction::max);
+    const Expr dimming = evidence.mask.has_value() ? where(evidence.mask, 0.35, 0.14) : Expr(0.35);
+    const Image backdrop =
+        shrunk(stream, gray(shown(evidence.b, shown_span(evidence))) * dimming, factor, Reduction::mean);
+
+    // The faintest differences let the reference show through, since noise can cover all of it.
+    const Expr heat = (levels - 1) / 254;
+    const Expr opacity = where(levels, minimum(0.55 + 3 * heat, 1.0), 0.0);
+    const Image picture = eval(Stream::cpu(), cast(backdrop + (heat_colour(heat) - backdrop) * opacity, DType::u8));
+    if (worst.value() != 0) {
+        draw_ring(picture, static_cast<std::int64_t>(place.x.value()) / factor,
+                  static_cast<std::int64_t>(place.y.value()) / factor);
+    }
+    return {picture, hottest};
+}
+
+std::array<Image, 2> draw_previews(const Evidence& evidence, std::int64_t longest_side) {
+    const Interval span = shown_span(evidence);
+    const std::int64_t factor = shrink_factor(evidence, longest_side);
+    return {shrunk(evidence.stream, shown(evidence.a, span), factor, Reduction::mean),
+            shrunk(evidence.stream, shown(evidence.b, span), factor, Reduction::mean)};
+}
+
+}  // namespace pixfuse::cli

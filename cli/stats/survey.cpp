@@ -1,0 +1,244 @@
+#include "stats/survey.hpp"
+
+#include <fmt/format.h>
+#include <malloc.h>
+
+#include <csignal>
+#include <iostream>
+
+#include "common/memory_budget.hpp"
+#include "common/ordered_pool.hpp"
+#include "common/progress.hpp"
+#include "common/stop_signal.hpp"
+#include "stats/resume.hpp"
+#include "stats/rows.hpp"
+
+namespace pixfuse::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// What became of one file. With neither a stamp nor an error, it is not an image.
+struct Outcome {
+    Summary summary;
+    std::string rows;
+    std::optional<FileLog::Stamp> stamp;
+    std::string error;
+};
+
+std::string settings_of(const ReadOptions& options, const std::optional<Picture>& mask) {
+    std::string words = options.page ? fmt::format("page {}", *options.page) : "every page";
+    if (mask) {
+        const Image dense(Stream::cpu(), mask->pages.shape(), DType::boolean);
+        copy(Stream::cpu(), dense, mask->pages);
+        const std::string_view bytes(static_cast<const char*>(dense.view().data), dense.shape().samples());
+        words += fmt::format(" under a mask of {} x {} ({:016x})", dense.width(), dense.height(), stable_hash(bytes));
+    }
+    return words;
+}
+
+class Surveyor {
+public:
+    explicit Surveyor(const SurveyOptions& options) : options_(options), is_lone_(options.sources.is_lone_file()) {
+        if (options.inputs.mask) {
+            mask_ = options.inputs.read_mask();
+        }
+        result_.device = options.inputs.new_stream().device();
+    }
+
+    Survey run() {
+        open_summary();
+        Listing listing(options_.sources);
+        if (const std::string warning = skip_counted(log(), listing.entries); !warning.empty()) {
+            std::cerr << "pixfuse: " << warning << '\n';
+        }
+        open_rows();
+        read_all(listing.entries);
+        if (log().counted.empty() && log().failed.empty() && log().pending == 0 && log().shards.empty()) {
+            throw FileError(fmt::format("found no images, and ignored {} other file(s)", log().ignored.size()));
+        }
+        save();
+        if (stop_signal != 0) {
+            std::cerr << fmt::format("pixfuse: stopped with {} files to go; --resume continues\n", log().pending);
+            std::raise(stop_signal);
+        }
+        return std::move(result_);
+    }
+
+private:
+    FileLog& log() { return result_.summary.files; }
+
+    void open_summary() {
+        const std::string settings = settings_of(options_.inputs.read, mask_);
+        if (options_.resume && stamp_of(*options_.summary)) {
+            result_.summary = Summary::load(*options_.summary);
+            if (log().counted.empty() && result_.summary.images() > 0) {
+                throw FileError(fmt::format("'{}' does not say which files it counted, so it cannot be resumed",
+                                            *options_.summary));
+            }
+            if (!log().counted.empty() && log().settings != settings) {
+                throw FileError(fmt::format("'{}' counted {}, but this run would count {}", *options_.summary,
+                                            log().settings, settings));
+            }
+        } else if (options_.summary) {
+            check_replaceable(*options_.summary);
+        }
+        log().settings = settings;
+        if (const Shard shard = options_.sources.shard; shard.count > 1) {
+            log().shards.emplace(shard.index, shard.count);
+        } else {
+            log().shards.clear();
+        }
+    }
+
+    void open_rows() {
+        if (!options_.rows) {
+            return;
+        }
+        const std::string name = std::filesystem::path(*options_.rows).filename();
+        const std::int64_t kept = log().counted.empty() ? 0 : log().rows_bytes;
+        const std::int64_t present = stamp_of(*options_.rows).value_or(FileLog::Stamp{}).bytes;
+        if (!log().counted.empty() && (log().rows_name != name || present < kept)) {
+            throw FileError(
+                fmt::format("'{}' lacks the rows of files that '{}' has counted: resume without --rows, or "
+                            "start again",
+                            *options_.rows, *options_.summary));
+        }
+        log().rows_name = name;
+        rows_.emplace(*options_.rows, kept, options_.data_range);
+    }
+
+    void read_all(const std::vector<Entry>& entries) {
+        const std::vector<Stream> streams = options_.inputs.worker_streams(entries.size(), options_.threads);
+        if (options_.summary) {
+            catch_stop_signals();
+        }
+        // Otherwise malloc returns each image's pages to the system, and the next one faults them in again.
+        mallopt(M_MMAP_THRESHOLD, 32 << 20);
+        mallopt(M_TRIM_THRESHOLD, 64 << 20);
+        log().pending = std::ssize(entries);
+        stamps_.reserve(entries.size());
+        ProgressLine progress(entries.size());
+        run_in_order(
+            entries.size(), streams.size(),
+            [&](std::size_t index, std::size_t thread) { return examine(entries[index], streams[thread]); },
+            [&](std::size_t index, const Outcome& outcome) { record(entries[index], outcome); },
+            [&] {
+                log_names(entries);
+                progress.show(stamps_.size(), log().failed.size());
+                if (options_.summary && Clock::now() >= next_save_) {
+                    save();
+                }
+                return stop_signal == 0;
+            });
+        log_names(entries);
+    }
+
+    Outcome examine(const Entry& entry, const Stream& stream) {
+        const auto failure = [&](const Error& error) {
+            if (is_lone_) {
+                throw;
+            }
+            return Outcome{{}, {}, {}, std::string(error.cause())};
+        };
+        try {
+            return entry.guess == Guess::other ? Outcome{} : measure(entry.shown(), stream);
+        } catch (const NotAnImage& error) {
+            return entry.guess == Guess::unknown ? Outcome{} : failure(error);
+        } catch (const FileError& error) {
+            return failure(error);
+        } catch (const InvalidArgument& error) {
+            return failure(error);
+        } catch (const OutOfMemory& error) {
+            return failure(error);
+        }
+    }
+
+    Outcome measure(const std::string& path, const Stream& stream) {
+        Outcome outcome;
+        outcome.stamp = stamp_of(path).value_or(FileLog::Stamp{});
+        MemoryBudget::Lease lease(budget_);
+        ReadOptions reading = options_.inputs.read;
+        reading.before_allocating = [&](std::int64_t bytes) { lease.take(bytes); };
+        const Picture picture{path, read(path, reading)};
+        if (mask_) {
+            expect_mask_fits(picture, *mask_);
+        }
+        const auto page_of = [&](const Image& pages, std::int64_t page) {
+            return pages.item(page % pages.batch()).to(stream);
+        };
+        for (std::int64_t page = 0; page < picture.pages.batch(); ++page) {
+            const Image pixels = page_of(picture.pages, page);
+            const Expr mask = mask_ ? page_of(mask_->pages, page) : Expr();
+            Summary one;
+            one.add(stream, pixels, {mask});
+            if (rows_) {
+                outcome.rows += rows_->format({path, reading.page.value_or(page), pixels.shape(), one.groups().front(),
+                                               sharpness_of(stream, pixels, mask)});
+            }
+            if (page == 0) {
+                outcome.summary = std::move(one);
+            } else {
+                outcome.summary.merge(one);
+            }
+        }
+        if (is_lone_) {
+            result_.lone = picture;
+        }
+        return outcome;
+    }
+
+    void record(const Entry& entry, const Outcome& outcome) {
+        stamps_.push_back(outcome.stamp);
+        if (!outcome.error.empty()) {
+            log().failed[entry.real()] = {entry.shown(), outcome.error};
+        } else if (outcome.stamp) {
+            result_.summary.merge(outcome.summary);
+            if (rows_) {
+                rows_->append(outcome.rows);
+            } else {
+                log().rows_name.clear();
+            }
+        }
+    }
+
+    /// Names last for the whole run. If workers allocated them, each would pin the hole that an image had left.
+    void log_names(const std::vector<Entry>& entries) {
+        for (std::size_t index = entries.size() - log().pending; index < stamps_.size(); ++index, --log().pending) {
+            std::string real = entries[index].real();
+            if (stamps_[index]) {
+                log().counted.emplace_hint(log().counted.end(), std::move(real), *stamps_[index]);
+            } else if (!log().failed.contains(real)) {
+                log().ignored.insert(std::move(real));
+            }
+        }
+    }
+
+    /// The rows reach the disk first, so that a summary never claims rows that a kill has lost.
+    void save() {
+        const Clock::time_point start = Clock::now();
+        if (rows_) {
+            log().rows_bytes = rows_->flush();
+        }
+        if (options_.summary) {
+            result_.summary.save(*options_.summary);
+        }
+        // The list of names grows, but saving it stays a fiftieth of the run.
+        next_save_ = start + std::max<Clock::duration>(std::chrono::seconds(1), 50 * (Clock::now() - start));
+    }
+
+    const SurveyOptions& options_;
+    bool is_lone_;
+    std::optional<Picture> mask_;
+    MemoryBudget budget_{decoded_bytes_at_once};
+    std::optional<RowFile> rows_;
+    std::vector<std::optional<FileLog::Stamp>> stamps_;  ///< Of the entries that are done.
+    Clock::time_point next_save_ = Clock::now();
+    Survey result_;
+};
+
+}  // namespace
+
+Survey survey(const SurveyOptions& options) { return Surveyor(options).run(); }
+
+}  // namespace pixfuse::cli

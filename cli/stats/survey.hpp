@@ -1,0 +1,33 @@
+#pragma once
+
+// One run of `stats`: list the files, decode and measure them in parallel, and save the summary as it grows.
+
+#include <optional>
+#include <string>
+
+#include "common/inputs.hpp"
+#include "common/listing.hpp"
+#include "pixfuse/summary.hpp"
+
+namespace pixfuse::cli {
+
+struct SurveyOptions {
+    Sources sources;
+    InputOptions inputs;
+    std::optional<std::string> summary;
+    bool resume = false;
+    std::optional<std::string> rows;
+    std::optional<double> data_range;
+    int threads = 0;  ///< 0 for one a core.
+};
+
+struct Survey {
+    Summary summary;
+    std::optional<Picture> lone;  ///< The only file, if that is what was asked for.
+    Device device;
+};
+
+/// A file that fails is logged and skipped, but a lone file's failure is thrown.
+Survey survey(const SurveyOptions& options);
+
+}  // namespace pixfuse::cli
