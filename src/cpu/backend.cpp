@@ -31,7 +31,7 @@ std::unique_ptr<ir::Kernel> make_sweep(const ir::Stage& stage) {
 class CpuKernel final : public ir::Kernel {
 public:
     explicit CpuKernel(const ir::Stage& stage)
-        : stage_(stage), sweep_(stage.has_regions ? make_region_sweep(make_sweep(stage)) : make_sweep(stage)) {}
+        : stage_(stage), sweep_(stage.has_regions ? make_region_sweep(stage, make_sweep(stage)) : make_sweep(stage)) {}
     ~CpuKernel() override { delete other_.load(); }
 
     [[nodiscard]] std::size_t scratch_bytes(const ir::Arguments& arguments) const override {

@@ -214,9 +214,12 @@ bool Interpreter::weave(const Operand& operand, const ir::Plane& plane, const Ti
 void Interpreter::load(const Operand& operand, const Tile& tile) {
     const ir::Plane& plane = arguments_.loads[operand.index];
     if (!operand.access.sampling.plain()) {
+        Tile placed = tile;
+        placed.x += arguments_.place_x;
+        placed.y += arguments_.place_y;
         for (const Operand::Channel& channel : operand.channels) {
             registers_[channel.value] = home(channel.value);
-            load_paired(operand, plane, tile, channel.index, home(channel.value));
+            load_paired(operand, plane, placed, channel.index, home(channel.value));
         }
         return;
     }

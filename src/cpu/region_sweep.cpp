@@ -9,7 +9,8 @@ namespace {
 
 class RegionSweep final : public ir::Kernel {
 public:
-    explicit RegionSweep(std::unique_ptr<ir::Kernel> whole) : whole_(std::move(whole)) {}
+    RegionSweep(const ir::Stage& stage, std::unique_ptr<ir::Kernel> whole)
+        : accesses_(stage.loads), whole_(std::move(whole)) {}
 
     [[nodiscard]] std::size_t scratch_bytes(const ir::Arguments& arguments) const override {
         return planes_bytes(arguments) + whole_->scratch_bytes(one_image(arguments));
@@ -25,10 +26,13 @@ public:
         for (int item = 0; item < arguments.batch; ++item) {
             const ir::Region region =
                 arguments.regions->at(item, static_cast<int>(arguments.height), static_cast<int>(arguments.width));
-            std::ranges::transform(arguments.loads, loads.begin(), [&](const ir::Plane& plane) {
-                const Strides& by = plane.strides;
-                return ir::Plane{plane.data + region.frame * by.batch + region.y * by.row + region.x * by.pixel, by};
-            });
+            std::ranges::transform(
+                arguments.loads, accesses_, loads.begin(), [&](const ir::Plane& plane, const ir::Access& access) {
+                    const Strides& by = plane.strides;
+                    // A box may start inside a pair of pixels, so those are found from its place.
+                    const std::int64_t corner = access.sampling.plain() ? region.y * by.row + region.x * by.pixel : 0;
+                    return ir::Plane{plane.data + region.frame * by.batch + corner, by};
+                });
             std::ranges::transform(arguments.outputs, outputs.begin(), [&](const ir::Plane& plane) {
                 return ir::Plane{plane.data + item * plane.strides.batch, plane.strides};
             });
@@ -51,13 +55,14 @@ private:
         return arguments;
     }
 
+    std::vector<ir::Access> accesses_;
     std::unique_ptr<ir::Kernel> whole_;
 };
 
 }  // namespace
 
-std::unique_ptr<ir::Kernel> make_region_sweep(std::unique_ptr<ir::Kernel> whole) {
-    return std::make_unique<RegionSweep>(std::move(whole));
+std::unique_ptr<ir::Kernel> make_region_sweep(const ir::Stage& stage, std::unique_ptr<ir::Kernel> whole) {
+    return std::make_unique<RegionSweep>(stage, std::move(whole));
 }
 
 }  // namespace pixfuse::cpu
