@@ -15,14 +15,14 @@ std::string name_of_target(std::int64_t target) { return target == HWY_AVX3 ? "A
 
 const std::vector<std::int64_t>& usable_targets() {
     // Kept from the first call, because choosing a target hides the others. Highway may call the fallback EMU128.
-    static const auto usable = [] {
+    static const auto& usable = *new auto([] {
         std::vector<std::int64_t> list;
         for (std::int64_t rest = (hwy::SupportedTargets() | HWY_STATIC_TARGET) & HWY_TARGETS; rest != 0;
              rest &= rest - 1) {
             list.push_back(rest & -rest);
         }
         return list;
-    }();
+    }());
     return usable;
 }
 

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "core/fail.hpp"
+#include "core/per_thread.hpp"
 #include "cpu/samples.hpp"
 #include "pixfuse/device.hpp"
 
@@ -48,11 +49,6 @@ std::atomic<int> thread_limit = 0;
 bool forked = false;
 [[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
 
-Workspace& thread_workspace() {
-    thread_local Workspace workspace;
-    return workspace;
-}
-
 tbb::task_arena& arena() {
     // Never destroyed: other threads may still be running at exit, and a forked child must not touch it.
     static auto* const instance = new tbb::task_arena();
@@ -62,7 +58,7 @@ tbb::task_arena& arena() {
 }  // namespace
 
 Worker::Worker(std::span<Share> shares, std::size_t own, std::int64_t grain)
-    : shares_(shares), own_(own), grain_(grain), workspace_(thread_workspace()) {}
+    : shares_(shares), own_(own), grain_(grain), workspace_(per_thread<Workspace>()) {}
 
 bool Worker::claim() {
     for (; drained_ < shares_.size(); ++drained_) {

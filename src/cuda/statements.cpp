@@ -59,10 +59,10 @@ std::string expression(const ir::Stage& stage, const Instruction& instruction) {
 
 /// Which values can be had for the whole group at once: loads, and the byte operations of kernels/lanes.cuh on them.
 std::vector<bool> find_whole(const ir::Stage& stage) {
-    static const std::set<Opcode> bytewise{Opcode::scalar,  Opcode::constant, Opcode::convert, Opcode::absdiff,
-                                           Opcode::min,     Opcode::max,      Opcode::eq,      Opcode::ne,
-                                           Opcode::lt,      Opcode::le,       Opcode::bit_and, Opcode::bit_or,
-                                           Opcode::bit_xor, Opcode::select};
+    static const auto& bytewise =
+        *new std::set<Opcode>{Opcode::scalar,  Opcode::constant, Opcode::convert, Opcode::absdiff, Opcode::min,
+                              Opcode::max,     Opcode::eq,       Opcode::ne,      Opcode::lt,      Opcode::le,
+                              Opcode::bit_and, Opcode::bit_or,   Opcode::bit_xor, Opcode::select};
     const auto is_byte = [](const Instruction& x) { return x.dtype == DType::u8 || x.dtype == DType::boolean; };
     std::vector<bool> whole;
     for (const Instruction& instruction : stage.prologue) {

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "core/fail.hpp"
+#include "core/per_thread.hpp"
 #include "graph/core.hpp"
 #include "graph/pointwise.hpp"
 #include "graph/sink.hpp"
@@ -40,7 +41,7 @@ std::shared_ptr<const ir::WindowSpec> spec_for(const Window& window, DType dtype
     const auto [height, width] = window.size;
     const std::tuple key{height, width, window.sigma, window.whole, dtype, shape.batch, shape.height, shape.width};
     using Entry = std::pair<std::remove_const_t<decltype(key)>, std::shared_ptr<const ir::WindowSpec>>;
-    thread_local std::array<Entry, 8> recent;
+    auto& recent = per_thread<std::array<Entry, 8>>();
     auto* found = std::ranges::find(recent, key, &Entry::first);
     if (found == recent.end()) {
         *--found = {key, window.sigma == 0
