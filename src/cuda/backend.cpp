@@ -1,45 +1,24 @@
 #include "cuda/backend.hpp"
 
 #include <array>
-#include <mutex>
-#include <vector>
+#include <atomic>
 
 #include "core/fail.hpp"
+#include "cuda/event.hpp"
 #include "cuda/kernel.hpp"
 
 namespace pixfuse::cuda {
 namespace {
 
-class OwnedEvent {
-public:
-    OwnedEvent(const Gpu& gpu, unsigned flags) : gpu_(gpu) {
-        check(InContext(gpu)->cuEventCreate(&event_, flags), "create an event");
-    }
-    OwnedEvent(const OwnedEvent&) = delete;
-    OwnedEvent& operator=(const OwnedEvent&) = delete;
-    ~OwnedEvent() {
-        if (driver_is_alive()) {
-            InContext(gpu_)->cuEventDestroy(event_);
-        }
-    }
-
-    void record(NativeStream stream) { check(InContext(gpu_)->cuEventRecord(event_, stream), "record an event"); }
-    [[nodiscard]] Event get() const { return event_; }
-
-private:
-    const Gpu& gpu_;
-    Event event_ = nullptr;
-};
-
 class EventClock final : public ir::Clock {
 public:
-    EventClock(const Gpu& gpu, NativeStream stream) : gpu_(gpu), stream_(stream), start_(gpu, 0), end_(gpu, 0) {}
+    explicit EventClock(const Backend& backend) : backend_(backend), start_(backend.gpu(), 0), end_(backend.gpu(), 0) {}
 
-    void start() override { start_.record(stream_); }
+    void start() override { start_.record(backend_.native()); }
 
     double elapsed_seconds() override {
-        end_.record(stream_);
-        const OutsideCapture api(gpu_);
+        end_.record(backend_.native());
+        const OutsideCapture api(backend_.gpu());
         float milliseconds = 0;
         check(api->cuEventSynchronize(end_.get()), "wait for the stream");
         check(api->cuEventElapsedTime(&milliseconds, start_.get(), end_.get()), "read the timer");
@@ -47,36 +26,17 @@ public:
     }
 
 private:
-    const Gpu& gpu_;
-    NativeStream stream_;
+    const Backend& backend_;
     OwnedEvent start_;
     OwnedEvent end_;
 };
 
-/// Memory that destroyed graphs have let go of. CUDA's callback may not call CUDA, so a later call releases it.
-class Orphans {
-public:
-    static void adopt(void* held) {
-        const std::unique_ptr<std::shared_ptr<void>> memory(static_cast<std::shared_ptr<void>*>(held));
-        const std::lock_guard lock(instance().mutex_);
-        instance().memory_.push_back(std::move(*memory));
-    }
-
-    static void release() {
-        std::vector<std::shared_ptr<void>> memory;
-        const std::lock_guard lock(instance().mutex_);
-        memory.swap(instance().memory_);
-    }
-
-private:
-    static Orphans& instance() {
-        static Orphans& orphans = *new Orphans;
-        return orphans;
-    }
-
-    std::mutex mutex_;
-    std::vector<std::shared_ptr<void>> memory_;
-};
+/// Unlike the system's, it is never reused.
+std::uint64_t thread_number() {
+    static std::atomic<std::uint64_t> count = 0;
+    thread_local const std::uint64_t number = ++count;
+    return number;
+}
 
 bool is_capturing(const InContext& api, NativeStream stream) {
     int status = 0;
@@ -91,17 +51,30 @@ Backend::Backend(const Gpu& gpu, unsigned flags) : gpu_(gpu), owns_stream_(true)
     make_tickets();
 }
 
-Backend::Backend(const Gpu& gpu, NativeStream stream, bool lasting) : gpu_(gpu), stream_(stream) {
+Backend::Backend(const Gpu& gpu, NativeStream stream, bool lasting)
+    : gpu_(gpu),
+      stream_(stream),
+      is_transient_(!lasting),
+      thread_(reinterpret_cast<std::uintptr_t>(stream) == stream_per_thread ? thread_number() : 0) {
     if (lasting) {
+        gpu.check_owns(stream);
         make_tickets();
     }
 }
 
 Backend::~Backend() {
-    if (owns_stream_ && driver_is_alive()) {
+    if (owns_stream_) {
         release(tickets_);
-        OutsideCapture(gpu_)->cuStreamDestroy(stream_);
+        clean_up([&] {
+            kept_.hand_over(gpu_, stream_);
+            OutsideCapture(gpu_)->cuStreamDestroy(stream_);
+        });
     }
+}
+
+NativeStream Backend::native() const {
+    // The handle of a thread's default stream means another stream on each thread. The legacy one is ordered with all.
+    return thread_ == 0 || thread_ == thread_number() ? stream_ : nullptr;
 }
 
 void Backend::make_tickets() {
@@ -125,46 +98,69 @@ std::unique_ptr<ir::Kernel> Backend::make_kernel(const ir::Stage& stage) const {
     return cuda::make_kernel(gpu_, stage);
 }
 
-std::unique_ptr<ir::Clock> Backend::make_clock() { return std::make_unique<EventClock>(gpu_, stream_); }
+std::unique_ptr<ir::Clock> Backend::make_clock() { return std::make_unique<EventClock>(*this); }
 
 void* Backend::allocate(std::size_t bytes) {
-    Orphans::release();
+    release_kept();
     if (bytes > gpu_.info.memory_bytes) {
         return nullptr;
     }
-    Address address = 0;
-    const Result result = OutsideCapture(gpu_)->cuMemAllocFromPoolAsync(&address, bytes, gpu_.pool, stream_);
-    if (result == error_out_of_memory) {
-        return nullptr;
+    const OutsideCapture api(gpu_);
+    for (int attempt = 0; attempt < 2; ++attempt) {
+        Address address = 0;
+        if (const Result result = api->cuMemAllocFromPoolAsync(&address, bytes, gpu_.pool, native());
+            result != error_out_of_memory) {
+            check(result, "allocate memory");
+            return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr): the driver's form of it.
+        }
+        // Released blocks count as in use until the host has seen the stream pass them. What a failed attempt has
+        // mapped goes back too, for other libraries.
+        synchronize();
+        check(api->cuMemPoolTrimTo(gpu_.pool, 0), "release memory");
     }
-    check(result, "allocate memory");
-    return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr): the driver's form of a pointer.
+    return nullptr;
 }
 
 void Backend::release(void* data) noexcept {
-    if (data != nullptr && driver_is_alive()) {
-        OutsideCapture(gpu_)->cuMemFreeAsync(address_of(data), stream_);
+    if (data != nullptr) {
+        clean_up([&] { OutsideCapture(gpu_)->cuMemFreeAsync(address_of(data), native()); });
     }
 }
 
-void Backend::synchronize() { check(OutsideCapture(gpu_)->cuStreamSynchronize(stream_), "wait for the stream"); }
+void Backend::synchronize() { check(OutsideCapture(gpu_)->cuStreamSynchronize(native()), "wait for the stream"); }
 
 void Backend::wait_for(ir::Backend& other) {
     if (auto* earlier = dynamic_cast<Backend*>(&other)) {
         OwnedEvent event(earlier->gpu_, event_disable_timing);
-        event.record(earlier->stream_);
-        check(InContext(gpu_)->cuStreamWaitEvent(stream_, event.get(), 0), "order two streams");
+        event.record(earlier->native());
+        check(InContext(gpu_)->cuStreamWaitEvent(native(), event.get(), 0), "order two streams");
     }
 }
 
-bool Backend::capturing() const { return is_capturing(InContext(gpu_), stream_); }
+bool Backend::capturing() const { return is_capturing(InContext(gpu_), native()); }
+
+std::optional<std::uint64_t> Backend::capture() const {
+    const InContext api(gpu_);
+    int status = 0;
+    const Result result = api->cuStreamIsCapturing(native(), &status);
+    if (result == error_capture_implicit) {
+        return unusable;
+    }
+    check(result, "use the stream");
+    if (status == 0) {
+        return {};
+    }
+    std::uint64_t id = 0;
+    check(api->cuStreamGetCaptureInfo(native(), &status, &id, nullptr, nullptr, nullptr), "query the capture");
+    return status == capture_active ? id : unusable;
+}
 
 void Backend::transfer(const Transfer& transfer) {
     const InContext api(gpu_);
     const auto& [destination, source, destination_pitch, source_pitch, row_bytes, rows, upload] = transfer;
     if (rows == 1) {
-        check(upload ? api->cuMemcpyHtoDAsync(address_of(destination), source, row_bytes, stream_)
-                     : api->cuMemcpyDtoHAsync(destination, address_of(source), row_bytes, stream_),
+        check(upload ? api->cuMemcpyHtoDAsync(address_of(destination), source, row_bytes, native())
+                     : api->cuMemcpyDtoHAsync(destination, address_of(source), row_bytes, native()),
               "copy pixels");
         return;
     }
@@ -176,7 +172,7 @@ void Backend::transfer(const Transfer& transfer) {
     };
     const Copy2D copy{side(source, source_pitch, upload), side(destination, destination_pitch, !upload), row_bytes,
                       rows};
-    check(api->cuMemcpy2DAsync(&copy, stream_), "copy pixels");
+    check(api->cuMemcpy2DAsync(&copy, native()), "copy pixels");
 }
 
 void Backend::launch(const Launch& launch) {
@@ -185,12 +181,11 @@ void Backend::launch(const Launch& launch) {
              launch.blocks);
     }
     // Every kernel waits for the one before it, and only then touches memory: see `wait_for_earlier_work`.
-
     LaunchAttribute overlap{.id = launch_programmatic_serialization, .value = {1}};
     const LaunchConfig config{.grid = {static_cast<unsigned>(launch.blocks), 1, 1},
                               .block = {static_cast<unsigned>(launch.threads), 1, 1},
                               .shared_bytes = static_cast<unsigned>(launch.shared_bytes),
-                              .stream = stream_,
+                              .stream = native(),
                               .attributes = &overlap,
                               .attribute_count = gpu_.overlaps_launches ? 1U : 0U};
     std::array parameters{launch.parameters};
@@ -201,21 +196,16 @@ unsigned* Backend::tickets(bool capturing, std::byte* spare) {
     if (tickets_ != nullptr && !capturing) {
         return tickets_;
     }
-    check(InContext(gpu_)->cuMemsetD32Async(address_of(spare), 0, ticket_count, stream_), "clear memory");
+    check(InContext(gpu_)->cuMemsetD32Async(address_of(spare), 0, ticket_count, native()), "clear memory");
     return reinterpret_cast<unsigned*>(spare);
 }
 
-void Backend::keep_with_capture(std::shared_ptr<void> memory) {
-    const InContext api(gpu_);
-    int status = 0;
-    Graph graph = nullptr;
-    check(api->cuStreamGetCaptureInfo(stream_, &status, nullptr, &graph, nullptr, nullptr), "query the capture");
-    auto held = std::make_unique<std::shared_ptr<void>>(std::move(memory));
-    UserObject object = nullptr;
-    check(api->cuUserObjectCreate(&object, held.get(), Orphans::adopt, 1, user_object_no_destructor_sync),
-          "tie memory to the graph");
-    (void)held.release();  // NOLINT(bugprone-unused-return-value): the user object owns it now.
-    check(api->cuGraphRetainUserObject(graph, object, 1, user_object_move), "tie memory to the graph");
+void Backend::keep_with_launch(const Kept& code, bool capturing) {
+    if (capturing) {
+        keep_with_capture(code);
+    } else if (kept_.add(code) || is_transient_) {
+        kept_.hand_over(gpu_, native());
+    }
 }
 
 }  // namespace pixfuse::cuda

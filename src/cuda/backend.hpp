@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "cuda/gpu.hpp"
+#include "cuda/keep_alive.hpp"
 #include "ir/backend.hpp"
 
 namespace pixfuse::cuda {
@@ -51,7 +52,7 @@ public:
     static std::optional<std::uint64_t> id_of(const Gpu& gpu, NativeStream stream);
 
     [[nodiscard]] Device device() const override { return Device::cuda(gpu_.info.index); }
-    [[nodiscard]] NativeStream native() const override { return stream_; }
+    [[nodiscard]] NativeStream native() const override;
     [[nodiscard]] std::unique_ptr<ir::Kernel> make_kernel(const ir::Stage& stage) const override;
     [[nodiscard]] std::unique_ptr<ir::Clock> make_clock() override;
     [[nodiscard]] void* allocate(std::size_t bytes) override;
@@ -59,6 +60,11 @@ public:
     void synchronize() override;
     void wait_for(ir::Backend& other) override;
     [[nodiscard]] bool capturing() const override;
+
+    /// The id of the capture that the stream is in. It is `unusable` in a capture that has failed, and so is the
+    /// default stream while a blocking one is captured.
+    [[nodiscard]] std::optional<std::uint64_t> capture() const;
+    static constexpr std::uint64_t unusable = ~std::uint64_t{0};
 
     [[nodiscard]] const Gpu& gpu() const { return gpu_; }
     void transfer(const Transfer& transfer);
@@ -69,7 +75,10 @@ public:
     [[nodiscard]] unsigned* tickets(bool capturing, std::byte* spare);
 
     /// Keeps `memory` alive until the graph that is being captured, and all made from it, are destroyed.
-    void keep_with_capture(std::shared_ptr<void> memory);
+    void keep_with_capture(Kept memory) { keep_with_graph(gpu_, stream_, std::move(memory)); }
+
+    /// Keeps `code` alive for as long as the launch that was just made may run.
+    void keep_with_launch(const Kept& code, bool capturing);
 
 private:
     void make_tickets();
@@ -77,6 +86,11 @@ private:
     const Gpu& gpu_;
     NativeStream stream_ = nullptr;
     bool owns_stream_ = false;
+    /// Whether nothing says if the stream will still exist after a call.
+    bool is_transient_ = false;
+    /// The thread whose default stream this is, or 0.
+    std::uint64_t thread_ = 0;
+    KeptByStream kept_;
     unsigned* tickets_ = nullptr;
 };
 

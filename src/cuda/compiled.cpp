@@ -5,7 +5,6 @@
 #include <string>
 
 #include "cuda/generate.hpp"
-#include "cuda/jit.hpp"
 #include "cuda/regions.hpp"
 
 namespace pixfuse::cuda {
@@ -123,7 +122,7 @@ const CompiledKernel::Loaded& CompiledKernel::loaded(Variant variant) const {
 }
 
 CompiledKernel::Loaded CompiledKernel::load(Variant variant) const {
-    Module module = load_module(gpu_, text(variant));
+    Module module = modules_.load(gpu_, text(variant));
     const OutsideCapture api(gpu_);
     Loaded result;
     check(api->cuModuleGetFunction(&result.run, module, "run"), "load a kernel");
@@ -183,6 +182,7 @@ void CompiledKernel::launch(Backend& backend, const ir::Arguments& arguments, co
         parameters.add(std::as_bytes(std::span(&regions, 1)));
     }
     parameters.launch(backend, launch);
+    backend.keep_with_launch(modules_.hold(), arguments.capturing);
 }
 
 void CompiledKernel::launch_core(Backend& backend, const ir::Arguments& arguments, const gpu::Geometry& geometry,
@@ -192,6 +192,7 @@ void CompiledKernel::launch_core(Backend& backend, const ir::Arguments& argument
     parameters.add_stage(*stage_.source, *arguments.source, geometry_of(*arguments.source));
     parameters.add(core);
     parameters.launch(backend, launch);
+    backend.keep_with_launch(modules_.hold(), arguments.capturing);
 }
 
 }  // namespace pixfuse::cuda

@@ -11,6 +11,7 @@
 
 #include "core/divide.hpp"
 #include "cuda/backend.hpp"
+#include "cuda/jit.hpp"
 #include "cuda/tuning.hpp"
 
 namespace pixfuse::cuda {
@@ -79,6 +80,7 @@ private:
     std::array<Tuning, 3> tunings_;
     std::vector<Chunked> chunked_;
     mutable std::mutex mutex_;
+    mutable Modules modules_;
     mutable std::array<Loaded, 3> loaded_;
     mutable std::array<std::atomic<bool>, 3> ready_{};
 };

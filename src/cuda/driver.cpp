@@ -3,17 +3,18 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <string>
 
 #include "core/fail.hpp"
+#include "cuda/exit_gate.hpp"
 
 namespace pixfuse::cuda {
 namespace {
 
-enum class State { alive, forked, exiting };
-std::atomic<State> state = State::alive;
+std::atomic<bool> forked = false;
 
 struct Loaded {
     Driver driver;
@@ -67,8 +68,11 @@ std::string load(Driver& driver) {
     }
     driver.cuDriverGetVersion(&driver.version);
     driver.cuDeviceGetCount(&driver.device_count);
-    pthread_atfork(nullptr, nullptr, [] { state = State::forked; });
-    std::atexit([] { state = State::exiting; });
+    pthread_atfork(nullptr, nullptr, [] { forked = true; });
+    std::atexit([] {
+        compiler_gate.close();
+        driver_gate.close();
+    });
     return {};
 }
 
@@ -76,6 +80,7 @@ std::string load(Driver& driver) {
 
 const Driver& driver() {
     static const Loaded& loaded = *[] {
+        const ExitGate::Pass pass(compiler_gate);
         auto* made = new Loaded;
         made->problem = load(made->driver);
         return made;
@@ -83,22 +88,27 @@ const Driver& driver() {
     if (!loaded.problem.empty()) {
         fail<DeviceError>("cuda", "no GPU can be used: {}", loaded.problem);
     }
-    if (const State now = state.load(std::memory_order_relaxed); now != State::alive) {
-        fail<DeviceError>("cuda", "{}",
-                          now == State::exiting ? "the GPU cannot be used while the process exits"
-                                                : "CUDA cannot be used in a process that was forked after it started: "
-                                                  "use the 'spawn' start method, or the CPU");
+    if (forked.load(std::memory_order_relaxed)) {
+        fail<DeviceError>("cuda",
+                          "CUDA cannot be used in a process that was forked after it started: "
+                          "use the 'spawn' start method, or the CPU");
     }
     return loaded.driver;
 }
 
-bool driver_is_alive() { return state.load(std::memory_order_relaxed) == State::alive; }
+bool driver_is_alive() { return !forked.load(std::memory_order_relaxed) && !driver_gate.is_closed(); }
 
 void fail_with(Result result, std::string_view action) {
     if (result == error_out_of_memory) {
         fail<OutOfMemory>("cuda", "could not {}: the GPU is out of memory", action);
     }
-    fail<DeviceError>("cuda", "could not {}: {}", action, describe(driver(), result));
+    const bool sticky = std::ranges::find(sticky_errors, result) != sticky_errors.end();
+    fail<DeviceError>(
+        "cuda", "could not {}: {}{}", action, describe(driver(), result),
+        sticky
+            ? ". The cause is earlier work on this GPU, such as a view of memory that was freed or is not the GPU's, "
+              "and CUDA cannot be used again until the process restarts"
+            : "");
 }
 
 }  // namespace pixfuse::cuda

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "cuda/driver_api.hpp"
+#include "pixfuse/error.hpp"
 
 namespace pixfuse::cuda {
 
@@ -21,8 +22,19 @@ struct Driver {
 /// Throws `DeviceError`, saying what to do, if there is no driver or GPU, or this is a child forked after CUDA started.
 const Driver& driver();
 
-/// False after `main` has returned and in a forked child, where destructors must leave CUDA alone.
+/// False once the process exits, and in a forked child.
 bool driver_is_alive();
+
+/// For a destructor's calls into CUDA. If CUDA has failed, been reset or ended, what they release has gone with it.
+template <class Calls>
+void clean_up(const Calls& calls) noexcept {
+    try {
+        if (driver_is_alive()) {
+            calls();
+        }
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    }
+}
 
 [[noreturn]] void fail_with(Result result, std::string_view action);
 

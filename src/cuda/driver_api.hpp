@@ -36,20 +36,29 @@ inline constexpr Result success = 0;
 inline constexpr Result error_out_of_memory = 2;
 inline constexpr Result error_stub_library = 34;
 inline constexpr Result error_no_device = 100;
+inline constexpr Result error_not_ready = 600;
+inline constexpr Result error_context_destroyed = 709;
+inline constexpr Result error_capture_invalidated = 901;
+inline constexpr Result error_capture_implicit = 906;
+/// A kernel's faults, and broken memory. After one of them every call fails, until the process ends.
+inline constexpr std::array sticky_errors{214, 700, 702, 710, 714, 715, 716, 717, 718, 719};
 
 inline constexpr int attribute_multiprocessors = 16;
 inline constexpr int attribute_capability_major = 75;
 inline constexpr int attribute_capability_minor = 76;
 inline constexpr int attribute_shared_bytes_opt_in = 97;
+inline constexpr int attribute_memory_pools = 115;
 inline constexpr int function_dynamic_shared_bytes = 8;
 inline constexpr int pool_release_threshold = 4;
 inline constexpr int capture_mode_relaxed = 2;
+inline constexpr int capture_active = 1;
 inline constexpr int launch_programmatic_serialization = 6;
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_disable_timing = 2;
 inline constexpr unsigned host_alloc_portable = 1;
 inline constexpr unsigned user_object_no_destructor_sync = 1;
 inline constexpr unsigned user_object_move = 1;
+inline constexpr std::uintptr_t stream_per_thread = 2;
 inline constexpr int memory_host = 1;
 inline constexpr int memory_device = 2;
 
@@ -106,11 +115,14 @@ struct LaunchConfig {
     X(cuDeviceTotalMem, std::size_t*, int) \
     X(cuDevicePrimaryCtxRetain, Context*, int) \
     X(cuCtxGetCurrent, Context*) \
+    X(cuCtxGetDevice, int*) \
+    X(cuCtxGetId, Context, unsigned long long*) \
     X(cuCtxPushCurrent, Context) \
     X(cuCtxPopCurrent, Context*) \
     X(cuCtxSynchronize, void) \
     X(cuStreamCreate, NativeStream*, unsigned) \
     X(cuStreamDestroy, NativeStream) \
+    X(cuStreamGetCtx, NativeStream, Context*) \
     X(cuStreamGetId, NativeStream, unsigned long long*) \
     X(cuStreamSynchronize, NativeStream) \
     X(cuStreamWaitEvent, NativeStream, Event, unsigned) \
@@ -122,10 +134,12 @@ struct LaunchConfig {
     X(cuEventCreate, Event*, unsigned) \
     X(cuEventDestroy, Event) \
     X(cuEventRecord, Event, NativeStream) \
+    X(cuEventQuery, Event) \
     X(cuEventSynchronize, Event) \
     X(cuEventElapsedTime, float*, Event, Event) \
     X(cuMemPoolCreate, Pool*, const PoolProperties*) \
     X(cuMemPoolSetAttribute, Pool, int, void*) \
+    X(cuMemPoolTrimTo, Pool, std::size_t) \
     X(cuMemAllocFromPoolAsync, Address*, std::size_t, Pool, NativeStream) \
     X(cuMemFreeAsync, Address, NativeStream) \
     X(cuMemHostAlloc, void**, std::size_t, unsigned) \
@@ -135,6 +149,7 @@ struct LaunchConfig {
     X(cuMemcpy2DAsync, const Copy2D*, NativeStream) \
     X(cuMemsetD32Async, Address, unsigned, std::size_t, NativeStream) \
     X(cuModuleLoadData, Module*, const void*) \
+    X(cuModuleUnload, Module) \
     X(cuModuleGetFunction, Function*, Module, const char*) \
     X(cuFuncSetAttribute, Function, int, int) \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor, int*, Function, int, std::size_t) \

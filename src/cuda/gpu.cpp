@@ -26,12 +26,22 @@ int attribute(int handle, int name) {
     return value;
 }
 
+void check_has_pools(int index) {
+    if (attribute(handle_of(index), attribute_memory_pools) == 0) {
+        fail<DeviceError>(
+            "cuda", "the driver offers no memory pools on GPU {}: on a virtual GPU, enable unified memory", index);
+    }
+}
+
 Gpu open(int index) {
+    const ExitGate::Pass pass(driver_gate);
     const int handle = handle_of(index);
+    check_has_pools(index);
     Gpu gpu{.info = describe_gpu(index), .max_shared_bytes = attribute(handle, attribute_shared_bytes_opt_in)};
     // Graph capture understands overlapped launches from CUDA 12.3.
     gpu.overlaps_launches = gpu.info.architecture >= 90 && driver().version >= 12030;
     check(driver().cuDevicePrimaryCtxRetain(&gpu.context, handle), "start CUDA");
+    check(driver().cuCtxGetId(gpu.context, &gpu.context_id), "start CUDA");
     const OutsideCapture api(gpu);
     const PoolProperties properties{.location = index};
     check(api->cuMemPoolCreate(&gpu.pool, &properties), "create a memory pool");
@@ -44,6 +54,7 @@ Gpu open(int index) {
 }  // namespace
 
 GpuInfo describe_gpu(int index) {
+    const ExitGate::Pass pass(driver_gate);
     const int handle = handle_of(index);
     std::array<char, 256> name{};
     check(driver().cuDeviceGetName(name.data(), name.size() - 1, handle), "query the GPU");
@@ -63,6 +74,23 @@ const Gpu& Gpu::get(int index) {
     return found != gpus.end() ? found->second : gpus.emplace(index, open(index)).first->second;
 }
 
+void Gpu::check_owns(NativeStream stream) const {
+    const InContext api(*this);
+    Context owner = nullptr;
+    check(api->cuStreamGetCtx(stream, &owner), "use the stream");
+    if (owner == context) {
+        return;
+    }
+    int handle = 0;
+    check(api->cuCtxPushCurrent(owner), "use the stream");
+    api->cuCtxGetDevice(&handle);
+    api->cuCtxPopCurrent(&owner);
+    if (handle != handle_of(info.index)) {
+        fail("stream", "the stream belongs to another GPU than cuda:{}: use a stream of the GPU that holds the data",
+             info.index);
+    }
+}
+
 InContext::InContext(const Gpu& gpu) : driver_(driver()) {
     Context current = nullptr;
     driver_.cuCtxGetCurrent(&current);
@@ -70,9 +98,19 @@ InContext::InContext(const Gpu& gpu) : driver_(driver()) {
         check(driver_.cuCtxPushCurrent(gpu.context), "select the GPU");
         pushed_ = true;
     }
+    // The handles of a context that has been reset would crash the driver.
+    unsigned long long id = gpu.context_id;
+    const Result result = driver_.cuCtxGetId(gpu.context, &id);
+    if (result == error_context_destroyed || (result == success && id != gpu.context_id)) {
+        restore();
+        fail<DeviceError>(
+            "cuda",
+            "GPU {} was reset (cudaDeviceReset) after pixfuse had used it, and cannot be used again in this process",
+            gpu.info.index);
+    }
 }
 
-InContext::~InContext() {
+void InContext::restore() const {
     if (Context popped = nullptr; pushed_) {
         driver_.cuCtxPopCurrent(&popped);
     }
@@ -98,6 +136,8 @@ CudaInfo cuda_info() {
         for (int index = 0; index < cuda::driver().device_count; ++index) {
             info.gpus.push_back(cuda::describe_gpu(index));
         }
+        const cuda::ExitGate::Pass pass(cuda::driver_gate);
+        cuda::check_has_pools(0);
     });
     attempt([&] {
         const cuda::Nvrtc& nvrtc = cuda::Nvrtc::get(driver_version);

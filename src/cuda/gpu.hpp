@@ -3,6 +3,7 @@
 // What pixfuse keeps for each GPU that it has used: the primary context, and a memory pool of its own.
 
 #include "cuda/driver.hpp"
+#include "cuda/exit_gate.hpp"
 #include "pixfuse/device.hpp"
 
 namespace pixfuse::cuda {
@@ -14,8 +15,13 @@ struct Gpu {
     /// It lasts as long as the process. Throws `DeviceError` if that GPU cannot be used.
     static const Gpu& get(int index);
 
+    /// Refuses a stream that belongs to another GPU.
+    void check_owns(NativeStream stream) const;
+
     GpuInfo info;
     Context context = nullptr;
+    /// A reset of the GPU keeps the context's handle, but changes this.
+    unsigned long long context_id = 0;
     Pool pool = nullptr;
     int max_shared_bytes = 0;
     /// Whether a kernel can be made ready while the one before it finishes.
@@ -28,11 +34,14 @@ public:
     explicit InContext(const Gpu& gpu);
     InContext(const InContext&) = delete;
     InContext& operator=(const InContext&) = delete;
-    ~InContext();
+    ~InContext() { restore(); }
 
     const Driver* operator->() const { return &driver_; }
 
 private:
+    void restore() const;
+
+    ExitGate::Pass pass_{driver_gate};
     const Driver& driver_;
     bool pushed_ = false;
 };

@@ -49,6 +49,56 @@ std::string binary_for(const Gpu& gpu, const std::string& source) {
     return *binary;
 }
 
+/// Each has its own lock, so different kernels compile side by side and the same one compiles once.
+struct Entry {
+    explicit Entry(const Gpu& on) : gpu(on) {}
+    Entry(const Entry&) = delete;
+    Entry& operator=(const Entry&) = delete;
+    ~Entry() {
+        if (module != nullptr) {
+            clean_up([&] { OutsideCapture(gpu)->cuModuleUnload(module); });
+        }
+    }
+
+    const Gpu& gpu;
+    std::mutex mutex;
+    Module module = nullptr;
+};
+
+class Registry {
+public:
+    static Registry& get() {
+        static Registry& instance = *new Registry;
+        return instance;
+    }
+
+    std::shared_ptr<Entry> entry_for(const Gpu& gpu, const std::string& source) {
+        const std::lock_guard lock(mutex_);
+        std::shared_ptr<Entry>& entry = entries_[{gpu.info.index, source}];
+        return entry ? entry : entry = std::make_shared<Entry>(gpu);
+    }
+
+    void unload_unused(const Gpu& gpu) {
+        release_kept();
+        // Destroyed after the lock is released.
+        std::vector<std::shared_ptr<Entry>> unused;
+        const std::lock_guard lock(mutex_);
+        std::erase_if(entries_, [&](const auto& entry) {
+            return entry.first.first == gpu.info.index && entry.second.use_count() == 1 &&
+                   (unused.push_back(entry.second), true);
+        });
+    }
+
+    std::size_t size() {
+        const std::lock_guard lock(mutex_);
+        return entries_.size();
+    }
+
+private:
+    std::mutex mutex_;
+    std::map<std::pair<int, std::string>, std::shared_ptr<Entry>> entries_;
+};
+
 }  // namespace
 
 std::string with_includes(const std::string& source) {
@@ -68,25 +118,25 @@ Nvrtc::Output compile_without_spills(const Nvrtc& nvrtc, const std::string& whol
     return nvrtc.compile(whole_source, options);
 }
 
-Module load_module(const Gpu& gpu, const std::string& source) {
-    // Each entry has its own lock, so different kernels compile side by side and the same one compiles once.
-    struct Entry {
-        std::mutex mutex;
-        Module module = nullptr;
-    };
-    static std::mutex mutex;
-    static auto& modules = *new std::map<std::pair<int, std::string>, Entry>;
-    std::unique_lock lookup(mutex);
-    Entry& entry = modules[{gpu.info.index, source}];
-    lookup.unlock();
-
-    const std::lock_guard lock(entry.mutex);
-    if (entry.module == nullptr) {
+Module Modules::load(const Gpu& gpu, const std::string& source) {
+    const std::shared_ptr<Entry> entry = Registry::get().entry_for(gpu, source);
+    const std::lock_guard lock(entry->mutex);
+    if (entry->module == nullptr) {
         const std::string binary = binary_for(gpu, source);
+        Registry::get().unload_unused(gpu);
         const OutsideCapture api(gpu);
-        check(api->cuModuleLoadData(&entry.module, binary.c_str()), "load a kernel");
+        Module module = nullptr;
+        Result result = api->cuModuleLoadData(&module, binary.c_str());
+        if (result == error_out_of_memory && api->cuMemPoolTrimTo(gpu.pool, 0) == success) {
+            result = api->cuModuleLoadData(&module, binary.c_str());
+        }
+        check(result, "load a kernel");
+        entry->module = module;
     }
-    return entry.module;
+    loaded_->push_back(entry);
+    return entry->module;
 }
+
+std::size_t Modules::count() { return Registry::get().size(); }
 
 }  // namespace pixfuse::cuda

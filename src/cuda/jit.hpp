@@ -2,9 +2,13 @@
 
 // From source to a loaded kernel, through the memory cache, the disk cache and NVRTC in turn.
 
+#include <cstddef>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "cuda/gpu.hpp"
+#include "cuda/keep_alive.hpp"
 #include "cuda/nvrtc.hpp"
 
 namespace pixfuse::cuda {
@@ -17,7 +21,21 @@ std::string with_includes(const std::string& source);
 Nvrtc::Output compile_without_spills(const Nvrtc& nvrtc, const std::string& whole_source,
                                      std::vector<std::string> options);
 
-/// The module of `source` on the GPU. It stays loaded, because a captured graph may launch it at any later time.
-Module load_module(const Gpu& gpu, const std::string& source);
+/// The modules of one kernel. Equal sources share a module, which stays loaded while any `Modules` has it.
+class Modules {
+public:
+    /// One thread at a time. Loading may stall the GPU in any case, so this is also when unused modules are unloaded.
+    Module load(const Gpu& gpu, const std::string& source);
+
+    /// What must outlive a launch.
+    [[nodiscard]] const Kept& hold() const { return hold_; }
+
+    /// In the whole process.
+    static std::size_t count();
+
+private:
+    std::shared_ptr<std::vector<Kept>> loaded_ = std::make_shared<std::vector<Kept>>();
+    Kept hold_ = loaded_;
+};
 
 }  // namespace pixfuse::cuda

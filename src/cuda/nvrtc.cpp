@@ -10,6 +10,7 @@
 #include <mutex>
 
 #include "core/fail.hpp"
+#include "cuda/exit_gate.hpp"
 #include "pixfuse/device.hpp"
 
 namespace pixfuse {
@@ -37,6 +38,9 @@ namespace cuda {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr int status_out_of_memory = 1;
+constexpr int status_no_builtins = 7;
 
 /// The empty path stands for the loader's own search.
 std::vector<fs::path> places() {
@@ -74,6 +78,7 @@ const Nvrtc& Nvrtc::get(int driver_version) {
     if (search().found != nullptr) {
         return *search().found;
     }
+    const ExitGate::Pass pass(compiler_gate);
     const int newest = driver_version == 0 || driver_version >= 13000 ? 13 : 12;
     std::vector<std::string> tried;
     for (const fs::path& folder : places()) {
@@ -133,7 +138,9 @@ std::vector<std::string> Nvrtc::options(const std::string& target) const {
 }
 
 Nvrtc::Output Nvrtc::compile(const std::string& source, std::span<const std::string> options) const {
-    std::vector<const char*> words;
+    const ExitGate::Pass pass(compiler_gate);
+    // By default it changes the whole process's limit and then restores it, which two threads at once get wrong.
+    std::vector<const char*> words{"--modify-stack-limit=false"};
     for (const std::string& option : options) {
         words.push_back(option.c_str());
     }
@@ -152,6 +159,17 @@ Nvrtc::Output Nvrtc::compile(const std::string& source, std::span<const std::str
     };
     const int status = call("nvrtcCompileProgram", handle, static_cast<int>(words.size()), words.data());
     std::string log = read("ProgramLog").c_str();  // NOLINT(readability-redundant-string-cstr): drops the final null.
+    if (status == status_out_of_memory) {
+        fail<OutOfMemory>("cuda", "NVRTC is out of memory");
+    }
+    if (status == status_no_builtins) {
+        fail<DeviceError>("cuda", "{} needs the libnvrtc-builtins of its own release beside it: {}", path_, log);
+    }
+    if (status != 0 && log.find("parameter space") != std::string::npos) {
+        fail("eval",
+             "the expression reads too many images for one kernel of NVRTC {} (about {}): evaluate a part of it first",
+             version_, release_ > 1200 ? 680 : 80);
+    }
     if (status != 0) {
         fail<InternalError>("cuda", "NVRTC {} could not compile a kernel (status {}): {}", version_, status, log);
     }

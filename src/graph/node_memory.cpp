@@ -1,5 +1,6 @@
 #include <new>
 
+#include "core/sanitizer.hpp"
 #include "graph/node.hpp"
 
 namespace pixfuse::graph {
@@ -29,11 +30,7 @@ struct Drain {
     }
 };
 
-#ifdef __SANITIZE_ADDRESS__
-constexpr int kept_nodes = 0;
-#else
-constexpr int kept_nodes = 256;
-#endif
+constexpr int kept_nodes = address_sanitizer ? 0 : 256;
 
 }  // namespace
 

@@ -17,7 +17,7 @@ void Buffer::Block::release(Queue& queue) const noexcept {
 Buffer::Buffer(std::string_view operation, const Submission& submission, std::size_t bytes)
     : block_{nullptr, std::max<std::size_t>(bytes, 1), submission.stream.allocator()},
       ordered_(submission.stream.device().is_cuda()),
-      writer_(submission.stream.queue()) {
+      writer_(submission.stream.queue()->shared_from_this()) {
     // Memory that a graph allocated itself would have to be freed before each replay, so a capture gets ordinary
     // memory.
     Queue& source = submission.capturing ? *writer_->housekeeper() : *writer_;
@@ -55,11 +55,11 @@ void Buffer::order(const Submission& submission, bool writes) {
     const std::lock_guard lock(mutex_);
     if (queue != writer_ && std::ranges::find(readers_, queue) == readers_.end()) {
         queue->order_after(*writer_);
-        // A stream that only this list still holds is not given more work, so one wait settles it for good.
+        // An abandoned stream is not given more work, so one wait settles it for good.
         std::erase_if(readers_, [&](const std::shared_ptr<Queue>& reader) {
-            return reader.use_count() == 1 && (queue->order_after(*reader), true);
+            return reader->is_abandoned() && (queue->order_after(*reader), true);
         });
-        readers_.push_back(queue);
+        readers_.push_back(queue->shared_from_this());
     }
     if (writes && !readers_.empty()) {
         for (const std::shared_ptr<Queue>& reader : readers_) {
@@ -68,7 +68,7 @@ void Buffer::order(const Submission& submission, bool writes) {
             }
         }
         readers_.clear();
-        writer_ = queue;
+        writer_ = queue->shared_from_this();
     }
     if (submission.capturing) {
         keep_with_capture(*queue);
@@ -77,7 +77,7 @@ void Buffer::order(const Submission& submission, bool writes) {
 
 void Buffer::keep_with_capture(Queue& queue) {
     if (!captured_) {
-        housekeeper_ = queue.housekeeper().get();
+        housekeeper_ = (ordered_ ? queue.housekeeper() : writer_).get();
         captured_ = {block_.data, [block = block_, housekeeper = housekeeper_](void*) { block.release(*housekeeper); }};
     }
     queue.cuda().keep_with_capture(captured_);
@@ -88,7 +88,7 @@ Stream Buffer::last_writer() {
     if (ordered_) {
         lock.lock();
     }
-    return Stream(writer_);
+    return writer_->open();
 }
 
 }  // namespace pixfuse::detail

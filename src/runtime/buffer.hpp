@@ -36,6 +36,9 @@ public:
     void use(const Submission& submission, bool writes) {
         if (ordered_) {
             order(submission, writes);
+        } else if (submission.capturing) {
+            const std::lock_guard lock(mutex_);
+            keep_with_capture(*submission.stream.queue());
         }
     }
 

@@ -23,9 +23,7 @@ public:
     }
 
     void deallocate(void* data, std::size_t /*bytes*/, NativeStream /*stream*/) noexcept override {
-        if (cuda::driver_is_alive()) {
-            cuda::OutsideCapture(gpu_)->cuMemFreeHost(data);
-        }
+        cuda::clean_up([&] { cuda::OutsideCapture(gpu_)->cuMemFreeHost(data); });
     }
 
 private:

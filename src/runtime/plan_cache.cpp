@@ -30,10 +30,21 @@ using Generation = std::unordered_map<std::string, std::shared_ptr<const Executa
 
 constexpr std::size_t generation_size = 1024;
 
+/// A plan counts once, and once more for every thousand instructions, so that large ones take no more memory in all.
+std::size_t weight_of(const plan::Plan& plan) {
+    std::size_t instructions = 0;
+    for (const plan::Step& step : plan.steps) {
+        instructions += step.stage.prologue.size() + step.stage.finisher.size() +
+                        (step.source ? step.source->stage.prologue.size() : 0);
+    }
+    return 1 + instructions / 1000;
+}
+
 /// A full young generation becomes the old one, and whatever is not used again before the next turn is dropped.
 struct Cache {
     Generation young;
     Generation old;
+    std::size_t young_weight = 0;
 };
 
 }  // namespace
@@ -61,9 +72,11 @@ std::shared_ptr<const Executable> executable_for(plan::Call& call, const ir::Bac
         executable = made;
         lock.lock();
     }
-    if (cache.young.size() >= generation_size) {
+    if (cache.young_weight >= generation_size) {
+        cache.young_weight = 0;
         dropped = std::exchange(cache.old, std::exchange(cache.young, {}));
     }
+    cache.young_weight += weight_of(executable->plan);
     cache.young.emplace(key, executable);
     return executable;
 }

@@ -4,22 +4,40 @@
 #include <iterator>
 #include <map>
 
+#include "core/sanitizer.hpp"
 #include "pixfuse/error.hpp"
 #include "runtime/lock.hpp"
 
 namespace pixfuse::detail {
 namespace {
 
-constexpr std::size_t max_spare_blocks = 32;
+constexpr std::size_t max_spare_blocks = address_sanitizer ? 0 : 32;
 
-std::size_t rounded(std::size_t bytes) { return (std::max<std::size_t>(bytes, 1) + 511) / 512 * 512; }
+std::size_t rounded(std::size_t bytes) {
+    constexpr std::size_t unit = address_sanitizer ? 1 : 512;
+    return (std::max<std::size_t>(bytes, 1) + unit - 1) / unit * unit;
+}
 
 }  // namespace
 
 Queue::Queue(std::unique_ptr<ir::Backend> backend, std::size_t max_spare_bytes)
-    : backend_(std::move(backend)), device_(backend_->device()), max_spare_bytes_(max_spare_bytes) {}
+    : backend_(std::move(backend)), device_(backend_->device()), max_spare_bytes_(max_spare_bytes) {
+    // So that giving memory back needs none, when there is none left.
+    spare_.reserve(max_spare_blocks + 32);
+}
 
 Queue::~Queue() { trim(0, 0); }
+
+Stream Queue::open() {
+    ++open_streams_;
+    return Stream({this, [kept = shared_from_this()](Queue* queue) {
+                       if (--queue->open_streams_ == 0) {
+                           queue->trim(0, 0);
+                       }
+                   }});
+}
+
+std::optional<std::uint64_t> Queue::capture() const { return device_.is_cuda() ? cuda().capture() : std::nullopt; }
 
 const std::shared_ptr<Queue>& Queue::housekeeper() const {
     static std::mutex mutex;
@@ -56,13 +74,14 @@ void* Queue::take(std::size_t bytes) {
 void Queue::give_back(void* data, std::size_t bytes) noexcept {
     bytes = rounded(bytes);
     auto lock = lock_caches();
+    const std::size_t max_bytes = is_abandoned() ? 0 : max_spare_bytes_;
     // A block that is too large to keep goes to the front, so that it is the one to be released.
-    spare_.insert(bytes > max_spare_bytes_ ? spare_.begin() : spare_.end(), {data, bytes});
+    spare_.insert(bytes > max_bytes ? spare_.begin() : spare_.end(), {data, bytes});
     spare_bytes_ += bytes;
-    const bool too_many = spare_bytes_ > max_spare_bytes_ || spare_.size() > max_spare_blocks;
+    const bool too_many = spare_bytes_ > max_bytes || spare_.size() > max_spare_blocks;
     lock.unlock();
     if (too_many) {
-        trim(max_spare_bytes_, max_spare_blocks);
+        trim(max_bytes, max_spare_blocks);
     }
 }
 
@@ -74,7 +93,7 @@ void Queue::trim(std::size_t bytes, std::size_t count) noexcept {
             spare_bytes_ -= oldest.bytes;
             lock.unlock();
             // A capture cannot release memory from outside it, which therefore waits for a later call.
-            if (backend_->capturing()) {
+            if (capture()) {
                 lock.lock();
                 spare_.insert(spare_.begin(), oldest);
                 spare_bytes_ += oldest.bytes;
@@ -91,10 +110,11 @@ void Queue::order_after(Queue& other) {
     if (!other.device_.is_cuda()) {
         return;
     }
-    const bool captured = backend_->capturing();
-    if (captured == other.backend_->capturing()) {
+    const std::optional<std::uint64_t> own = capture();
+    const std::optional<std::uint64_t> theirs = other.capture();
+    if (own == theirs && own != cuda::Backend::unusable) {
         backend_->wait_for(*other.backend_);
-    } else if (captured) {
+    } else if (!theirs) {
         other.backend_->synchronize();
     }
 }

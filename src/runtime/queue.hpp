@@ -3,8 +3,11 @@
 // What a `Stream` refers to: a back end, and the memory that was lately released on it. Taking that memory again is
 // safe in stream order, and saves a call into the driver or, on the CPU, the page faults of a fresh mapping.
 
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "cuda/backend.hpp"
@@ -12,12 +15,18 @@
 
 namespace pixfuse::detail {
 
-class Queue {
+class Queue : public std::enable_shared_from_this<Queue> {
 public:
     Queue(std::unique_ptr<ir::Backend> backend, std::size_t max_spare_bytes);
     Queue(const Queue&) = delete;
     Queue& operator=(const Queue&) = delete;
     ~Queue();
+
+    /// A stream for a caller. Images keep the queue itself, so it is known when no more work can come.
+    [[nodiscard]] Stream open();
+
+    /// Whether all that `open` returned has gone. It then keeps no memory.
+    [[nodiscard]] bool is_abandoned() const { return open_streams_ == 0; }
 
     /// A stream of pixfuse's own on the same GPU, which is never captured or destroyed. Memory that belongs to graphs
     /// is allocated and released on it.
@@ -42,12 +51,15 @@ private:
         std::size_t bytes;
     };
 
+    [[nodiscard]] std::optional<std::uint64_t> capture() const;
+
     /// Releases the oldest spare blocks, until no more than these are left.
     void trim(std::size_t bytes, std::size_t count) noexcept;
 
     std::unique_ptr<ir::Backend> backend_;
     Device device_;
     std::size_t max_spare_bytes_;
+    std::atomic<int> open_streams_ = 0;
     std::size_t spare_bytes_ = 0;
     std::vector<Block> spare_;
 };

@@ -18,20 +18,22 @@ constexpr std::size_t mebibyte = std::size_t{1} << 20;
 constexpr std::size_t max_remembered_streams = 1024;
 constexpr std::size_t spare_bytes_of_wrapped_stream = mebibyte;
 
-std::shared_ptr<Queue> wrapped(const cuda::Gpu& gpu, NativeStream stream, bool lasting) {
-    return std::make_shared<Queue>(std::make_unique<cuda::Backend>(gpu, stream, lasting),
-                                   lasting ? spare_bytes_of_wrapped_stream : 0);
+Stream open(std::unique_ptr<ir::Backend> backend, std::size_t max_spare_bytes) {
+    return std::make_shared<Queue>(std::move(backend), max_spare_bytes)->open();
+}
+
+Stream wrapped(const cuda::Gpu& gpu, NativeStream stream, bool lasting) {
+    return open(std::make_unique<cuda::Backend>(gpu, stream, lasting), lasting ? spare_bytes_of_wrapped_stream : 0);
 }
 
 Stream owned(int index, unsigned flags) {
-    return Stream(
-        std::make_shared<Queue>(std::make_unique<cuda::Backend>(cuda::Gpu::get(index), flags), 64 * mebibyte));
+    return open(std::make_unique<cuda::Backend>(cuda::Gpu::get(index), flags), 64 * mebibyte);
 }
 
 }  // namespace
 
 Stream Stream::cpu() {
-    static const Stream& stream = *new Stream(std::make_shared<Queue>(cpu::make_backend(), 256 * mebibyte));
+    static const Stream& stream = *new Stream(open(cpu::make_backend(), 256 * mebibyte));
     return stream;
 }
 
@@ -43,16 +45,16 @@ Stream Stream::wrap(NativeStream stream, int index) {
     const cuda::Gpu& gpu = cuda::Gpu::get(index);
     if (const std::optional<std::uint64_t> id = cuda::Backend::id_of(gpu, stream)) {
         static std::mutex mutex;
-        static auto& remembered = *new std::map<std::pair<int, std::uint64_t>, std::shared_ptr<Queue>>;
+        static auto& remembered = *new std::map<std::pair<int, std::uint64_t>, Stream>;
         const std::lock_guard lock(mutex);
         if (const auto found = remembered.find({index, *id}); found != remembered.end()) {
-            return Stream(found->second);
+            return found->second;
         }
         if (remembered.size() < max_remembered_streams) {
-            return Stream(remembered.emplace(std::pair{index, *id}, wrapped(gpu, stream, true)).first->second);
+            return remembered.emplace(std::pair{index, *id}, wrapped(gpu, stream, true)).first->second;
         }
     }
-    return Stream(wrapped(gpu, stream, false));
+    return wrapped(gpu, stream, false);
 }
 
 Stream Stream::best() { return cuda_info().problem.empty() ? cuda() : cpu(); }

@@ -41,6 +41,13 @@ TEST(DriverInterface, ConstantsMatchTheHeader) {
         {error_out_of_memory, CUDA_ERROR_OUT_OF_MEMORY},
         {error_stub_library, CUDA_ERROR_STUB_LIBRARY},
         {error_no_device, CUDA_ERROR_NO_DEVICE},
+        {error_not_ready, CUDA_ERROR_NOT_READY},
+        {error_context_destroyed, CUDA_ERROR_CONTEXT_IS_DESTROYED},
+        {error_capture_invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED},
+        {error_capture_implicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT},
+        {attribute_memory_pools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED},
+        {capture_active, CU_STREAM_CAPTURE_STATUS_ACTIVE},
+        {stream_per_thread, reinterpret_cast<std::uintptr_t>(CU_STREAM_PER_THREAD)},
         {attribute_multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
         {attribute_capability_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR},
         {attribute_capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},
@@ -62,6 +69,11 @@ TEST(DriverInterface, ConstantsMatchTheHeader) {
     for (const auto& pair : pairs) {
         EXPECT_EQ(pair.first, pair.second) << "entry " << &pair - pairs.begin();
     }
+    EXPECT_EQ(sticky_errors,
+              (std::array<int, 10>{CUDA_ERROR_ECC_UNCORRECTABLE, CUDA_ERROR_ILLEGAL_ADDRESS, CUDA_ERROR_LAUNCH_TIMEOUT,
+                                   CUDA_ERROR_ASSERT, CUDA_ERROR_HARDWARE_STACK_ERROR, CUDA_ERROR_ILLEGAL_INSTRUCTION,
+                                   CUDA_ERROR_MISALIGNED_ADDRESS, CUDA_ERROR_INVALID_ADDRESS_SPACE,
+                                   CUDA_ERROR_INVALID_PC, CUDA_ERROR_LAUNCH_FAILED}));
 }
 
 TEST(DriverInterface, StructuresMatchTheHeader) {
