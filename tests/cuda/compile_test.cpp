@@ -130,7 +130,8 @@ TEST_P(Kernels, OfResamplesCompileWithoutSpills) {
 
 TEST_P(Kernels, OfRandomExpressionsCompileWithoutSpills) {
     const char* scale = std::getenv("PIXFUSE_COMPILE_CASES");
-    for (const Family family : all_families) {
+    for (const Family family :
+         {Family::pointwise, Family::layout, Family::statistics, Family::feedback, Family::sweeps}) {
         for (int i = 0; i < (scale == nullptr ? 4 : std::atoi(scale)); ++i) {
             expect_no_spills(exprs_of(random_case(Stream::cpu(), family, 1000 * GetParam() + i).terms));
         }

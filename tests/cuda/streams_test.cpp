@@ -1,55 +1,16 @@
 // What only a GPU has: work that runs after the call returns, several streams, graphs, contexts and fork.
 
-#include <dlfcn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <chrono>
+#include <barrier>
 #include <thread>
 
-#include "cuda/gpu.hpp"
 #include "support/contract.hpp"
+#include "support/driver.hpp"
 
 namespace pixfuse::test {
 namespace {
-
-/// Calls a driver function that the library has no use for.
-template <class... Args>
-void call_driver(const char* name, Args... args) {
-    static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
-    const cuda::InContext context(cuda::Gpu::get(0));
-    ASSERT_EQ(reinterpret_cast<int (*)(Args...)>(dlsym(library, name))(args...), 0) << name;
-}
-
-void delay(const Stream& stream) {
-    void (*const sleep)(void*) = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(50)); };
-    call_driver("cuLaunchHostFunc", stream.native(), sleep, nullptr);
-}
-
-class CapturedGraph {
-public:
-    /// In the global mode, which forbids the most.
-    CapturedGraph(const Stream& stream, const std::function<void()>& work) {
-        call_driver("cuStreamBeginCapture_v2", stream.native(), 0);
-        work();
-        call_driver("cuStreamEndCapture", stream.native(), &graph_);
-        call_driver("cuGraphInstantiateWithFlags", &executable_, graph_, 0ULL);
-    }
-    CapturedGraph(const CapturedGraph&) = delete;
-    CapturedGraph& operator=(const CapturedGraph&) = delete;
-    ~CapturedGraph() {
-        call_driver("cuGraphExecDestroy", executable_);
-        call_driver("cuGraphDestroy", graph_);
-    }
-
-    void replay(const Stream& stream) const { call_driver("cuGraphLaunch", executable_, stream.native()); }
-
-private:
-    void* graph_ = nullptr;
-    void* executable_ = nullptr;
-};
-
-std::vector<Instance> on_the_gpu() { return {{"cuda", 0, "cuda"}}; }
 
 PIXFUSE_CONTRACT(GpuStreams, on_the_gpu());
 
@@ -158,6 +119,60 @@ TEST_P(GpuStreams, AGraphKeepsItsImagesAlive) {
     image = filled(DType::u8, {256, 256}, 1);
     graph.replay(stream);
     EXPECT_EQ(total.value(), 196608);
+}
+
+TEST_P(GpuStreams, AGraphKeepsTheCpuImagesThatItUploadsAlive) {
+    const Image there(stream, {256, 256}, DType::u8);
+    Image host(Stream::cpu(), {256, 256}, DType::u8);
+    eval_into(Stream::cpu(), host, 3);
+    const CapturedGraph graph(stream, [&] { copy(stream, there, host); });
+    host = Image();
+    host = Image(Stream::cpu(), {256, 256}, DType::u8);
+    eval_into(Stream::cpu(), host, 1);
+    graph.replay(stream);
+    EXPECT_EQ(eval(stream, sum(there)).value(), 196608);
+}
+
+TEST_P(GpuStreams, ABlockingStreamIsCapturedWithAnImageOfTheDefaultStream) {
+    const Stream usual = Stream::wrap(nullptr);
+    const Image image(usual, {256, 256}, DType::u8);
+    eval_into(usual, image, 3);
+    const Stream blocking = Stream::cuda_blocking();
+    Statistic total;
+    const CapturedGraph graph(blocking, [&] { total = eval(blocking, sum(image)); });
+    graph.replay(blocking);
+    EXPECT_EQ(total.value(), 196608);
+}
+
+TEST_P(GpuStreams, TwoCapturesAtOnceShareAnImage) {
+    const Image image = filled(DType::u8, {256, 256}, 3);
+    EXPECT_EQ(eval(stream, sum(image)).value(), 196608);
+    std::barrier both(2);
+    const auto capture = [&](const Stream& own) {
+        Statistic total;
+        const CapturedGraph graph(own, [&] {
+            both.arrive_and_wait();
+            EXPECT_NO_THROW(total = eval(own, sum(image)));
+            both.arrive_and_wait();
+        });
+        both.arrive_and_wait();
+        graph.replay(own);
+        EXPECT_EQ(total.value(), 196608);
+    };
+    const std::jthread other(capture, Stream::cuda());
+    capture(stream);
+}
+
+TEST_P(GpuStreams, AResultOfAThreadsDefaultStreamIsReadOnAnotherThread) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const Stream own = Stream::wrap(reinterpret_cast<NativeStream>(cuda::stream_per_thread));
+    const Image image(own, {256, 256}, DType::u8);
+    for (const int value : {2, 3}) {
+        delay(own);
+        eval_into(own, image, value);
+        const Statistic total = eval(own, sum(image));
+        std::jthread([&] { EXPECT_EQ(total.value(), 65536 * value); });
+    }
 }
 
 TEST_P(GpuStreams, AChildForkedAfterCudaStartedIsToldToSpawnAndKeepsTheCpu) {

@@ -1,7 +1,6 @@
 // `yuv` and `unpack`: their values, and that they work wherever an image does.
 
-#include <algorithm>
-
+#include "support/camera_terms.hpp"
 #include "support/contract.hpp"
 
 namespace pixfuse::test {
@@ -10,68 +9,17 @@ namespace {
 PIXFUSE_CONTRACT(Camera, on_every_device());
 PIXFUSE_CONTRACT(CameraByFormat, on_every_device({"nv12", "i420", "yuyv", "p010", "mono12p", "mono12_packed"}));
 
-/// From the definition of luma and of the colour differences, with everything scaled to 1.
-Number rgb_of(std::array<Number, 3> yuv, int channel, YuvMatrix matrix, YuvRange range, Number white) {
-    const Number red_share = std::array{0.299, 0.2126, 0.2627}.at(static_cast<int>(matrix));
-    const Number blue_share = std::array{0.114, 0.0722, 0.0593}.at(static_cast<int>(matrix));
-    const Number unit = (white + 1) / 256;
-    const bool full = range == YuvRange::full;
-    const Number luma = full ? yuv[0] / white : (yuv[0] / unit - 16) / 219;
-    const auto colour = [&](Number chroma, Number share) {
-        return luma + 2 * (1 - share) * (chroma - 128 * unit) / (full ? white : 224 * unit);
+Term random_frame(const Stream& stream, Random& random, int format, Shape shape) {
+    const Upload place = [&, first = true](const Array& plane) mutable {
+        return input(stream, plane, {std::exchange(first, false) ? Layout::packed : Layout::pitched});
     };
-    const Number red = colour(yuv[2], red_share);
-    const Number blue = colour(yuv[1], blue_share);
-    const Number green = (luma - red_share * red - blue_share * blue) / (1 - red_share - blue_share);
-    return std::clamp<Number>(std::array{red, green, blue}.at(channel), 0, 1) * white;
-}
-
-Term random_yuv(const Stream& stream, Random& random, YuvFormat format, Shape shape) {
-    const bool deep = format == YuvFormat::p010;
-    const DType dtype = deep ? DType::u16 : DType::u8;
+    if (format >= 4) {
+        return random_packed(place, random, static_cast<PackedFormat>(format - 4), shape);
+    }
+    shape.width += format == static_cast<int>(YuvFormat::yuyv) ? shape.width % 2 : 0;
     const auto matrix = static_cast<YuvMatrix>(random.between(0, 2));
     const auto range = static_cast<YuvRange>(random.between(0, 1));
-    const Shape half{(shape.height + 1) / 2, (shape.width + 1) / 2, format == YuvFormat::i420 ? 1 : 2, shape.batch};
-    std::vector<Array> planes{
-        random.array(dtype, {shape.height, shape.width, format == YuvFormat::yuyv ? 2 : 1, shape.batch})};
-    for (int i = 0; format != YuvFormat::yuyv && i < 2; i += half.channels) {
-        planes.push_back(random.array(dtype, half));
-    }
-    std::vector<Expr> exprs;
-    exprs.reserve(planes.size());
-    for (const Array& plane : planes) {
-        exprs.push_back(Memory::input(stream, plane, {exprs.empty() ? Layout::packed : Layout::pitched}).expr());
-    }
-    shape.channels = 3;
-    const Array want = make_array(dtype, shape, [&](Index at) {
-        const auto chroma = [&](int i) {
-            return format == YuvFormat::yuyv ? planes[0][{at.y, at.x / 2 * 2 + i, 1, at.item}]
-                                             : planes[1 + i / half.channels][{at.y / 2, at.x / 2, i, at.item}];
-        };
-        const auto bits = [&](const Sample& sample) { return deep ? std::floor(sample.low / 64) : sample.low; };
-        const Number exact = rgb_of({bits(planes[0][{at.y, at.x, 0, at.item}]), bits(chroma(0)), bits(chroma(1))},
-                                    at.channel, matrix, range, deep ? 1023 : 255);
-        return Sample(std::round(exact - 0.003), std::round(exact + 0.003));
-    });
-    return {yuv(exprs, format, matrix, range), want, "yuv"};
-}
-
-Term random_packed(const Stream& stream, Random& random, PackedFormat format, Shape shape) {
-    const Array bytes = random.array(DType::u8, {shape.height, (3 * shape.width + 1) / 2, 1, shape.batch});
-    const Array want = make_array(DType::u16, shape, [&](Index at) {
-        const auto byte = [&](int i) { return static_cast<int>(bytes[{at.y, at.x / 2 * 3 + i, 0, at.item}].low); };
-        if (at.x % 2 == 1) {
-            return byte(2) * 16 + byte(1) / 16;
-        }
-        return format == PackedFormat::mono12p ? byte(0) + byte(1) % 16 * 256 : byte(0) * 16 + byte(1) % 16;
-    });
-    return {unpack(Memory::input(stream, bytes).expr(), format, shape.width), want, "unpack"};
-}
-
-Term random_frame(const Stream& stream, Random& random, int format, Shape shape) {
-    shape.width += format == static_cast<int>(YuvFormat::yuyv) ? shape.width % 2 : 0;
-    return format < 4 ? random_yuv(stream, random, static_cast<YuvFormat>(format), shape)
-                      : random_packed(stream, random, static_cast<PackedFormat>(format - 4), shape);
+    return random_yuv(place, random, static_cast<YuvFormat>(format), matrix, range, shape);
 }
 
 TEST_P(CameraByFormat, DecodesFramesOfAnySize) {
@@ -87,7 +35,10 @@ TEST_P(CameraByFormat, WorksWhereverAnImageDoes) {
     const auto uses = [](const Expr& x) {
         const Expr turned = flip(transpose(crop(x, {1, 3, 70, 30})), Flip::both);
         const TensorOptions letterbox{.fit = Fit::letterbox, .data_range = 255};
+        static constexpr std::array corners{3, 5, 20, 9, 8, 2, 41, 30};
+        const Boxes boxes{AnyView::interleaved(corners.data(), DType::s32, {2, 4})};
         return std::vector<Expr>{turned,
+                                 sum(x, {.regions = boxes}),
                                  crop(flip(turned, Flip::vertical), {2, 1, 21, 40}),
                                  reduce(crop(x, {3, 0, 3, 37}), Reduction::sum, Over::width),
                                  sum(x),

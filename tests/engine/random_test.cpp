@@ -1,7 +1,8 @@
 // Random expressions against the reference. PIXFUSE_TEST_SCALE=N runs N times as many.
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <cstdlib>
 
 #include "cpu/targets.hpp"
 #include "support/contract.hpp"
@@ -12,11 +13,38 @@ namespace {
 
 constexpr int parts = 24;
 
+/// Says at the end how much was checked.
+class Tally : public testing::Environment {
+public:
+    void TearDown() override {
+        if (cases != 0) {
+            fmt::print("Checked {} random expressions, in {} cases that were evaluated {} times in all\n", expressions,
+                       cases, evaluations);
+        }
+    }
+
+    static inline std::int64_t cases = 0;
+    static inline std::int64_t expressions = 0;
+    static inline std::int64_t evaluations = 0;
+};
+
+[[maybe_unused]] const testing::Environment* const tally = testing::AddGlobalTestEnvironment(new Tally);
+
+/// Inputs, outputs, new images and scratch all lie between guards.
+std::string check_guarded(const Stream& stream, const RandomCase& next, int variant) {
+    const auto allocator = std::make_shared<GuardedAllocator>(stream, variant % 2 * 16);
+    std::string report = check(stream.with_allocator(allocator), next.terms, next.destinations);
+    report += allocator->faults();
+    for (const Memory& input : next.inputs) {
+        report += input.unchanged() ? "" : fmt::format("the input {} or its guards changed\n", input.describe());
+    }
+    return report;
+}
+
 class RandomExpressions : public Contract {
 protected:
     void run(Family family, int count) {
-        const char* scale = std::getenv("PIXFUSE_TEST_SCALE");
-        count *= scale != nullptr ? std::stoi(scale) : 1;
+        count *= test_scale();
         // Each SIMD target takes seeds of its own, which widens the search for faults in the planner.
         const std::vector<std::string> targets = cpu::targets();
         const std::int64_t first =
@@ -24,24 +52,30 @@ protected:
         for (int i = 0; i < count; ++i) {
             // On a GPU compiling takes the time, and thin images often need kernels of their own; on the CPU the
             // reference does.
-            std::vector sizes{Size::small, Size::small, Size::small, Size::wide};
+            std::vector sizes{CaseSize::small, CaseSize::small, CaseSize::small, CaseSize::wide};
             if (!on_gpu() || (i + part()) % 3 == 0) {
-                sizes.insert(sizes.end(), {Size::narrow, Size::empty});
+                sizes.push_back(CaseSize::narrow);
+                if (family != Family::resamples && family != Family::cameras) {
+                    sizes.push_back(CaseSize::empty);
+                }
             }
-            if (on_gpu() || i % 32 == 0) {
-                sizes.push_back(Size::large);
+            if (on_gpu() || (family < Family::windows ? i : i * parts + part()) % 32 == 0) {
+                sizes.push_back(CaseSize::large);
             }
             run_sizes(family, first + i * parts + part(), sizes);
         }
     }
 
 private:
-    void run_sizes(Family family, std::int64_t seed, const std::vector<Size>& sizes) {
+    void run_sizes(Family family, std::int64_t seed, const std::vector<CaseSize>& sizes) {
         for (int variant = 0; variant < std::ssize(sizes); ++variant) {
             std::string report;
             try {
                 const RandomCase next = random_case(stream, family, seed, sizes[variant], variant);
-                report = check(stream, next.terms, next.destinations);
+                report = check_guarded(stream, next, variant);
+                ++Tally::evaluations;
+                Tally::cases += variant == 0 ? 1 : 0;
+                Tally::expressions += variant == 0 ? std::ssize(next.terms) : 0;
             } catch (const Error& error) {
                 report = std::string("building it threw: ") + error.what();
             }
@@ -59,6 +93,10 @@ TEST_P(RandomExpressions, Rearranged) { run(Family::layout, 5); }
 TEST_P(RandomExpressions, Statistics) { run(Family::statistics, 5); }
 TEST_P(RandomExpressions, StatisticsAsOperands) { run(Family::feedback, 1); }
 TEST_P(RandomExpressions, RowsColumnsHistogramsAndIntegrals) { run(Family::sweeps, 4); }
+TEST_P(RandomExpressions, Windows) { run(Family::windows, 1); }
+TEST_P(RandomExpressions, Resamples) { run(Family::resamples, 1); }
+TEST_P(RandomExpressions, Cameras) { run(Family::cameras, 1); }
+TEST_P(RandomExpressions, Regions) { run(Family::regions, 1); }
 
 TEST(RandomCases, TolerancesLeaveFewSamplesOpen) {
     for (const Family family : all_families) {
@@ -71,7 +109,7 @@ TEST(RandomCases, TolerancesLeaveFewSamplesOpen) {
                 ++results;
             }
         }
-        EXPECT_LT(open / results, 0.05) << "family " << static_cast<int>(family);
+        EXPECT_LT(open / results, family == Family::windows ? 0.1 : 0.05) << "family " << static_cast<int>(family);
     }
 }
 

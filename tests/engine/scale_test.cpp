@@ -1,14 +1,9 @@
 // Large images, threads and forks.
 
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <atomic>
-#include <barrier>
 #include <cstdlib>
-#include <thread>
 
 #include "support/contract.hpp"
+#include "support/process.hpp"
 
 namespace pixfuse::test {
 namespace {
@@ -100,22 +95,6 @@ TEST_P(FourK, MaskedNormsAndPixelsMatchPlainLoops) {
     }
 }
 
-/// Starts eight threads together, and counts the calls of `work(thread)` that return false.
-int failures_on_threads(const std::function<bool(int)>& work) {
-    constexpr int count = 8;
-    std::atomic<int> failures = 0;
-    std::barrier start(count);
-    std::vector<std::jthread> threads(count);
-    for (int t = 0; t < count; ++t) {
-        threads[t] = std::jthread([&, t] {
-            start.arrive_and_wait();
-            failures += work(t) ? 0 : 1;
-        });
-    }
-    threads.clear();
-    return failures;
-}
-
 bool sums_stay_right(const Stream& stream, std::int64_t side, int value, int repeats) {
     const Image image(stream, {side, side}, u8);
     eval_into(stream, image, value);
@@ -149,17 +128,6 @@ TEST_P(Threads, ShareOneExpression) {
         return faults.empty();
     };
     EXPECT_EQ(failures_on_threads(work), 0);
-}
-
-/// Forks, and tells whether `work` returned true in the child. A child that hangs is ended by its alarm.
-bool holds_in_a_child(const std::function<bool()>& work) {
-    const pid_t child = fork();
-    if (child == 0) {
-        alarm(60);
-        _exit(work() ? 0 : 1);
-    }
-    int status = -1;
-    return waitpid(child, &status, 0) == child && status == 0;
 }
 
 TEST_P(Threads, AForkedChildKeepsWorkingOnTheCpu) {

@@ -1,9 +1,8 @@
 // Blurs, local deviation and Sauvola's threshold.
 
-#include <fmt/format.h>
-
 #include "support/contract.hpp"
 #include "support/reference_windows.hpp"
+#include "support/window_terms.hpp"
 
 namespace pixfuse::test {
 namespace {
@@ -14,39 +13,6 @@ PIXFUSE_CONTRACT(WindowsOfEachDType, on_every_target(dtype_parts()));
 PIXFUSE_CONTRACT(WindowsInEachLayout, on_every_device(layout_parts()));
 PIXFUSE_CONTRACT(WindowsOfEachSize, on_every_target({"u8", "s16", "f32"}));
 PIXFUSE_CONTRACT(Windows, on_every_target());
-
-DType result_for(DType input) { return input == f64 || (!is_float(input) && size_of(input) > 2) ? f64 : f32; }
-
-/// Allows each value to be off by a few roundings of itself, and by `share` of the largest finite sample of `x`.
-Term expecting(const Expr& expr, Array want, const Term& x, Number share, const std::string& text) {
-    Number largest = 0;
-    for (const Sample& sample : x.want().samples) {
-        largest = std::isfinite(sample.low) ? std::max(largest, std::abs(sample.low)) : largest;
-    }
-    want.dtype = result_for(x.want().dtype);
-    for (Sample& sample : want.samples) {
-        sample = Sample::near(sample.low, std::abs(sample.low) * (want.dtype == f32 ? 3e-7 : 1e-13) + share * largest);
-    }
-    return {expr, want, fmt::format("{} of {}", text, x.text())};
-}
-
-Term blurred(const Term& x, WindowSize window) {
-    return expecting(box_blur(x.expr(), window), reference::local_moments(x.want(), window).mean, x, 1e-14,
-                     fmt::format("a {} x {} box", window.height, window.width));
-}
-
-std::vector<Term> moments(const Term& x, WindowSize window) {
-    const auto got = local_mean_std(x.expr(), window);
-    const auto want = reference::local_moments(x.want(), window);
-    const std::string text = fmt::format("{} x {} moments", window.height, window.width);
-    return {expecting(got.mean, want.mean, x, 1e-14, text), expecting(got.std, want.std, x, 1e-14, text)};
-}
-
-Term smoothed(const Term& x, double sigma, WindowSize window) {
-    return expecting(gaussian_blur(x.expr(), sigma, {window}), reference::local_moments(x.want(), window, sigma).mean,
-                     x, result_for(x.want().dtype) == f32 ? 1e-6 : 1e-14,
-                     fmt::format("a {} x {} Gaussian", window.height, window.width));
-}
 
 TEST_P(WindowsOfEachDType, AgreeWithTheirDefinitions) {
     const Term x = noise(dtype(), {21, 70, 1 + part() % 3, 2});

@@ -31,6 +31,8 @@ std::vector<Instance> on_every_target(const std::vector<std::string>& parts = {"
 /// The same with only the best SIMD target, for tests that are slow or that no SIMD code bears on.
 std::vector<Instance> on_every_device(const std::vector<std::string>& parts = {""});
 
+inline std::vector<Instance> on_the_gpu() { return {{"cuda", 0, "cuda"}}; }
+
 std::vector<std::string> numbered_parts(int count);
 
 /// The parts for `Contract::dtype`.
@@ -38,6 +40,9 @@ std::vector<std::string> dtype_parts();
 
 /// The parts for `Contract::layout`.
 std::vector<std::string> layout_parts();
+
+/// How many times as long as usual the random, soak and mutation tests run: $PIXFUSE_TEST_SCALE, or 1.
+int test_scale();
 
 class Contract : public testing::TestWithParam<Instance> {
 protected:

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/sanitizer.hpp"
+#include "pixfuse/error.hpp"
+
 namespace pixfuse::test {
 namespace {
 
@@ -58,7 +61,7 @@ std::string describe(Layout layout) {
 }
 
 Memory::Memory(const Stream& stream, DType dtype, Shape shape, Placement placement, int guard, std::byte fill)
-    : stream_(stream), placement_(placement) {
+    : stream_(stream), placement_(placement), guard_(guard) {
     const std::int64_t size = size_of(dtype);
     const Strides by = strides_of(placement.layout, shape, size_of(dtype));
     std::int64_t before = 0;
@@ -67,7 +70,8 @@ Memory::Memory(const Stream& stream, DType dtype, Shape shape, Placement placeme
                                      (shape.channels - 1) * by.channel, (shape.batch - 1) * by.batch}) {
         (reach < 0 ? before : after) += shape.samples() == 0 ? 0 : std::abs(reach);
     }
-    origin_ = guard + (placement.offset + before) * size;
+    first_ = guard + placement.offset * size;
+    origin_ = first_ + before * size;
     bytes_.assign(origin_ + (after + 1) * size + guard, fill);
     block_ = std::make_shared<Image>(stream, Shape{1, static_cast<std::int64_t>(bytes_.size())}, DType::u8);
     view_ = {static_cast<std::byte*>(block_->view().data) + origin_,
@@ -78,7 +82,8 @@ Memory::Memory(const Stream& stream, DType dtype, Shape shape, Placement placeme
 }
 
 Memory Memory::input(const Stream& stream, const Array& values, Placement placement) {
-    Memory memory(stream, values.dtype, values.shape, placement, 0, std::byte{0xfb});
+    Memory memory(stream, values.dtype, values.shape, placement,
+                  address_sanitizer && !stream.device().is_cuda() ? 0 : 256, std::byte{0xfb});
     const Sample* next = values.samples.data();
     for_each_index(values.shape, [&](Index at) { encode(values.dtype, next++->low, memory.at(at)); });
     memory.upload();
@@ -115,10 +120,33 @@ std::string Memory::check(const Array& want) {
     return report;
 }
 
+bool Memory::guards_hold() const {
+    const std::vector<std::byte> now = download();
+    return std::equal(now.begin(), now.begin() + first_, bytes_.begin()) &&
+           std::equal(now.rbegin(), now.rbegin() + guard_, bytes_.rbegin());
+}
+
 std::string Memory::describe() const {
     const Strides& by = view_.strides;
     return fmt::format("{}[{} {}+{} strides {},{},{},{}]", name_of(view_.dtype), test::describe(view_.shape),
                        test::describe(placement_.layout), placement_.offset, by.batch, by.row, by.pixel, by.channel);
+}
+
+void* GuardedAllocator::allocate(std::size_t bytes, NativeStream /*stream*/) {
+    Memory block = Memory::output(stream_, DType::u8, {1, static_cast<std::int64_t>(bytes)}, {Layout::packed, offset_});
+    void* data = block.view().data;
+    blocks_.emplace(data, std::move(block));
+    return data;
+}
+
+void GuardedAllocator::deallocate(void* data, std::size_t bytes, NativeStream /*stream*/) noexcept {
+    try {
+        if (!blocks_.extract(data).mapped().guards_hold()) {
+            faults_ += fmt::format("a byte outside a new image or scratch of {} bytes changed\n", bytes);
+        }
+    } catch (const Error& error) {
+        faults_ += error.what();
+    }
 }
 
 Array read_back(const Image& image) {

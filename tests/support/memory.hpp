@@ -3,6 +3,7 @@
 // Images in every layout, on any device, with a copy on the host.
 
 #include <array>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -41,7 +42,8 @@ struct Placement {
 
 class Memory {
 public:
-    /// Ends with its last sample, so that a sanitizer sees a read past it. Gaps hold values that would spoil a result.
+    /// Its gaps and guards hold values that would spoil a result. Under AddressSanitizer, which sees any read past it,
+    /// it has no guards.
     static Memory input(const Stream& stream, const Array& values, Placement placement = {});
 
     /// Filled with, and surrounded by, guard bytes.
@@ -69,6 +71,9 @@ public:
     /// Empty if the device holds `want` and the bytes around it have not changed; otherwise what is wrong.
     [[nodiscard]] std::string check(const Array& want);
 
+    /// Whether the bytes before and after the image have not changed.
+    [[nodiscard]] bool guards_hold() const;
+
     /// Whether the device still holds exactly `bytes()`.
     [[nodiscard]] bool unchanged() const { return download() == bytes_; }
 
@@ -82,7 +87,28 @@ private:
     std::vector<std::byte> bytes_;
     std::shared_ptr<Image> block_;
     std::int64_t origin_ = 0;
+    std::int64_t first_ = 0;
+    std::int64_t guard_ = 0;
     AnyView view_;
+};
+
+/// Gives new images and scratch exactly the bytes that they ask for, uninitialised and between guards.
+class GuardedAllocator final : public Allocator {
+public:
+    /// Blocks start `offset` bytes from an aligned address.
+    GuardedAllocator(Stream stream, int offset) : stream_(std::move(stream)), offset_(offset) {}
+
+    void* allocate(std::size_t bytes, NativeStream stream) override;
+    void deallocate(void* data, std::size_t bytes, NativeStream stream) noexcept override;
+
+    /// Of the blocks that have been released.
+    [[nodiscard]] const std::string& faults() const { return faults_; }
+
+private:
+    Stream stream_;
+    int offset_;
+    std::map<void*, Memory> blocks_;
+    std::string faults_;
 };
 
 /// The values of an image on any device.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "support/random.hpp"
+#include "support/random_sources.hpp"
 
 namespace pixfuse::test {
 namespace {
@@ -17,11 +17,11 @@ struct Frame {
 
 class Generator {
 public:
-    Generator(Stream stream, Family family, std::uint64_t seed, Size size, int variant)
+    Generator(Stream stream, Family family, std::uint64_t seed, CaseSize size, int variant)
         : stream_(std::move(stream)),
           family_(family),
           size_(size),
-          choice_(seed * all_families.size() + static_cast<int>(family)),
+          choice_(seed * 5 + static_cast<int>(family)),
           data_(choice_.bits() + 16 * variant + static_cast<int>(size)),
           values_(data_.pick({Values::any, Values::any, Values::few, Values::awkward})),
           channels_(choice_.one_in(6) ? choice_.between(5, max_channels) : choice_.pick({1, 1, 1, 2, 3, 3, 4})),
@@ -43,38 +43,50 @@ public:
                 result.destinations.push_back({dtype, placement()});
             }
         }
+        result.inputs = std::move(inputs_);
         return result;
     }
 
 private:
+    [[nodiscard]] bool has_sources() const { return family_ >= Family::windows && family_ <= Family::cameras; }
+
     Frame first_frame() {
         const int around = data_.pick({4, 8, 16, 32, 64, 128}) + data_.between(-2, 2);
         const int length = data_.pick({256, 512, 1024, 2048, 4096}) / (channels_ > 4 ? 4 : 1) + data_.between(-1, 1);
         const auto either_way = [&](int a, int b) { return data_.one_in(2) ? Frame{0, a, b} : Frame{0, b, a}; };
         switch (size_) {
-            case Size::small:
+            case CaseSize::small:
                 return either_way(data_.between(2, 9), around);
-            case Size::narrow:
+            case CaseSize::narrow:
                 return either_way(data_.between(1, 2), data_.pick({1, 2, 3, around, length / 4}));
-            case Size::wide:
+            case CaseSize::wide:
                 return {0, data_.between(2, 3), length};
-            case Size::empty:
+            case CaseSize::empty:
                 return either_way(0, data_.pick({0, 1, around}));
             default:
                 const int side = data_.pick({67, 256, 333, 1031});
-                return either_way(side, 300'000 / (side * channels_ * batch_) + 2);
+                return either_way(side, (has_sources() ? 60'000 : 300'000) / (side * channels_ * batch_) + 2);
         }
     }
 
     void add_results(const Frame& frame, std::vector<Term>& terms) {
-        if (family_ == Family::sweeps) {
+        const Family family = has_sources()
+                                  ? choice_.pick({Family::layout, Family::layout, Family::layout, Family::statistics,
+                                                  Family::sweeps, Family::feedback, Family::regions})
+                                  : family_;
+        if (family == Family::sweeps) {
             add_sweep(frame, terms);
-        } else if (family_ == Family::statistics ? terms.empty() || !choice_.one_in(5)
-                                                 : family_ == Family::feedback && choice_.one_in(2)) {
+        } else if (family == Family::regions) {
+            const Term x = pixels(frame, channels_, choice_.between(0, 2));
+            sources_.add_regions(x, mask(frame), terms);
+        } else if (family == Family::statistics ? terms.empty() || !choice_.one_in(5)
+                                                : family == Family::feedback && choice_.one_in(2)) {
             add_statistics(frame, terms);
+        } else if (has_sources() && choice_.one_in(2)) {
+            terms.push_back(pixels(frame, channels_, 0));
         } else {
-            terms.push_back(family_ == Family::feedback ? fed(frame, channels_, 2)
-                                                        : operation(frame, channels_, choice_.between(1, 3)));
+            terms.push_back(family == Family::feedback ? fed(frame, channels_, 2)
+                                                       : operation(frame, channels_, choice_.between(1, 3)));
         }
     }
 
@@ -182,8 +194,7 @@ private:
         if (!earlier.empty() && choice_.one_in(3)) {
             return choice_.pick(earlier);
         }
-        const Term term = depth <= 0 || choice_.one_in(6) ? image(frame, channels, dtype(), values_)
-                                                          : operation(frame, channels, depth);
+        const Term term = depth <= 0 || choice_.one_in(6) ? leaf(frame, channels) : operation(frame, channels, depth);
         earlier.push_back(term);
         return term;
     }
@@ -281,10 +292,23 @@ private:
         return merge(parts);
     }
 
+    Term leaf(const Frame& frame, int channels) {
+        if (has_sources() && (sources_made_ == 0 || (sources_made_ < 3 && choice_.one_in(4)))) {
+            ++sources_made_;
+            return sources_.make(family_, {frame.height, frame.width, channels, batch_});
+        }
+        return image(frame, channels, dtype(), values_);
+    }
+
+    Term upload(const Array& values, Placement where) {
+        inputs_.push_back(Memory::input(stream_, values, where));
+        return input(inputs_.back(), values, "#" + std::to_string(inputs_.size()) + ":");
+    }
+
     Term image(const Frame& frame, int channels, DType type, Values values) {
         const Shape shape{frame.height, frame.width, channels, choice_.one_in(5) ? 1 : batch_};
         const Placement where = placement();
-        return input(stream_, data_.array(type, shape, values), where, "#" + std::to_string(++images_) + ":");
+        return upload(data_.array(type, shape, values), where);
     }
 
     Term integer() {
@@ -307,7 +331,7 @@ private:
 
     Stream stream_;
     Family family_;
-    Size size_;
+    CaseSize size_;
     Random choice_;  ///< Decides the structure, so its draws must not depend on sizes or values.
     Random data_;
     Values values_;
@@ -317,13 +341,17 @@ private:
     Layout usual_layout_;
     bool aligned_;
     int frames_ = 0;
-    int images_ = 0;
+    int sources_made_ = 0;
+    std::vector<Memory> inputs_;
+    RandomSources sources_{
+        stream_, choice_, data_, [this](const Array& values) { return upload(values, placement()); },
+        [this](const Array& values) { return upload(values, {Layout::pitched, placement().offset}); }};
     std::map<std::pair<int, int>, std::vector<Term>> made_;
 };
 
 }  // namespace
 
-RandomCase random_case(const Stream& stream, Family family, std::uint64_t seed, Size size, int variant) {
+RandomCase random_case(const Stream& stream, Family family, std::uint64_t seed, CaseSize size, int variant) {
     return Generator(stream, family, seed, size, variant).make();
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+
 #include "pixfuse/pixfuse.hpp"
 
 namespace pixfuse::test {
@@ -98,6 +100,26 @@ reference::Arrays wants_of(const std::vector<Term>& terms) {
     return wants;
 }
 
+/// Item `n * K + k` is what `of_crop` gives for box `k` of image `n`.
+Array in_each_box(const Term& x, const Term& mask, const BoxSet& regions,
+                  const std::function<Array(const Array&, const Array*, Box)>& of_crop) {
+    std::vector<Array> results;
+    for (const Box box : regions.clipped) {
+        const Array selected = mask.want_or_null() != nullptr ? reference::crop(mask.want(), box) : Array();
+        results.push_back(
+            of_crop(reference::crop(x.want(), box), mask.want_or_null() != nullptr ? &selected : nullptr, box));
+    }
+    Shape shape = results.front().shape;
+    const std::int64_t count = std::ssize(results);
+    shape.batch *= count;
+    Array all = make_array(results.front().dtype, shape, [&](Index at) {
+        return results[at.item % count][{at.y, at.x, at.channel, at.item / count}];
+    });
+    all.role = results.front().role;
+    all.range = results.front().range;
+    return all;
+}
+
 std::vector<std::string> faults_in_new_images(const Stream& stream, const std::vector<Term>& terms) {
     std::vector<std::string> faults;
     for (const Image& image : eval_all(stream, exprs_of(terms))) {
@@ -134,6 +156,10 @@ Term::~Term() = default;
 
 Term input(const Stream& stream, Array values, Placement placement, const std::string& name) {
     const Memory memory = Memory::input(stream, values, placement);
+    return input(memory, std::move(values), name);
+}
+
+Term input(const Memory& memory, Array values, const std::string& name) {
     if (values.dtype == DType::boolean) {
         values = reference::cast(values, DType::boolean);
     }
@@ -223,6 +249,31 @@ Term sqr_integral(const Term& x, const IntegralOptions& options) {
             fmt::format("sqr_integral({}, dtype={}, wrap={})", x.text(), name_or_default(options.dtype), options.wrap)};
 }
 
+Term statistic(Stat stat, const Term& x, const Term& mask, const BoxSet& regions) {
+    const auto of_crop = [&](const Array& pixels, const Array* selected, Box box) {
+        Array result = reference::statistic(stat, pixels, selected);
+        const std::int64_t origin = stat == Stat::min_x || stat == Stat::max_x   ? box.x
+                                    : stat == Stat::min_y || stat == Stat::max_y ? box.y
+                                                                                 : 0;
+        for (Sample& sample : result.samples) {
+            sample = {sample.low + (sample.low < 0 ? 0 : origin), sample.high + (sample.high < 0 ? 0 : origin)};
+        }
+        return result;
+    };
+    return {build(stat, x.expr(), {mask.expr(), regions.boxes}), in_each_box(x, mask, regions, of_crop),
+            fmt::format("{}({}, mask={}, regions={})", word(stat, stat_names), x.text(), mask.text(), regions.text)};
+}
+
+Term histogram(const Term& x, int bins, Interval range, const Term& mask, const BoxSet& regions) {
+    const auto of_crop = [&](const Array& pixels, const Array* selected, Box) {
+        return reference::histogram(pixels, bins, range, selected);
+    };
+    return {pixfuse::histogram(x.expr(), bins, range, {mask.expr(), regions.boxes}),
+            in_each_box(x, mask, regions, of_crop),
+            fmt::format("histogram({}, {}, [{}, {}), mask={}, regions={})", x.text(), bins, range.low, range.high,
+                        mask.text(), regions.text)};
+}
+
 std::vector<Expr> exprs_of(const std::vector<Term>& terms) {
     std::vector<Expr> exprs;
     exprs.reserve(terms.size());
@@ -236,7 +287,8 @@ std::string check(const Stream& stream, const std::vector<Term>& terms, const st
     std::vector<Memory> outputs;
     for (const Destination& to : destinations) {
         const Array& want = terms[outputs.size()].want();
-        outputs.push_back(Memory::output(stream, to.dtype.value_or(want.dtype), want.shape, to.placement));
+        outputs.push_back(
+            Memory::output(stream.with_allocator(nullptr), to.dtype.value_or(want.dtype), want.shape, to.placement));
     }
     std::vector<std::string> faults(terms.size());
     try {

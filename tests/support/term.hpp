@@ -40,6 +40,9 @@ private:
 /// Puts `values` on the stream's device.
 Term input(const Stream& stream, Array values, Placement placement = {}, const std::string& name = "");
 
+/// `memory` holds `values`.
+Term input(const Memory& memory, Array values, const std::string& name);
+
 Term apply(Op op, const std::vector<Term>& operands);
 Term cast(const Term& x, DType dtype);
 
@@ -64,6 +67,16 @@ Term reduce(const Term& x, Reduction reduction, Over over, const Term& mask = {}
 Term histogram(const Term& x, int bins, Interval range, const Term& mask = {});
 Term integral(const Term& x, const IntegralOptions& options = {});
 Term sqr_integral(const Term& x, const IntegralOptions& options = {});
+
+/// Boxes for the library, and the same clipped to the image.
+struct BoxSet {
+    Boxes boxes;
+    std::vector<Box> clipped;
+    std::string text;
+};
+
+Term statistic(Stat stat, const Term& x, const Term& mask, const BoxSet& regions);
+Term histogram(const Term& x, int bins, Interval range, const Term& mask, const BoxSet& regions);
 
 std::vector<Expr> exprs_of(const std::vector<Term>& terms);
 
