@@ -4,6 +4,7 @@
 #include <iterator>
 #include <map>
 
+#include "core/divide.hpp"
 #include "core/sanitizer.hpp"
 #include "pixfuse/error.hpp"
 #include "runtime/lock.hpp"
@@ -13,10 +14,7 @@ namespace {
 
 constexpr std::size_t max_spare_blocks = address_sanitizer ? 0 : 32;
 
-std::size_t rounded(std::size_t bytes) {
-    constexpr std::size_t unit = address_sanitizer ? 1 : 512;
-    return (std::max<std::size_t>(bytes, 1) + unit - 1) / unit * unit;
-}
+std::size_t rounded(std::size_t bytes) { return round_up(std::max<std::int64_t>(static_cast<std::int64_t>(bytes), 1), address_sanitizer ? 1 : 512); }
 
 }  // namespace
 

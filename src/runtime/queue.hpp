@@ -12,6 +12,7 @@
 
 #include "cuda/backend.hpp"
 #include "ir/backend.hpp"
+#include "pixfuse/stream.hpp"
 
 namespace pixfuse::detail {
 
