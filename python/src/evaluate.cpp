@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 
 #include "dtypes.hpp"
+#include "gil.hpp"
 #include "module.hpp"
 #include "operation.hpp"
 #include "ordering.hpp"
@@ -173,7 +174,7 @@ void bind_query(nb::module_& module, const char* name, R (*query)(const Stream&,
         const nb::object tree = expressions_of(name, results, nb::none(), nb::none());
         const Work work(name, tree);
         const Stream stream = default_stream(work.device()).stream;
-        const nb::gil_scoped_release release;
+        const WithoutGil release;
         return query(stream, work.exprs);
     };
     module.def(name, callable, "results"_a, doc);

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "dtypes.hpp"
+#include "gil.hpp"
 #include "owned_array.hpp"
 
 namespace pixfuse::python {
@@ -22,7 +23,7 @@ Pair dlpack_device(Device device) {
 
 /// Orders the image's own stream after all of its earlier uses.
 void settle(const OwnedArray& image) {
-    const nb::gil_scoped_release release;
+    const WithoutGil release;
     static_cast<void>(image.storage.view(image.home.stream));
 }
 

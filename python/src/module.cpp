@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 
 #include "argument.hpp"
+#include "gil.hpp"
 #include "pixfuse/device.hpp"
 #include "pixfuse/file.hpp"
 
@@ -31,7 +32,7 @@ nb::object record(const char* name) { return nb::module_::import_("pixfuse._type
 
 Annotated<"pixfuse._types.CudaInfo"> describe_cuda() {
     const CudaInfo info = [] {
-        const nb::gil_scoped_release release;
+        const WithoutGil release;
         return cuda_info();
     }();
     nb::list gpus;
@@ -50,7 +51,7 @@ void bind_devices(nb::module_& module) {
     module.def("cpu_info", &describe_cpu, "The CPU's instruction set in use, and its threads.");
     module.def("cuda_info", &describe_cuda,
                "Load the driver and NVRTC, and report what was found. With no usable GPU, `problem` says what to do.");
-    module.def("set_num_threads", &set_num_threads, "count"_a, nb::call_guard<nb::gil_scoped_release>(),
+    module.def("set_num_threads", &set_num_threads, "count"_a, nb::call_guard<WithoutGil>(),
                "Limit the threads that CPU work uses; 0 restores one for each core. Results do not depend on it.");
     module.def("add_nvrtc_folder", &add_nvrtc_folder, "folder"_a,
                "Look for NVRTC in `folder` before the system's places. Call it before the first GPU work.");

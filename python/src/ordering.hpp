@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "gil.hpp"
 #include "pixfuse/image.hpp"
 #include "source.hpp"
 
@@ -23,7 +24,7 @@ public:
     /// Calls `work` with the stream, and without the GIL.
     template <class Work>
     void run(const Work& work) const {
-        const nb::gil_scoped_release release;
+        const WithoutGil release;
         for (const Stream& other : others_) {
             lane_.stream.wait_for(other);
         }

@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "dtypes.hpp"
+#include "gil.hpp"
 #include "module.hpp"
 #include "ordering.hpp"
 
@@ -75,7 +76,7 @@ OwnedArray::OwnedArray(const Array& like, const Lane& lane, bool pinned)
     const std::int64_t bytes = array.make_contiguous();
     const Shape shape{(bytes - 1) / row + 1, std::min(bytes, row)};
     {
-        const nb::gil_scoped_release release;
+        const WithoutGil release;
         storage = pinned ? Image::pinned(lane.stream, shape, DType::u8) : Image(lane.stream, shape, DType::u8);
     }
     array.data = storage.view().data;

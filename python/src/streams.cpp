@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/string.h>
 
+#include "gil.hpp"
 #include "module.hpp"
 #include "pixfuse/timer.hpp"
 
@@ -43,7 +44,7 @@ void bind_timer(nb::module_& module) {
             "restart", [](LaneTimer& self) { self.timer.restart(); }, "Start again.")
         .def(
             "elapsed_seconds", [](LaneTimer& self) { return self.timer.elapsed_seconds(); },
-            nb::call_guard<nb::gil_scoped_release>(), "Wait for the work given since the start, and return its time.");
+            nb::call_guard<WithoutGil>(), "Wait for the work given since the start, and return its time.");
 }
 
 }  // namespace
@@ -97,13 +98,13 @@ void bind_streams(nb::module_& module) {
             "device"_a = "cuda", "A new non-blocking CUDA stream, or the CPU's.")
         .def_prop_ro("device", [](const Lane& self) { return name_of(self.stream.device()); })
         .def(
-            "synchronize", [](const Lane& self) { self.stream.synchronize(); },
-            nb::call_guard<nb::gil_scoped_release>(), "Block until all work given to the stream is done.")
+            "synchronize", [](const Lane& self) { self.stream.synchronize(); }, nb::call_guard<WithoutGil>(),
+            "Block until all work given to the stream is done.")
         .def(
             "wait_for",
             [](const Lane& self, const StreamLike& other) {
                 const Lane earlier = read_stream(other.object, self.stream.device(), "wait_for");
-                const nb::gil_scoped_release release;
+                const WithoutGil release;
                 self.stream.wait_for(earlier.stream);
             },
             "other"_a, "Make later work on this stream wait for all that `other` has been given so far.")
