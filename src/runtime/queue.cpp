@@ -14,7 +14,9 @@ namespace {
 
 constexpr std::size_t max_spare_blocks = address_sanitizer ? 0 : 32;
 
-std::size_t rounded(std::size_t bytes) { return round_up(std::max<std::int64_t>(static_cast<std::int64_t>(bytes), 1), address_sanitizer ? 1 : 512); }
+std::size_t rounded(std::size_t bytes) {
+    return round_up(std::max<std::int64_t>(static_cast<std::int64_t>(bytes), 1), address_sanitizer ? 1 : 512);
+}
 
 }  // namespace
 

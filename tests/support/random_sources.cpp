@@ -25,7 +25,8 @@ Term allowing_for(const Term& source, const Term& result) {
     const Number slack = doubt == 0 ? 0 : 3 * doubt + (is_float(want.dtype) ? 0 : 2);
     const auto stored = [&](Number value) { return round_to(want.dtype, std::max(value, lowest(want.dtype))); };
     for (Sample& sample : want.samples) {
-        sample = std::isinf(doubt) ? Sample::anything() : Sample(stored(sample.low - slack), stored(sample.high + slack));
+        sample =
+            std::isinf(doubt) ? Sample::anything() : Sample(stored(sample.low - slack), stored(sample.high + slack));
     }
     return {result.expr(), want, result.text()};
 }
