@@ -14,6 +14,10 @@ inline constexpr std::uint32_t major_version = 1;
 inline constexpr std::uint64_t read_only_flag = 1;
 inline constexpr std::uint64_t copied_flag = 2;
 
+/// What `__dlpack__` takes as `stream` for CUDA's default stream, and for no ordering at all.
+inline constexpr int legacy_stream = 1;
+inline constexpr int no_stream = -1;
+
 struct Version {
     std::uint32_t major = major_version;
     std::uint32_t minor = 0;

@@ -17,7 +17,7 @@ const dlpack::Exchange* exchange_of(nb::handle type) {
     while (table != nullptr && table->version.major != dlpack::major_version) {
         table = table->older;
     }
-    return table != nullptr && table->tensor_from_object != nullptr ? table : nullptr;
+    return table;
 }
 
 }  // namespace
@@ -37,7 +37,8 @@ Framework::Framework(nb::handle type) : exchange(exchange_of(type)) {
         protocol = Protocol::buffer;
     } else if (type.is(nb::type<OwnedArray>())) {
         protocol = Protocol::image;
-    } else if (exchange != nullptr) {
+    } else if (exchange != nullptr && exchange->tensor_from_object != nullptr && allocates()) {
+        // That function gives no read-only flag, so it suits only the frameworks whose traits are known.
         protocol = Protocol::exchange;
     }
 }

@@ -60,8 +60,8 @@ Annotated<"Image"> to_device(const ArrayLike& array, const Annotated<"str">& nam
 
 nb::object to_numpy(nb::pointer_and_handle<OwnedArray> self) {
     const bool on_gpu = self.p->array.device.is_cuda();
-    return nb::module_::import_("numpy").attr("from_dlpack")(on_gpu ? copy_to(self.h, Device::cpu(), nb::none())
-                                                                    : nb::borrow(self.h));
+    const nb::object host = on_gpu ? copy_to(self.h, Device::cpu(), nb::none()) : nb::borrow(self.h);
+    return nb::module_::import_("numpy").attr("asarray")(host);
 }
 
 nb::object item(nb::pointer_and_handle<OwnedArray> self) { return to_numpy(self).attr("item")(); }

@@ -22,7 +22,7 @@ struct OwnedArray {
     Image storage;  ///< Last, so that it goes before the streams.
 };
 
-/// Gives `pixfuse.Image` DLPack, the CUDA array interface and `__array__`.
+/// Gives `pixfuse.Image` DLPack, and CUDA's and NumPy's array interfaces.
 void bind_exports(nb::class_<OwnedArray>& image);
 
 /// A copy of any array, as a `pixfuse.Image`.

@@ -11,17 +11,13 @@ namespace {
 
 using namespace nb::literals;
 
-/// The protocols' number for CUDA's default stream, and for no ordering at all.
-constexpr int legacy_stream = 1;
-constexpr int no_stream = -1;
-
 [[noreturn]] void refuse_dtype(nb::handle object, Argument argument) {
     argument.bad_type("has dtype {}; convert it to a bool, integer or real float dtype in native byte order",
                       nb::str(nb::getattr(object, "dtype", nb::str("unknown"))).c_str());
 }
 
 int checked_rank(std::int64_t rank, Argument argument) {
-    if (rank > max_rank) {
+    if (rank < 0 || rank > max_rank) {
         argument.bad_value("has {} dimensions; reshape it to (H, W), (H, W, C) or (N, H, W, C)", rank);
     }
     return static_cast<int>(rank);
@@ -31,6 +27,7 @@ Device device_of(nb::dlpack::device device, Argument argument) {
     switch (device.device_type) {
         case nb::device::cpu::value:
         case nb::device::cuda_host::value:
+        case nb::device::rocm_host::value:
             return Device::cpu();
         case nb::device::cuda::value:
         case nb::device::cuda_managed::value:
@@ -153,12 +150,12 @@ void Source::read_exchange(Argument argument) {
 }
 
 void Source::read_capsule(Argument argument) {
+    static const nb::handle dlpack_device = interned("__dlpack_device__");
+    const nb::object place = checked(PyObject_CallMethodNoArgs(object.ptr(), dlpack_device.ptr()));
+    // Memory on the CPU takes no stream at all.
     nb::object stream = nb::none();
-    if (framework->has_current_stream()) {
-        stream = nb::int_(no_stream);
-    } else if (const nb::object place = object.attr("__dlpack_device__")();
-               device_of({nb::cast<int>(nb::int_(place[0])), 0}, argument).is_cuda()) {
-        stream = nb::int_(legacy_stream);
+    if (device_of({nb::cast<int>(nb::int_(place[0])), 0}, argument).is_cuda()) {
+        stream = nb::int_(framework->has_current_stream() ? dlpack::no_stream : dlpack::legacy_stream);
     }
     const nb::object exporter = object.attr("__dlpack__");
     try {

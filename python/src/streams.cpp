@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/string.h>
 
+#include "dlpack.hpp"
 #include "gil.hpp"
 #include "module.hpp"
 #include "pixfuse/timer.hpp"
@@ -60,11 +61,11 @@ Lane default_stream(Device device) { return {device.is_cuda() ? wrap_stream(0, d
 
 Stream wrap_stream(std::uintptr_t handle, Device device) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    return Stream::wrap(reinterpret_cast<NativeStream>(handle == 1 ? 0 : handle), device.index);
+    return Stream::wrap(reinterpret_cast<NativeStream>(handle == dlpack::legacy_stream ? 0 : handle), device.index);
 }
 
 std::uintptr_t protocol_handle(const Stream& stream) {
-    return std::max<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(stream.native()), 1);
+    return std::max<std::uintptr_t>(reinterpret_cast<std::uintptr_t>(stream.native()), dlpack::legacy_stream);
 }
 
 Lane read_stream(nb::handle object, Device device, const char* operation) {

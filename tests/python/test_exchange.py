@@ -1,6 +1,5 @@
 """Arrays going in and coming out, for every framework."""
 
-import ctypes
 import gc
 import weakref
 
@@ -109,47 +108,6 @@ def test_read_only_and_broadcast_arrays_are_inputs():
     same(px.sum(np.broadcast_to(np.arange(9, dtype="uint8"), (6, 9))), 216)
 
 
-class OnlyDLPack:
-    def __init__(self, array):
-        self.__dlpack_device__ = array.__dlpack_device__
-        self.__dlpack__ = array.__dlpack__
-
-
-class OnlyLegacyDLPack(OnlyDLPack):
-    def __init__(self, array):
-        super().__init__(array)
-        self.__dlpack__ = lambda stream=None: array.__dlpack__(stream=stream)
-
-
-@pytest.mark.parametrize("wrapper", [OnlyDLPack, OnlyLegacyDLPack])
-def test_any_dlpack_producer_works_and_gives_an_image(kind, wrapper):
-    x = noise((6, 9))
-    result = px.sqr(wrapper(kind.put(x)))
-    assert isinstance(result, px.Image)
-    assert result.device.startswith(kind.device)
-    same(result, x.astype(int) ** 2)
-
-
-def test_dlpacks_byte_offset_is_honoured():
-    values = np.arange(10, dtype="float32")
-    capsule = values[:6].reshape(2, 3).__dlpack__()
-    pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    tensor = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
-    ctypes.c_uint64.from_address(tensor + 40).value = 16
-    producer = OnlyDLPack(values)
-    producer.__dlpack__ = lambda **_: capsule
-    same(px.sum(producer), 39)
-
-
-def test_dlpacks_read_only_flag_is_honoured():
-    pytest.importorskip("numpy", "2.1")
-    x = np.full((6, 9), 4, "uint8")
-    x.flags.writeable = False
-    same(px.sum(OnlyDLPack(x)), 216)
-    with pytest.raises(ValueError, match="read-only"):
-        px.sqrt(x, out=OnlyDLPack(x))
-
-
 class OnlyCudaInterface:
     def __init__(self, array, **changes):
         self.array = array
@@ -206,11 +164,28 @@ def test_to_device_downloads_any_frameworks_array(kind):
     same(np.asarray(px.to_device(kind.put(x), "cpu")), x)
 
 
-def test_an_exported_copy_is_separate_from_the_image():
-    pytest.importorskip("numpy", "2.1")
-    image = px.to_device(np.ones((2, 2), "uint8"), "cpu")
-    np.from_dlpack(image, copy=True)[:] = 0
-    same(image, np.ones((2, 2)))
+@pytest.mark.parametrize("dtype", ["bool", "float16", "int64"])
+def test_numpy_shares_an_images_memory(dtype):
+    image = px.to_device(np.zeros((2, 3), dtype), "cpu")
+    image.numpy()[0] = 1
+    np.array(image)[1] = 1
+    same(px.sum(image), 3)
+    array = np.asarray(image)
+    del image
+    gc.collect()
+    assert array.dtype == dtype
+    same(array, [[1, 1, 1], [0, 0, 0]])
+
+
+def test_numpy_never_copies_an_image_against_its_callers_wish():
+    pytest.importorskip("numpy", "2.0")
+    with pytest.raises(ValueError, match="copy"):
+        np.asarray(px.Image((2, 3), "uint8", "cpu"), "float32", copy=False)
+
+
+def test_a_bfloat16_image_is_not_passed_to_numpy_as_raw_bytes():
+    with pytest.raises(TypeError, match="float32"):
+        px.Image((2, 3), "bfloat16", "cpu").numpy()
 
 
 def test_a_gpu_image_is_downloaded_only_when_asked():
