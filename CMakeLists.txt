@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
-project(pixfuse VERSION 0.1.0 LANGUAGES CXX
+
+file(STRINGS include/pixfuse/version.hpp version REGEX " version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/pixfuse/version.hpp)
+project(pixfuse VERSION ${version} LANGUAGES CXX
         DESCRIPTION "Image primitives at the speed of memory, on NVIDIA GPUs and CPUs")
 
 option(PIXFUSE_IO "Build pixfuse::io and the command line (needs libvips)" ON)

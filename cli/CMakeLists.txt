@@ -6,7 +6,6 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(pixfuse_cli ${sources})
 target_include_directories(pixfuse_cli PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(pixfuse_cli PRIVATE pixfuse::io CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
-target_compile_definitions(pixfuse_cli PRIVATE PIXFUSE_VERSION="${PROJECT_VERSION}")
 # No pixel is touched here, and CLI11 and nlohmann-json are slow to optimise, once for each file that includes them.
 target_compile_options(pixfuse_cli PRIVATE -O1)
 if(NOT DEFINED CMAKE_UNITY_BUILD)

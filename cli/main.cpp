@@ -9,6 +9,7 @@
 #include "command.hpp"
 #include "common/words.hpp"
 #include "pixfuse/error.hpp"
+#include "pixfuse/version.hpp"
 
 namespace pixfuse::cli {
 namespace {
@@ -33,7 +34,7 @@ ExitStatus run(int count, char** arguments) {
     app.footer(
         "'pixfuse SUBCOMMAND --help' lists a subcommand's options.\n"
         "Exit status: 0 fine, 1 the images differ or some files failed, 2 an error.");
-    app.set_version_flag("--version", "pixfuse " PIXFUSE_VERSION);
+    app.set_version_flag("--version", "pixfuse " + std::string(version));
     app.require_subcommand(0, 1);
     app.get_formatter()->column_width(32);
 

@@ -23,7 +23,6 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 # Its own domain gives the functions a type of their own, which the package makes picklable.
 nanobind_add_module(_core NB_DOMAIN pixfuse NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_core PRIVATE pixfuse::pixfuse fmt::fmt)
-target_compile_definitions(_core PRIVATE PIXFUSE_VERSION="${PROJECT_VERSION}")
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 

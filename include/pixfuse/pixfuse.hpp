@@ -26,5 +26,6 @@
 #include "pixfuse/tensor.hpp"
 #include "pixfuse/tensor_settings.hpp"
 #include "pixfuse/timer.hpp"
+#include "pixfuse/version.hpp"
 #include "pixfuse/view.hpp"
 #include "pixfuse/windows.hpp"

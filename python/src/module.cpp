@@ -6,6 +6,7 @@
 #include "gil.hpp"
 #include "pixfuse/device.hpp"
 #include "pixfuse/file.hpp"
+#include "pixfuse/version.hpp"
 
 namespace pixfuse::python {
 namespace {
@@ -65,7 +66,7 @@ NB_MODULE(_core, module) {
     // The frameworks may still hold exported images when the interpreter ends.
     nb::set_leak_warnings(false);
     nb::register_exception_translator(translate);
-    module.attr("version") = PIXFUSE_VERSION;
+    module.attr("version") = nb::str(pixfuse::version.data(), pixfuse::version.size());
     bind_devices(module);
     bind_streams(module);
     bind_image(module);

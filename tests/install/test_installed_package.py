@@ -81,3 +81,12 @@ def test_a_cv_cuda_program_builds_on_stock_opencv(prefix, tmp_path):
 
 def test_the_program_is_installed(prefix):
     assert "cpu" in run(prefix / "bin" / "pixfuse", "devices")
+
+
+def test_everything_reports_one_version(prefix):
+    px = pytest.importorskip("pixfuse")
+    version = px.__version__
+    assert re.fullmatch(r"\d+\.\d+\.\d+", version)
+    assert run(prefix / "bin" / "pixfuse", "--version") == f"pixfuse {version}\n"
+    assert f'version = "{version}";' in (prefix / "include/pixfuse/version.hpp").read_text()
+    assert f'set(PACKAGE_VERSION "{version}")' in next(prefix.rglob("pixfuse-config-version.cmake")).read_text()

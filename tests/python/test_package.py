@@ -27,10 +27,6 @@ def test_every_binding_is_exported_stubbed_and_documented():
     assert [name for name in px.__all__ if not getattr(px, name).__doc__] == []
 
 
-def test_the_version_is_the_projects():
-    assert f'version = "{px.__version__}"' in (ROOT / "pyproject.toml").read_text()
-
-
 def test_the_stubs_accept_right_calls_and_refuse_wrong_ones(tmp_path):
     pytest.importorskip("mypy")
     (tmp_path / "use.py").write_text(
