@@ -14,18 +14,27 @@
 namespace pixfuse::io {
 namespace {
 
-std::vector<std::uint8_t> drain(const Descriptor& file, bool (*recognises)(Bytes)) {
-    constexpr std::size_t step = 1 << 16;
+// If a mapped file shrinks, as one that is being replaced does, the process gets SIGBUS. So only files that are too
+// large to copy are mapped.
+constexpr std::int64_t largest_copied = std::int64_t{32} << 20;
+
+/// Reads to the end, which is probably after `expected` bytes, unless `recognises` rejects the first ones.
+std::vector<std::uint8_t> drain(const Descriptor& file, std::size_t expected, bool (*recognises)(Bytes)) {
+    constexpr std::size_t first_step = 1 << 12;
     constexpr std::size_t longest_signature = 18;
-    std::vector<std::uint8_t> bytes;
-    while (bytes.size() < longest_signature || recognises(bytes)) {
-        const std::size_t filled = bytes.size();
-        bytes.resize(filled + step);
-        bytes.resize(filled + checked(TEMP_FAILURE_RETRY(::read(file.number(), bytes.data() + filled, step))));
-        if (bytes.size() == filled) {
+    std::vector<std::uint8_t> bytes(first_step);
+    std::size_t filled = 0;
+    while (filled < longest_signature || recognises({bytes.data(), filled})) {
+        if (filled == bytes.size()) {
+            bytes.resize(filled <= expected ? expected + 1 : 2 * filled);
+        }
+        const auto count = checked(TEMP_FAILURE_RETRY(::read(file.number(), &bytes[filled], bytes.size() - filled)));
+        if (count == 0) {
             break;
         }
+        filled += count;
     }
+    bytes.resize(filled);
     return bytes;
 }
 
@@ -57,14 +66,14 @@ Input::Input(std::filesystem::path path, ReadOptions options, bool (*recognises)
         const Descriptor file(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
         struct stat status{};
         checked(fstat(file.number(), &status));
-        if (S_ISREG(status.st_mode) && status.st_size > 0) {
+        if (S_ISREG(status.st_mode) && status.st_size > largest_copied) {
             const auto size = static_cast<std::size_t>(status.st_size);
             void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
             checked(data == MAP_FAILED ? -1 : 0);  // NOLINT(performance-no-int-to-ptr)
             memory_ = {data, [size](void* mapped) { munmap(mapped, size); }};
             bytes_ = {static_cast<const std::uint8_t*>(data), size};
         } else {
-            const auto drained = std::make_shared<std::vector<std::uint8_t>>(drain(file, recognises));
+            const auto drained = std::make_shared<std::vector<std::uint8_t>>(drain(file, status.st_size, recognises));
             memory_ = drained;
             bytes_ = *drained;
         }

@@ -68,7 +68,7 @@ struct Decoded {
 
 class Input {
 public:
-    /// Maps a regular file. A pipe is read to its end, unless `recognises` rejects its first bytes.
+    /// Maps a large file. Any other, or a pipe, is read to its end, unless `recognises` rejects its first bytes.
     Input(std::filesystem::path path, ReadOptions options, bool (*recognises)(Bytes));
 
     [[nodiscard]] Bytes bytes() const { return bytes_; }

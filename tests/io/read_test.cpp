@@ -41,6 +41,21 @@ TEST_F(Read, SeesAFileThatChanged) {
     }
 }
 
+TEST_F(Read, OutlivesAFileThatIsEmptiedMeanwhile) {
+    const Image image = noise({300, 200, 3});
+    for (const char* name : {"a.png", "a.tif", "a.ppm"}) {
+        write(folder / name, image);
+        const auto empty_it = [&](std::int64_t) { fs::resize_file(folder / name, 0); };
+        EXPECT_TRUE(samples_of(read(folder / name, {.before_allocating = empty_it})) == samples_of(image));
+    }
+}
+
+TEST_F(Read, TakesAFileThatIsTooLargeToCopy) {
+    const fs::path path = file("a", "P5 2 1 255 ab");
+    fs::resize_file(path, std::int64_t{1} << 26);
+    EXPECT_THAT(samples_of(read(path, {.page = 0})), ElementsAre('a', 'b'));
+}
+
 TEST_F(Read, WorksFromManyThreadsAmidFailures) {
     const Image image = noise({40, 30, 3});
     std::vector<std::future<void>> threads;
