@@ -43,6 +43,17 @@ std::optional<DType> find(Matches matches) {
 
 const char* python_name(DType dtype) { return names_of(dtype).python; }
 
+std::string with_python_names(std::string_view message) {
+    std::string text;
+    while (!message.empty()) {
+        const std::string_view word = message.substr(0, std::max<std::size_t>(message.find_first_of(" ,;:()"), 1));
+        const auto dtype = find([&](const Names& row) { return word == name_of(row.dtype); });
+        text += dtype ? python_name(*dtype) : word;
+        message.remove_prefix(word.size());
+    }
+    return text;
+}
+
 nb::object python_dtype(DType dtype) {
     const nb::str name(python_name(dtype));
     return dtype == DType::bf16 ? nb::object(name) : nb::module_::import_("numpy").attr("dtype")(name);

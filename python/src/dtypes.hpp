@@ -3,6 +3,8 @@
 // Dtypes as Python, NumPy's type strings and DLPack name them.
 
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include "argument.hpp"
 #include "dlpack.hpp"
@@ -12,6 +14,9 @@ namespace pixfuse::python {
 
 /// "uint8", "bfloat16" and so on.
 const char* python_name(DType dtype);
+
+/// A message of the engine's, with its dtypes named as `dtype=` takes them. To NumPy, "u8" is uint64.
+std::string with_python_names(std::string_view message);
 
 /// A NumPy dtype, or the name where NumPy has none.
 nb::object python_dtype(DType dtype);

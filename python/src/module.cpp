@@ -2,7 +2,7 @@
 
 #include <nanobind/stl/string.h>
 
-#include "argument.hpp"
+#include "dtypes.hpp"
 #include "gil.hpp"
 #include "pixfuse/device.hpp"
 #include "pixfuse/file.hpp"
@@ -15,17 +15,17 @@ using namespace nb::literals;
 
 void translate(const std::exception_ptr& exception, void* /*payload*/) {
     // Unlike `PyErr_SetString`, this copes with a file's name that is not UTF-8.
-    const auto raise = [](PyObject* type, const Error& error) { PyErr_Format(type, "%s", error.what()); };
+    const auto raise = [](PyObject* type, const std::string& text) { PyErr_Format(type, "%s", text.c_str()); };
     try {
         std::rethrow_exception(exception);
     } catch (const InvalidArgument& error) {
-        raise(PyExc_ValueError, error);
+        raise(PyExc_ValueError, with_python_names(error.what()));
     } catch (const OutOfMemory& error) {
-        raise(PyExc_MemoryError, error);
+        raise(PyExc_MemoryError, error.what());
     } catch (const FileError& error) {
-        raise(PyExc_OSError, error);
+        raise(PyExc_OSError, error.what());
     } catch (const Error& error) {
-        raise(PyExc_RuntimeError, error);
+        raise(PyExc_RuntimeError, error.what());
     }
 }
 

@@ -20,11 +20,13 @@ double read_real(nb::handle object, Argument argument) {
 }
 
 std::int64_t read_integer(nb::handle object, std::int64_t limit, Argument argument) {
-    if (PyIndex_Check(object.ptr()) == 0) {
+    const nb::object index = nb::steal(PyNumber_Index(object.ptr()));
+    if (!index.is_valid()) {
+        PyErr_Clear();
         argument.bad_type("must be an integer, but is {}", show(object));
     }
     std::int64_t value = 0;
-    if (!nb::try_cast(checked(PyNumber_Index(object.ptr())), value) || value > limit || value < -limit) {
+    if (!nb::try_cast(index, value) || value > limit || value < -limit) {
         argument.bad_value("is {}, but its size must be at most {}", show(object), limit);
     }
     return value;

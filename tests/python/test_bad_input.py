@@ -40,6 +40,8 @@ MISTAKES = {
     "a box outside": (ValueError, "crop", lambda: px.crop(X, (5, 0, 5, 1))),
     "a huge index": (ValueError, "at most", lambda: px.channel(RGB, 2**32)),
     "fractional bins": (TypeError, "integer", lambda: px.histogram(X, 2.5, (0, 1))),
+    "edges as bins": (TypeError, r"\[histogram\] bins must be", lambda: px.histogram(X, np.arange(5), (0, 5))),
+    "a dtype that the engine refuses": (ValueError, r"uint32.*float64", lambda: px.integral(X, dtype="uint8")),
     "a reversed range": (ValueError, "range", lambda: px.normalize(X, "minmax", range=(1, 0))),
     "a range for a norm": (TypeError, "to=", lambda: px.normalize(X, "l2", range=(0, 1))),
     "no data range": (ValueError, "data_range", lambda: px.psnr(X / 2, X / 3)),

@@ -88,7 +88,7 @@ Y, UV = noise((8, 8)), noise((4, 4, 2))
         ([[Y, UV], "i420", "bt601", "full"], "3 planes"),
         ([[], "nv12", "bt601", "full"], "2 planes"),
         ([Y, "nv12", "bt601", "full"], "3 H / 2 x W"),
-        ([[Y, UV], "p010", "bt601", "full"], "must be u16"),
+        ([[Y, UV], "p010", "bt601", "full"], "must be uint16"),
         ([[Y, UV], "nv21", "bt601", "full"], "format is 'nv21'"),
         ([[Y, UV], "nv12", "srgb", "full"], "matrix is 'srgb'; use \"bt601\""),
         ([[Y, UV], "nv12", "bt601", "tv"], "range is 'tv'"),

@@ -181,7 +181,7 @@ def test_grey_counts_as_rgb_and_alpha_is_left_out_only_where_channels_differ():
 def test_several_depths_pool_only_on_the_unit_scale(data_range, scale):
     rgb, deep = noise((9, 10, 3)), noise((20, 7), "uint16") >> 4
     summary = summary_of(rgb, deep)
-    with pytest.raises(ValueError, match=r"u8 x 3, u16 x 1.*`depths`.*`unit`"):
+    with pytest.raises(ValueError, match=r"uint8 x 3, uint16 x 1.*`depths`.*`unit`"):
         _ = summary.mean
     assert_figures(summary.depths[1], deep.reshape(-1, 1))
     samples = np.concatenate([rgb.reshape(-1, 3) / 255, deep.reshape(-1, 1).repeat(3, 1) / scale])
@@ -204,7 +204,7 @@ def test_bands_that_are_not_colours_pool_with_no_others():
         (lambda s: s.add(noise((3, 8, 8))), ValueError, "layout"),
         (lambda s: s.add(noise((8, 8)), mask=noise((8, 9))), ValueError, r"\[Summary.add\].*mask"),
         (lambda s: s.add(noise((8, 8, 1)), mask=noise((2, 8, 8, 1))), ValueError, "batch of 2"),
-        (lambda s: s.add(np.ones((8, 8), "uint64")), ValueError, "u64"),
+        (lambda s: s.add(np.ones((8, 8), "uint64")), ValueError, "uint64"),
         (lambda s: s.merge(s), ValueError, "overlap"),
         (lambda s: s.percentile(101), ValueError, "from 0 to 100"),
         (lambda s: s.unit(0), ValueError, "data_range"),
