@@ -54,6 +54,9 @@ inline nb::handle imported(const char* module, const char* name) {
     return nb::getattr(nb::handle(PyImport_GetModuleDict())[module], name).release();
 }
 
+/// One of the package's named tuples.
+inline nb::object record(const char* name) { return nb::steal(imported("pixfuse._types", name)); }
+
 /// A string literal as a template argument.
 template <std::size_t Size>
 struct Text {

@@ -43,6 +43,11 @@ std::optional<Expr> as_number(nb::handle object) {
     return std::nullopt;
 }
 
+void refuse_as_no_image(Argument argument) {
+    argument.bad_value(
+        "has no height and width, but an image is (H, W), (H, W, C) or (N, H, W, C); x[None] is one row");
+}
+
 void Call::inherit_layout(nb::handle argument) {
     const Expression* expression = as_expression(argument);
     if (expression != nullptr && layout_.order == AxisOrder::unstated) {
@@ -104,8 +109,7 @@ Expr Call::operand(nb::handle object, const char* name) {
 Expr Call::image(nb::handle object, const char* name) {
     Read operand = read(object, name, false);
     if (operand.axes.form < Form::histogram) {
-        Argument{operation, name}.bad_value(
-            "has no height and width, but an image is (H, W), (H, W, C) or (N, H, W, C); x[None] is one row");
+        refuse_as_no_image({operation, name});
     }
     combine(operand.axes);
     image_shape_ = operand.expr.shape();

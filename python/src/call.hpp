@@ -22,6 +22,8 @@ const Expression* as_expression(nb::handle object);
 /// Python's or NumPy's bool, integer or float.
 std::optional<Expr> as_number(nb::handle object);
 
+[[noreturn]] void refuse_as_no_image(Argument argument);
+
 /// How the axes of an operation's results follow from its operands'.
 enum class Yields : std::uint8_t {
     same,         ///< Those of the operands together.

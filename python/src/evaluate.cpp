@@ -1,59 +1,12 @@
 #include "evaluate.hpp"
 
-#include <nanobind/stl/string.h>
-
-#include "dtypes.hpp"
-#include "gil.hpp"
-#include "module.hpp"
-#include "operation.hpp"
 #include "ordering.hpp"
 #include "owned_array.hpp"
 #include "pixfuse/eval.hpp"
+#include "work.hpp"
 
 namespace pixfuse::python {
 namespace {
-
-using namespace nb::literals;
-
-/// The expressions of a tree, and the arrays involved.
-struct Work {
-    Work(const char* name, nb::handle results) : operation(name) {
-        walk(results, [&](nb::handle leaf) {
-            const Expression* expression = as_expression(leaf);
-            if (expression == nullptr) {
-                Argument{operation, "a result"}.bad_type("must be an expression, but has type {}", class_of(leaf));
-            }
-            exprs.push_back(expression->expr);
-            axes.push_back(expression->axes);
-            for (const auto& source : expression->sources) {
-                add(*source, "an operand");
-            }
-        });
-    }
-
-    void add(Source& source, const char* name) {
-        const bool is_excused = source.may_be_on_host && !source.array.device.is_cuda();
-        if (!sources.empty() && source.array.device != device() && !is_excused) {
-            Argument{operation, name}.bad_value("is on {}, but an operand is on {}; move them to one device",
-                                                name_of(source.array.device), name_of(device()));
-        }
-        if (std::find(sources.begin(), sources.end(), &source) == sources.end()) {
-            sources.push_back(&source);
-        }
-    }
-
-    [[nodiscard]] Device device() const {
-        if (sources.empty()) {
-            Argument{operation, "the operands"}.bad_type("must include an array");
-        }
-        return sources.front()->array.device;
-    }
-
-    const char* operation;
-    std::vector<Expr> exprs;
-    std::vector<Axes> axes;
-    std::vector<Source*> sources;
-};
 
 void check_writable(const Source& source, Argument argument) {
     if (source.array.read_only) {
@@ -126,60 +79,6 @@ Workspace workspace_of(const Source& source, Argument argument) {
     return {source.array.data, static_cast<std::size_t>(source.array.shape[0] * size_of(source.array.dtype))};
 }
 
-/// Gives an image the axes that `layout` names.
-void rearrange(Expression& result, nb::handle layout, const char* operation) {
-    const Layout wanted = read_layout(layout, operation);
-    Axes& axes = result.axes;
-    axes.order = wanted.order;
-    if (axes.form != Axes::Form::image) {
-        return;
-    }
-    const bool stack = wanted.order == AxisOrder::no_channels;
-    const Shape shape = result.expr.shape();
-    axes.batch = stack || wanted.rank == 4;
-    axes.channels = !stack && wanted.rank > 2;
-    if ((!axes.batch && shape.batch != 1) || (!axes.channels && shape.channels != 1)) {
-        Argument{operation, "layout"}.bad_value("{} has too few axes for {} images of {} channels", show(layout),
-                                                shape.batch, shape.channels);
-    }
-}
-
-/// A tree of expressions for the arguments of `eval` and its kin, in `layout` and `dtype` if they are given.
-nb::object expressions_of(const char* operation, const nb::args& results, nb::handle layout, nb::handle dtype) {
-    if (tracer != nullptr) {
-        Argument{operation, "an expression"}.bad_type("cannot be run inside a fused function; return it instead");
-    }
-    if (results.empty()) {
-        Argument{operation, "the arguments"}.bad_type("must include an expression");
-    }
-    return map_leaves(results.size() == 1 ? nb::handle(results[0]) : nb::handle(results), [&](nb::handle leaf) {
-        if (as_expression(leaf) != nullptr && layout.is_none() && dtype.is_none()) {
-            return nb::borrow(leaf);
-        }
-        Call call(operation, layout);
-        const auto type = Parameter<std::optional<DType>>::read(call, dtype, "dtype");
-        nb::object result = detail::wrap(call, call.operand(leaf, "a result"), type);
-        if (!layout.is_none()) {
-            rearrange(*nb::inst_ptr<Expression>(result), layout, operation);
-        }
-        return result;
-    });
-}
-
-/// Binds a function of the engine that takes expressions and runs nothing.
-template <class R>
-void bind_query(nb::module_& module, const char* name, R (*query)(const Stream&, std::span<const Expr>),
-                const char* doc) {
-    const auto callable = [name, query](const nb::args& results) {
-        const nb::object tree = expressions_of(name, results, nb::none(), nb::none());
-        const Work work(name, tree);
-        const Stream stream = default_stream(work.device()).stream;
-        const WithoutGil release;
-        return query(stream, work.exprs);
-    };
-    module.def(name, callable, "results"_a, doc);
-}
-
 }  // namespace
 
 void refuse_stream_for_expression(const char* operation, nb::handle stream) {
@@ -191,9 +90,7 @@ void refuse_stream_for_expression(const char* operation, nb::handle stream) {
 nb::object evaluate(nb::handle results, const EvaluateOptions& options) {
     Work work(options.operation, results);
     if (!options.fresh) {
-        for (Source* source : work.sources) {
-            source->refresh(options.operation);
-        }
+        work.refresh();
     }
 
     // Reserved in full, because `work` points into it.
@@ -233,43 +130,6 @@ nb::object evaluate(nb::handle results, const EvaluateOptions& options) {
         }
     }
     return map_leaves(results, [&](nb::handle) { return held[next++].object; });
-}
-
-void bind_evaluation(nb::module_& module) {
-    module.def(
-        "eval",
-        [](const nb::args& results, const DTypeLike& dtype, const Outputs& out, const LayoutName& layout,
-           const StreamLike& stream, const ArrayLike& workspace) {
-            return Any{evaluate(expressions_of("eval", results, layout.object, dtype.object),
-                                {"eval", out.object, stream.object, workspace.object})};
-        },
-        "results"_a, "dtype"_a = nb::none(), "out"_a = nb::none(), "layout"_a = nb::none(), "stream"_a = nb::none(),
-        "workspace"_a = nb::none(),
-        R"(Evaluate expressions together, in as few passes as they allow.
-
-Parameters
-----------
-*results
-    Expressions, or tuples, lists and dicts of them.
-dtype : optional
-    The dtype of every result, if not its own.
-out : array or tuple of arrays, optional
-    One array for each expression, of its shape and any dtype. A number as the expression fills it.
-layout : str, optional
-    The axes of the images returned, if not those of the operands.
-stream : optional
-    The CUDA stream, if not the framework's current one.
-workspace : array, optional
-    Scratch memory of at least `workspace_bytes`. With it and `out`, the call allocates nothing.
-
-Returns
--------
-An array for each expression, nested as they were; several arguments give a tuple.)");
-    bind_query(module, "explain", explain_all,
-               "The stages that `eval` would run, the bytes that each moves, and its program or generated source.");
-    bind_query(module, "workspace_bytes", workspace_bytes_all,
-               "The scratch that `eval` needs for these expressions. It allocates and runs nothing.");
-    bind_query(module, "compile", compile_all, "Plan and compile these expressions now, and run nothing.");
 }
 
 }  // namespace pixfuse::python

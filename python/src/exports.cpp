@@ -68,12 +68,8 @@ nb::object make_capsule(nb::handle image, Managed managed) {
         stride /= size_of(array.dtype);
     }
     const auto [type, index] = dlpack_device(array.device);
-    exported->managed.tensor = {exported_address(array),
-                                {type, index},
-                                array.rank,
-                                to_dlpack(array.dtype),
-                                exported->shape.data(),
-                                exported->strides.data()};
+    exported->managed.tensor = {exported_address(array), {type, index},          array.rank,
+                                to_dlpack(array.dtype),  exported->shape.data(), exported->strides.data()};
     exported->managed.context = exported.get();
     exported->managed.deleter = Export<Managed>::release;
     nb::object capsule =
@@ -90,7 +86,8 @@ Device wanted_device(Device own, std::optional<Pair> asked, std::optional<bool> 
     const auto [type, index] = *asked;
     const Device device = type == nb::device::cuda::value ? Device::cuda(index) : Device::cpu();
     if (*asked != dlpack_device(device) || index < 0) {
-        throw nb::buffer_error(fmt::format("an image cannot be exported to DLPack device ({}, {})", type, index).c_str());
+        throw nb::buffer_error(
+            fmt::format("an image cannot be exported to DLPack device ({}, {})", type, index).c_str());
     }
     if (copy == false) {
         throw nb::buffer_error("the image is on another device, so it cannot be exported with copy=False");

@@ -29,8 +29,6 @@ void translate(const std::exception_ptr& exception, void* /*payload*/) {
     }
 }
 
-nb::object record(const char* name) { return nb::module_::import_("pixfuse._types").attr(name); }
-
 Annotated<"pixfuse._types.CudaInfo"> describe_cuda() {
     const CudaInfo info = [] {
         const WithoutGil release;

@@ -51,8 +51,7 @@ nb::object Operation::operator()(Arguments arguments, nb::handle out, nb::handle
         return results;
     }
     if (!call.lazy() && !call.has_pixels()) {
-        Argument{name, names.front()}.bad_value(
-            "has no height and width, but an image is (H, W), (H, W, C) or (N, H, W, C); x[None] is one row");
+        refuse_as_no_image({name, names.front()});
     }
     return evaluate(results, {.operation = name, .out = out, .stream = stream, .fresh = !call.lazy()});
 }

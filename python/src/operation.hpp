@@ -80,7 +80,7 @@ nb::object wrap(const Call& call, const T& result, std::optional<DType> dtype, b
     if constexpr (std::is_base_of_v<Expr, T>) {
         return wrap_one(call, result, dtype, in_group);
     } else {
-        static const nb::handle type = imported("pixfuse._types", Result<T>::name);
+        static const nb::handle type = record(Result<T>::name).release();
         const auto make = [&](const auto&... part) { return nb::make_tuple(wrap(call, part, dtype, true)...); };
         return pack(type, std::apply(make, fields(result)));
     }

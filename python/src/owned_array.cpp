@@ -47,8 +47,7 @@ void construct(OwnedArray* self, const std::vector<std::int64_t>& shape, const D
         }
         device = Device::cuda();
     }
-    const nb::handle given = stream.object;
-    new (self) OwnedArray(like, given.is_none() ? default_stream(device) : read_stream(given, device, "Image"), pinned);
+    new (self) OwnedArray(like, stream_or_default(stream.object, device, "Image"), pinned);
 }
 
 Annotated<"Image"> to_device(const ArrayLike& array, const Annotated<"str">& name, const StreamLike& stream) {

@@ -23,10 +23,14 @@ struct Input : Expr {};
 /// An image, or None for every pixel.
 struct Mask : Expr {};
 
-/// Keeps the channel axis of a pooled statistic.
-struct PerChannel {
+/// `per_channel=`, and the axes that the results have with it and without it.
+template <Yields With, Yields Without>
+struct ChannelFlag {
     bool value;
 };
+
+/// Keeps the channel axis of a pooled statistic.
+using PerChannel = ChannelFlag<Yields::statistic, Yields::pooled>;
 
 enum class Rescaling : std::uint8_t { inf, l1, l2, minmax };
 
@@ -66,12 +70,12 @@ struct Parameter<std::vector<Expr>> {
     static constexpr auto read = read_parts;
 };
 
-template <>
-struct Parameter<PerChannel> {
+template <Yields With, Yields Without>
+struct Parameter<ChannelFlag<With, Without>> {
     using Given = Annotated<"bool">;
-    static PerChannel read(Call& call, nb::handle object, const char* name) {
+    static ChannelFlag<With, Without> read(Call& call, nb::handle object, const char* name) {
         const bool value = read_flag(object, {call.operation, name});
-        call.yields = value ? Yields::statistic : Yields::pooled;
+        call.yields = value ? With : Without;
         return {value};
     }
 };

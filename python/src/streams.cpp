@@ -35,8 +35,7 @@ void bind_timer(nb::module_& module) {
             "__init__",
             [](LaneTimer* self, const DeviceName& name, const StreamLike& stream) {
                 const Device device = read_device(name.object, "Timer");
-                const Lane lane =
-                    stream.object.is_none() ? default_stream(device) : read_stream(stream.object, device, "Timer");
+                const Lane lane = stream_or_default(stream.object, device, "Timer");
                 new (self) LaneTimer{lane, Timer(lane.stream)};
             },
             "device"_a, nb::kw_only(), "stream"_a = nb::none(),
@@ -86,6 +85,10 @@ Lane read_stream(nb::handle object, Device device, const char* operation) {
         argument.bad_value("is a CUDA stream, but the arrays are on the cpu; move them to the GPU, or leave it out");
     }
     return {wrap_stream(handle, device), nb::borrow(object)};
+}
+
+Lane stream_or_default(nb::handle object, Device device, const char* operation) {
+    return object.is_none() ? default_stream(device) : read_stream(object, device, operation);
 }
 
 void bind_streams(nb::module_& module) {

@@ -31,4 +31,7 @@ std::uintptr_t protocol_handle(const Stream& stream);
 /// A `pixfuse.Stream`, a framework's stream or an address, for work on `device`.
 Lane read_stream(nb::handle object, Device device, const char* operation);
 
+/// The same, or None for the default one.
+Lane stream_or_default(nb::handle object, Device device, const char* operation);
+
 }  // namespace pixfuse::python

@@ -11,6 +11,7 @@
 #include "module.hpp"
 #include "ordering.hpp"
 #include "parameters.hpp"
+#include "work.hpp"
 
 namespace pixfuse::python {
 namespace {
@@ -33,16 +34,13 @@ void add_pixels(Summary& summary, const ImageLike& x, const ImageLike& mask, con
     const Expr pixels = call.image(x.object, "x");
     const Expr selected = call.mask(mask.object, "mask");
     const nb::object operands = call.wrap(pixels);
-    std::vector<Source*> sources;
-    for (const auto& source : as_expression(operands)->sources) {
-        if (call.lazy()) {
-            source->refresh(call.operation);
-        }
-        sources.push_back(source.get());
+    const Work work(call.operation, operands);
+    if (call.lazy()) {
+        work.refresh();
     }
     // Other threads may use the summary while the GIL is released.
     Summary part;
-    Ordering(call.operation, sources.at(0)->array.device, sources, stream.object).run([&](const Stream& lane) {
+    Ordering(call.operation, work.device(), work.sources, stream.object).run([&](const Stream& lane) {
         part.add(lane, pixels, {selected});
     });
     summary.merge(part);
@@ -140,8 +138,7 @@ alpha is left out. With several dtypes they raise ValueError; use `depths` or `u
             "unit",
             [](const Summary& self, std::optional<double> data_range) {
                 const auto [mean, deviation] = self.unit(data_range);
-                return Annotated<"pixfuse._types.MeanStd">{
-                    imported("pixfuse._types", "MeanStd")(to_numpy(mean), to_numpy(deviation))};
+                return Annotated<"pixfuse._types.MeanStd">{record("MeanStd")(to_numpy(mean), to_numpy(deviation))};
             },
             "data_range"_a = nb::none(), R"(The mean and deviation of all depths together, on the 0..1 scale.
 

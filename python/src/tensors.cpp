@@ -45,9 +45,8 @@ Annotated<"pixfuse._types.Placement"> place(Given<Size> source_size, Given<Size>
                  .short_side = Parameter<optional<int>>::read(call, short_side.object, "short_side")});
     const Placement found = placement(Parameter<Size>::read(call, source_size.object, "source_size"), chosen.size,
                                       chosen.options.fit, chosen.options.short_side);
-    const nb::module_ types = nb::module_::import_("pixfuse._types");
-    const auto named = [&](Size sides) { return types.attr("Size")(sides.height, sides.width); };
-    return {types.attr("Placement")(named(found.source), named(found.resized), found.left, found.top)};
+    const auto named = [&](Size sides) { return record("Size")(sides.height, sides.width); };
+    return {record("Placement")(named(found.source), named(found.resized), found.left, found.top)};
 }
 
 void bind_cameras(nb::module_& m) {

@@ -13,9 +13,7 @@ using namespace nb::literals;
 using MaybeReal = std::optional<double>;
 
 /// Keeps the channel axis of a map whose channels are otherwise averaged.
-struct MapPerChannel {
-    bool value;
-};
+using MapPerChannel = ChannelFlag<Yields::same, Yields::one_channel>;
 
 WindowSize read_window(nb::handle object, Argument argument) {
     if (!is_sequence(object)) {
@@ -28,16 +26,6 @@ WindowSize read_window(nb::handle object, Argument argument) {
 }
 
 }  // namespace
-
-template <>
-struct Parameter<MapPerChannel> {
-    using Given = Annotated<"bool">;
-    static MapPerChannel read(Call& call, nb::handle object, const char* name) {
-        const bool value = read_flag(object, {call.operation, name});
-        call.yields = value ? Yields::same : Yields::one_channel;
-        return {value};
-    }
-};
 
 // clang-format off
 template <> struct Parameter<WindowSize> : Plain<"int | tuple[int, int]", read_window> {};

@@ -124,7 +124,8 @@ std::vector<std::uint8_t> expand_runs(const Input& input, const Header& header) 
 template <int Channels>
 void look_up(const Header& header, std::uint32_t bits, const std::uint8_t* from, std::uint8_t* to) {
     for (std::int64_t x = 0, width = header.width; x < width; ++x) {
-        std::memcpy(to + x * Channels, header.palette[bits == 8 ? from[x] : packed_sample(from, x, bits)].data(), Channels);
+        std::memcpy(to + x * Channels, header.palette[bits == 8 ? from[x] : packed_sample(from, x, bits)].data(),
+                    Channels);
     }
 }
 
