@@ -25,17 +25,15 @@ need_packages() {
         </dev/null >&2 || die "apt could not install ${missing[*]}"
 }
 
+# With Python's, so that `pip install .` works after any command.
 need_build_tools() {
     need_packages g++ cmake ninja-build pkgconf libfmt-dev libhwy-dev libtbb-dev nlohmann-json3-dev libcli11-dev \
-        libvips-dev libjpeg-dev libtiff-dev libdeflate-dev "$@"
+        libvips-dev libjpeg-dev libtiff-dev libdeflate-dev python3-dev python3-venv "$@"
 }
 
 # Puts the virtual environment on PATH, and gives pip these arguments, unless it has had them and their files before.
 need_python() {
-    if [[ ! -x $venv/bin/pip ]]; then
-        need_packages python3-venv
-        python3 -m venv "$venv"
-    fi
+    [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
     export PATH=$venv/bin:$PATH
     local argument stamp
     stamp=$venv/installed-$(for argument in "$@"; do
