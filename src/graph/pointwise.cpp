@@ -31,6 +31,17 @@ bool both_bool(const Node& a, const Node& b) {
     return a.form.dtype == DType::boolean && b.form.dtype == DType::boolean;
 }
 
+/// The distance of two integers that may be 2^63 or more apart. Rounding them first would make close ones equal, so its
+/// exact bits are taken in two halves, and round once as they are joined.
+Expr wide_distance(std::string_view operation, const Expr& a, const Expr& b) {
+    const Expr bits = modular(operation, Opcode::absdiff, DType::s64, a, b);
+    const auto low_half = [&](const Expr& x) {
+        return cast(operation, modular(operation, Opcode::convert, DType::u32, x), DType::f64);
+    };
+    return floating(operation, Opcode::fma, low_half(shift_right(operation, bits, 32)), constant(0x1p32),
+                    low_half(bits));
+}
+
 }  // namespace
 
 const Node& operand(std::string_view operation, const Expr& x) {
@@ -72,6 +83,9 @@ Expr arithmetic(std::string_view operation, Opcode opcode, const Expr& a, const 
                 return make(operation, Opcode::convert, {result, result, range}, {&a});
             }
             return make(operation, opcode, {operands, result, range}, {&a, &b});
+        }
+        if (opcode == Opcode::absdiff) {
+            return wide_distance(operation, a, b);
         }
     } else {
         real = float_type({&x, &y});

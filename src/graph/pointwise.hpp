@@ -32,7 +32,7 @@ bool saturates(const Node& node, DType dtype);
 
 Expr cast(std::string_view operation, const Expr& x, DType dtype);
 
-/// In the integer type `dtype`, modulo its width: convert, add or sub.
+/// In the integer type `dtype`, modulo its width: convert, add, sub or absdiff.
 Expr modular(std::string_view operation, ir::Opcode opcode, DType dtype, const Expr& a, const Expr& b = {});
 
 /// `x`, repeated over the batch and the size of `like` to `channels` channels. Nothing of `like` is read for it, but it

@@ -315,6 +315,13 @@ TEST_P(Quality, EqualImagesPassAndAnEmptySelectionDoesNot) {
                      {0, 0, 0, 0, nan, nan, 0, -1, -1, 0, nan, nan}));
 }
 
+TEST_P(Quality, IntegersTooLargeForF64StillDiffer) {
+    const Expr a = row(s64, {0x1p62L + 1, 0x1p62L, -0x1p63L}).expr();
+    const Expr b = row(s64, {0x1p62L, 0x1p62L, 0x1p63L - 1}).expr();
+    EXPECT_TRUE(give({absdiff(a, b), compare(a, b).differing, compare(a, b, {.tolerance = 1}).differing},
+                     {1, 0, 0x1p64L, 2, 1}));
+}
+
 TEST_P(Quality, ANaNDiffersAtAnyTolerance) {
     const Expr a = given(f32, {1, 3, 2}, {0, 50, 0, nan, 0, 0}).expr();
     const Expr b = given(f32, {1, 3, 2}, {0}).expr();

@@ -191,6 +191,9 @@ Array apply(Op op, const Arrays& operands) {
             in[i] = (*operands[i])[at];
         }
         const bool exact = in[0].is_exact() && in[1].is_exact() && in[2].is_exact();
+        if (exact && op == Op::absdiff && !any_float(values)) {
+            return Sample(round_to(working, std::abs(in[0].low - in[1].low)));
+        }
         return exact ? compute_in(working, op, in[0].low, in[1].low, in[2].low) : compute_over(working, op, in);
     });
     result.role = all.role;

@@ -189,7 +189,8 @@ Array norm(const Array& x, Norm kind, const Array* mask, bool per_channel) {
 }
 
 Array norm_diff(const Array& a, const Array& b, Norm kind, const Array* mask, bool relative, bool per_channel) {
-    Array distance = norm(apply(Op::subtract, {&a, &b}), kind, mask, per_channel);
+    Array distance = norm(apply(is_float(a.dtype) || is_float(b.dtype) ? Op::subtract : Op::absdiff, {&a, &b}), kind,
+                          mask, per_channel);
     if (!relative) {
         return distance;
     }
