@@ -39,7 +39,8 @@ BoxLayout box_layout(std::string_view operation, const Expr& boxes) {
         return BoxLayout::rows;
     }
     if (shape.batch != 1 || shape.channels != 4 || (shape.width != 1 && shape.height != 1)) {
-        fail(operation, "boxes must be K x 4, but they are {}", describe(shape));
+        fail(operation, "boxes must be K x 4, but they are {}{}", describe(shape),
+             shape.samples() == 4 ? ": one box is a table of one row" : "");
     }
     return shape.width == 1 ? BoxLayout::pixels_down : BoxLayout::pixels_across;
 }

@@ -7,6 +7,7 @@
 
 #include "core/check.hpp"
 #include "core/fail.hpp"
+#include "ops/data_range.hpp"
 #include "ops/resample.hpp"
 #include "pixfuse/layout.hpp"
 #include "pixfuse/pointwise.hpp"
@@ -33,17 +34,6 @@ ir::Fitting fitting_of(std::string_view caller, Size size, Fit fit, std::optiona
             static_cast<int>(size.width)};
 }
 
-double range_of(DType dtype, std::optional<double> given) {
-    if (!given && dtype != DType::u8) {
-        fail(operation, "data_range is required for {} images: for example 4095 for 12-bit data, or 1 for 0..1",
-             name_of(dtype));
-    }
-    if (given && !(std::isfinite(*given) && *given > 0)) {
-        fail(operation, "data_range must be positive and finite, not {}", *given);
-    }
-    return given.value_or(255);
-}
-
 double pad_of(DType dtype, double range, const TensorOptions& options) {
     const double pad = options.pad.value_or(options.fit == Fit::letterbox ? 114 * range / 255 : 0);
     if (!std::isfinite(pad) || (dtype == DType::u8 && (pad < 0 || pad > 255))) {
@@ -53,6 +43,12 @@ double pad_of(DType dtype, double range, const TensorOptions& options) {
 }
 
 Expr per_channel(std::string_view name, const std::vector<double>& values, int channels) {
+    if (values.size() == 3 && channels == 1) {
+        fail(operation,
+             "the image is grey, but {} (perhaps a preset's) has 3 values: give one, or merge the image with itself "
+             "into 3 channels",
+             name);
+    }
     if (values.size() != 1 && std::ssize(values) != channels) {
         fail(operation, "{} must have 1 value or one for each of the {} channels, but it has {}", name, channels,
              values.size());
@@ -87,7 +83,7 @@ Expr tensor_of(const Expr& first, std::span<const Expr> list, Size size, const T
         fail(operation, "it needs 1, 3 or 4 channels (grey, RGB or RGBA), not {}", channels);
     }
     const DType dtype = first.dtype();
-    const double range = range_of(dtype, options.data_range);
+    const double range = ops::required_range(operation, first, first, options.data_range);
     const Like like = options.like.value_or(options.fit == Fit::letterbox ? Like::opencv : Like::pillow);
     const ResizeOptions how{options.filter, like, options.antialias};
     const ir::Fitting fitting = fitting_of(operation, size, options.fit, options.short_side);
