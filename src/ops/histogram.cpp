@@ -1,5 +1,10 @@
+// Bin i starts at low + i * width, in f64. Each way to find a sample's bin gives the same one, in the least arithmetic
+// that its dtype and the range allow.
+
+#include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <optional>
 
 #include "core/fail.hpp"
@@ -12,66 +17,89 @@ namespace {
 
 using ir::Opcode;
 
-struct Binned {
-    Expr bin;
-    /// Empty if every sample has a bin.
-    Expr inside;
-};
+constexpr std::string_view operation = "histogram";
 
-/// Integers in bins that are a whole power of two wide need only a subtraction and a shift.
-std::optional<Binned> bin_by_shifting(const Expr& x, int bins, Interval range, DType bin_type) {
-    const double width = (range.high - range.low) / bins;
-    const auto whole = [](double value) { return std::abs(value) <= 0x1p52 && value == std::floor(value); };
-    const graph::Node& node = *x.node();
-    if (!node.is_integer() || size_of(node.form.dtype) == 8 || !whole(range.low) || !whole(range.high) ||
-        !whole(width) || !std::has_single_bit(static_cast<std::uint64_t>(width))) {
-        return {};
-    }
-    const auto low = static_cast<std::int64_t>(range.low);
-    const auto last = static_cast<std::int64_t>(range.high) - 1;
-    const int shift = std::countr_zero(static_cast<std::uint64_t>(width));
-    const Expr offset = low == 0 ? x : x - low;
-    Binned binned{graph::modular("histogram", Opcode::convert, bin_type, shift == 0 ? offset : offset >> shift), {}};
-    if (!graph::Range{low, last}.holds(node.range)) {
-        binned.inside = (x >= low) & (x <= last);
-    }
-    return binned;
+bool is_whole(double value) { return std::abs(value) <= 0x1p52 && value == std::floor(value); }
+
+bool is_power_of_two(double value) { return std::isnormal(value) && std::bit_cast<std::uint64_t>(value) << 12 == 0; }
+
+bool is_narrow_integer(const Expr& x) { return x.node()->is_integer() && size_of(x.dtype()) < 8; }
+
+bool is_narrow_float(const Expr& x) { return is_float(x.dtype()) && size_of(x.dtype()) < 8; }
+
+/// The least f32 that is not below `value`.
+double f32_from(double value) {
+    constexpr float largest = std::numeric_limits<float>::max();
+    const auto nearest = static_cast<float>(std::clamp<double>(value, -largest, largest));
+    return nearest < value ? std::nextafter(nearest, std::numeric_limits<float>::infinity()) : nearest;
 }
 
-/// The edges are low + i * width in f64. A product finds the bin to within one, and the edges settle it.
-Binned bin_by_edges(const Expr& x, int bins, Interval range, DType bin_type) {
+/// Empty if every sample is inside.
+Expr inside(const Expr& x, Interval range) {
+    if (is_narrow_integer(x)) {
+        const graph::Range& own = x.node()->range;
+        const auto bound = [&](double value) {
+            return static_cast<std::int64_t>(
+                std::clamp(value, static_cast<double>(own.low - 1), static_cast<double>(own.high + 1)));
+        };
+        const std::int64_t first = bound(std::ceil(range.low));
+        const std::int64_t last = bound(std::ceil(range.high) - 1);
+        const Expr above = first > own.low ? x >= first : Expr();
+        const Expr below = last < own.high ? x <= last : Expr();
+        return !above.has_value() ? below : below.has_value() ? above & below : above;
+    }
+    if (is_narrow_float(x)) {
+        const Expr value = cast(x, DType::f32);
+        return (value >= f32_from(range.low)) & (value < f32_from(range.high));
+    }
+    const Expr value = cast(x, DType::f64);
+    return (value >= range.low) & (value < range.high);
+}
+
+/// Right only for the samples inside the range.
+Expr bin_of(const Expr& x, int bins, Interval range) {
+    const double width = (range.high - range.low) / bins;
+    const bool even = is_power_of_two(width) && range.low + bins * width == range.high;
+    if (even && is_narrow_integer(x) && is_whole(width) && is_whole(range.low) && is_whole(range.high)) {
+        const int shift = std::countr_zero(static_cast<std::uint64_t>(width));
+        const Expr offset = range.low == 0 ? x : x - static_cast<std::int64_t>(range.low);
+        return shift == 0 ? offset : offset >> shift;
+    }
+    // A product with a power of two is exact, unless it is a negative number too small to tell from zero.
+    const double first = range.low / width;
+    if (even && is_narrow_float(x) && is_whole(first) && std::abs(first) <= 0x1p23 && (width <= 1 || range.low >= 0) &&
+        std::abs(std::log2(width)) < 100) {
+        const Expr index = graph::floating(operation, Opcode::floor, cast(x, DType::f32) * (1 / width));
+        return cast(range.low == 0 ? index : index - first, DType::s32);
+    }
+    // A product finds the nearest edge, which then settles the side. Adding this number rounds to a whole one.
+    const Expr rounder = graph::constant(0x1.8p52);
     const Expr value = cast(x, DType::f64);
     const Expr low = range.low;
-    const Expr width = (range.high - range.low) / bins;
-    const Expr half = graph::constant(0.5);
-    const Expr edge =
-        graph::floating("histogram", Opcode::floor, fma(value - low, bins / (range.high - range.low), half));
-    const Expr bin = minimum(edge - (value < edge * width + low), static_cast<double>(bins - 1));
-    return {cast(bin, bin_type), (value >= low) & (value < range.high)};
+    const Expr edge = fma(value - low, bins / (range.high - range.low), rounder) - rounder;
+    const Expr bin =
+        graph::modular(operation, Opcode::sub, DType::s32, cast(edge, DType::s32), value < edge * width + low);
+    return minimum(bin, graph::cast(operation, static_cast<double>(bins - 1), DType::s32));
 }
 
 }  // namespace
 
 Expr histogram(const Expr& x, int bins, Interval range, const Selection& selection) {
-    const ops::Totals totals("histogram", x, selection.mask, {.regions = &selection.regions});
+    const ops::Totals totals(operation, x, selection.mask, {.regions = &selection.regions});
     if (bins < 1 || bins > max_histogram_bins) {
-        fail("histogram", "there must be 1 to {} bins, not {}", max_histogram_bins, bins);
+        fail(operation, "there must be 1 to {} bins, not {}", max_histogram_bins, bins);
     }
     const double span = range.high - range.low;
     if (!(span > 0) || !std::isfinite(span) || !std::isfinite(bins / span)) {
-        fail("histogram", "the range must be finite, with low < high, but it is [{}, {})", range.low, range.high);
-    }
-    const DType bin_type = bins <= 256 ? DType::u8 : DType::u16;
-    std::optional<Binned> binned = bin_by_shifting(x, bins, range, bin_type);
-    if (!binned) {
-        binned = bin_by_edges(x, bins, range, bin_type);
+        fail(operation, "the range must be finite, with low < high, but it is [{}, {})", range.low, range.high);
     }
     Expr mask = selection.mask;
-    if (binned->inside.has_value()) {
-        mask = mask.has_value() ? graph::bitwise("histogram", Opcode::bit_and, binned->inside, mask != ops::zero())
-                                : binned->inside;
+    if (const Expr within = inside(x, range); within.has_value()) {
+        mask = mask.has_value() ? graph::bitwise(operation, Opcode::bit_and, within, mask != ops::zero()) : within;
     }
-    return graph::histogram(binned->bin, mask, bins, totals.regions());
+    const Expr bin =
+        graph::modular(operation, Opcode::convert, bins <= 256 ? DType::u8 : DType::u16, bin_of(x, bins, range));
+    return graph::histogram(bin, mask, bins, totals.regions());
 }
 
 }  // namespace pixfuse
