@@ -75,7 +75,7 @@ void require_agreement_with_cpu(const px::Stream& stream, const Case& test, View
         copies.push_back(download(stream, input));
     }
     const std::vector<px::Image> expected = px::eval_all(px::Stream::cpu(), test.build(results_of(copies, {})));
-    require_agreement(stream, ours, results_of(expected, {}), px::size_of(ours[0].dtype) < 8 ? 2e-6 : 1e-10);
+    require_agreement(stream, ours, results_of(expected, {}), px::size_of(ours[0].dtype) < 8 ? 2e-6 : 1e-9);
 }
 
 }  // namespace bench

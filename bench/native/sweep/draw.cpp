@@ -116,8 +116,8 @@ Draw draw_any(const px::Stream& stream, Random& random, const DrawLimits& limits
     const Picture& first = operation.inputs[0];
     const auto [height, width, channels, batch] = first.shape;
     const Memory memory = draw_memory(random);
-    const Memory others = operation.inputs.size() > 1 && random.one_in(4) ? draw_memory(random) : memory;
     const bool masked = operation.takes != Takes::nothing && random.one_in(2);
+    const Memory others = (operation.inputs.size() > 1 || masked) && random.one_in(4) ? draw_memory(random) : memory;
     const int box_side = operation.takes == Takes::regions_too && random.one_in(8) ? random.between(48, 512) : 0;
 
     Workload workload;
@@ -133,9 +133,15 @@ Draw draw_any(const px::Stream& stream, Random& random, const DrawLimits& limits
                   others == Memory::slice ? Memory::dense : others);
     }
 
-    const px::Boxes regions{box_side == 0 ? px::Expr() : grid_of_boxes(stream, first.shape, box_side)};
-    const auto test = std::make_shared<Case>(Case{
-        "", {}, [=, build = operation.build](Views x) { return build(x, {masked ? x.back() : px::Expr(), regions}); }});
+    const auto boxes_on = [&](const px::Stream& place) {
+        return px::Boxes{box_side == 0 ? px::Expr() : grid_of_boxes(place, first.shape, box_side)};
+    };
+    const px::Boxes on_device = boxes_on(stream);
+    const px::Boxes on_cpu = boxes_on(px::Stream::cpu());
+    const auto test = std::make_shared<Case>(
+        Case{"", {}, [=, build = operation.build](Views x) {
+                 return build(x, {masked ? x.back() : px::Expr(), x[0].device.is_cuda() ? on_device : on_cpu});
+             }});
     std::vector<px::AnyView> views(workload.inputs.size());
     std::ranges::transform(workload.inputs, views.begin(), &Operand::view);
     const bool keeps_layout = memory <= Memory::planar && !random.one_in(3);
