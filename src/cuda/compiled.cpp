@@ -78,8 +78,9 @@ CompiledKernel::CompiledKernel(const Gpu& gpu, ir::Stage stage, std::optional<Tu
                                    tune(stage_, Variant::narrow)}) {
     const Tuning& aligned = tunings_.front();
     const auto add = [&](bool is_load, int index, const ir::Access& access) {
-        const gpu::Window window = window_of(access, aligned.group);
-        const bool in_groups = access.pattern == Pattern::row || (is_load && aligned.tile_across != 0);
+        const gpu::Window window = window_of(access, access.pattern == Pattern::row ? aligned.group : aligned.square);
+        const bool in_groups = access.pattern == Pattern::row ||
+                               (is_load && access.pattern == Pattern::column && aligned.tile_across != 0);
         if (in_groups && window.chunked() && window.chunk > size_of(access.dtype) && (is_load || window.dense)) {
             chunked_.push_back({is_load, index, window});
         }
@@ -97,7 +98,7 @@ CompiledKernel::CompiledKernel(const Gpu& gpu, ir::Stage stage, std::optional<Tu
 void CompiledKernel::compile() const {
     (void)loaded(Variant::aligned);
     const bool by_columns = stage_.sweep == ir::Sweep::columns || stage_.sweep == ir::Sweep::integral;
-    if (!chunked_.empty() || by_columns) {
+    if (!chunked_.empty() || by_columns || tuning(Variant::shifted).overlaps) {
         (void)loaded(Variant::shifted);
     }
     if (by_columns || stage_.sweep == ir::Sweep::rows) {
@@ -134,9 +135,15 @@ CompiledKernel::Loaded CompiledKernel::load(Variant variant) const {
         check(api->cuFuncSetAttribute(result.run, function_dynamic_shared_bytes, max_shared_bytes()),
               "configure a kernel");
     }
-    check(api->cuOccupancyMaxActiveBlocksPerMultiprocessor(&result.occupancy, result.run, tuning(variant).threads, 0),
-          "query a kernel");
-    result.occupancy = std::max(result.occupancy, 1);
+    const auto blocks_of = [&](int threads) {
+        int blocks = 0;
+        check(api->cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, result.run, threads, 0), "query a kernel");
+        return std::max(blocks, 1);
+    };
+    const Tuning& shape = tuning(variant);
+    const int small = shape.tile_across != 0 ? shape.threads : std::min(shape.threads, small_block);
+    result.occupancy = blocks_of(shape.threads);
+    result.resident_threads = blocks_of(small) * small;
     return result;
 }
 

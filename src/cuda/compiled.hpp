@@ -25,6 +25,8 @@ public:
     [[nodiscard]] std::string source() const override;
 
 protected:
+    static constexpr int small_block = 128;
+
     struct Loaded {
         Function run = nullptr;
         /// An integral's first two launches.
@@ -32,6 +34,8 @@ protected:
         Function scan = nullptr;
         /// How many full blocks a multiprocessor holds.
         int occupancy = 1;
+        /// How many threads it holds in blocks of `small_block`, or in full ones if the kernel has no other.
+        int resident_threads = 0;
     };
 
     [[nodiscard]] const Loaded& loaded(Variant variant) const;
@@ -40,9 +44,17 @@ protected:
     /// `aligned` if it can be, and otherwise `shifted`.
     [[nodiscard]] Variant variant_for(const ir::Arguments& arguments) const;
 
-    /// For kernels whose last group moves back to end with its row.
+    /// For kernels whose last group always moves back to end with its row.
     [[nodiscard]] Variant variant_for_columns(const ir::Arguments& arguments) const {
-        return arguments.width % tuning(Variant::aligned).group == 0 ? variant_for(arguments) : Variant::shifted;
+        const int group = tuning(Variant::aligned).group;
+        return arguments.width < group        ? Variant::narrow
+               : arguments.width % group == 0 ? variant_for(arguments)
+                                              : Variant::shifted;
+    }
+
+    /// The shape of that variant, which is known before the pointers are.
+    [[nodiscard]] const Tuning& tuning_for_columns(const ir::Arguments& arguments) const {
+        return tuning(arguments.width < tuning(Variant::aligned).group ? Variant::narrow : Variant::aligned);
     }
 
     [[nodiscard]] static gpu::Geometry geometry_of(const ir::Arguments& arguments);

@@ -36,7 +36,9 @@ std::string access_type(const ir::Access& access) {
 std::string_view type_of(const Stage& stage, ir::Value value) { return name_of(stage.prologue[value].dtype); }
 
 std::string mask_of(const ir::Sink& sink) {
-    return sink.mask == ir::no_value ? "Everything()" : format("values.v{}", sink.mask);
+    const std::string mask = sink.mask == ir::no_value ? "Everything()" : format("values.v{}", sink.mask);
+    // An extreme may see a pixel twice.
+    return ir::has_place(sink) ? mask : format("without_first({}, skipped)", mask);
 }
 
 std::string tables(const Stage& stage) {
@@ -75,8 +77,7 @@ std::string prologue(const Stage& stage) {
 
     template <int N>
     struct Values {{
-{}        __forceinline__ Values<1> lane(int i) const {{ return {{{}}}; }}
-    }};
+{}    }};
 
     template <int N, class Group>
     static __forceinline__ Values<N> prologue(const Context& context, const Group& loads) {{
@@ -86,8 +87,25 @@ std::string prologue(const Stage& stage) {
 )",
                   loads(true, "        Uniform<{1}> in{0};\n"), loads(true, ", in{0}(p.planes[{0}], item)"),
                   loads(false, "        typename Source::template Operand<{0}, {1}> in{0};\n"),
-                  loads(false, " f(in{0}, {0});"), values("        Lanes<{1}, N> v{0};\n"), values("one_of(v{0}, i), "),
-                  prologue_body(stage));
+                  loads(false, " f(in{0}, {0});"), values("        Lanes<{1}, N> v{0};\n"), prologue_body(stage));
+}
+
+/// Lane `i` of several rows' values.
+std::string column(const Stage& stage) {
+    const std::vector<ir::Value> results = prologue_results(stage);
+    return format(
+        R"(    template <int N, int R>
+    static __forceinline__ Values<R> column(const Values<N> (&rows)[R], int i) {{
+        return {{
+{}        }};
+    }}
+
+)",
+        each(results, [&](int i) {
+            return format(
+                "            Lanes<{}, R>::from([&](int row) PIXFUSE_INLINE {{ return rows[row].v{}.piece(i); }}),\n",
+                type_of(stage, results[i]), results[i]);
+        }));
 }
 
 std::string head(const Stage& stage, Variant variant) {
@@ -100,21 +118,22 @@ std::string head(const Stage& stage, Variant variant) {
 }
 
 std::string stores(const Stage& stage) {
-    return format(R"(    template <Mode M, int N>
+    return format(
+        R"(    template <Mode M, int N>
     static __forceinline__ void stores(const Parameters& p, const Values<N>& values, Position at) {{
 {}    }}
 
 )",
-                  each(stage.outputs, [&](int output) -> std::string {
-                      const std::string channels = each(stage.stores, [&](int i) {
-                          return stage.stores[i].output == output ? format("values.v{}, ", stage.stores[i].value) : "";
-                      });
-                      const ir::Access& access = stage.outputs[output];
-                      return channels.empty()
-                                 ? ""
-                                 : format("        store<{}, M, N, {}>(p.planes[load_count + {}], at, {{{}}});\n",
-                                          access_type(access), name_of(access.dtype), output, channels);
-                  }));
+        each(stage.outputs, [&](int output) -> std::string {
+            const std::string channels = each(stage.stores, [&](int i) {
+                return stage.stores[i].output == output ? format("values.v{}, ", stage.stores[i].value) : "";
+            });
+            const ir::Access& access = stage.outputs[output];
+            return channels.empty()
+                       ? ""
+                       : format("        store<{}, M, N, {}, staged_bytes>(p.planes[load_count + {}], at, {{{}}});\n",
+                                access_type(access), name_of(access.dtype), output, channels);
+        }));
 }
 
 std::string sink_type(const Stage& stage, const ir::Sink& sink) {
@@ -143,9 +162,12 @@ std::string totals(const Stage& stage) {
     const std::string additions = each(stage.sinks, [&](int i) {
         const ir::Sink& sink = stage.sinks[i];
         return each(sink.values, [&](int k) {
-            return sink.kind < SinkKind::first_min ? format("            sink{}.add(values.v{});\n", i, sink.values[k])
-                                                   : format("            sink{}.add<InOrder>(values.v{}, {}, index);\n",
-                                                            i, sink.values[k], mask_of(sink));
+            const std::string value = format("values.v{}", sink.values[k]);
+            return format("            sink{}.{};\n", i,
+                          sink.kind < SinkKind::min ? format("add(without_first({}, skipped))", value)
+                          : sink.kind < SinkKind::first_min
+                              ? format("add({})", value)
+                              : format("add<InOrder>({}, {}, places)", value, mask_of(sink)));
         });
     });
     const std::string results = each(stage.results, [&](int i) {
@@ -160,7 +182,7 @@ std::string totals(const Stage& stage) {
 
     struct Sinks {{
 {}        template <bool InOrder, int N>
-        __forceinline__ void add(const Values<N>& values, s64 index) {{
+        __forceinline__ void add(const Values<N>& values, Places places, u32 skipped = 0) {{
 {}        }}
         __forceinline__ Totals totals() const {{ return {{{}}}; }}
     }};
@@ -174,42 +196,54 @@ std::string totals(const Stage& stage) {
 }
 
 std::string counting(const Stage& stage) {
-    return format(R"(    template <int N>
-    static __forceinline__ void count(const Counters& counters, const Values<N>& values) {{
+    return format(R"(    static constexpr bool counts_bytes = {};
+
+    template <int N>
+    static __forceinline__ void count(const Counters& counters, const Values<N>& values, u32 skipped) {{
 {}    }}
+
+    static __forceinline__ u32 bin_of(u32 counter, u32 channel) {{
+{}        return counter;
+    }}
 )",
-                  each(stage.sinks, [&](int i) {
+                  stage.sinks.front().table >= 0,
+                  each(stage.sinks,
+                       [&](int i) {
+                           const ir::Sink& sink = stage.sinks[i];
+                           return format("        counters.add(values.v{}, {}, {});\n", sink.values[0], mask_of(sink),
+                                         sink.channel);
+                       }),
+                  each(stage.sinks, [&](int i) -> std::string {
                       const ir::Sink& sink = stage.sinks[i];
-                      return format("        counters.add(values.v{}, {}, {});\n", sink.values[0], mask_of(sink),
-                                    sink.channel);
+                      return sink.table < 0 ? ""
+                                            : format("        if (channel == {}) return table{}[counter];\n",
+                                                     sink.channel, sink.table);
                   }));
 }
 
-/// A block takes one channel of every table.
 std::string integrals(const Stage& stage) {
     std::string members;
-    std::string choices;
+    std::string picked;
     std::string columns;
     std::string calls;
     std::string visits;
     int bytes_before = 0;
     for (const ir::Sink& sink : stage.sinks) {
         const ir::Access& output = stage.outputs[sink.output];
-        const DType dtype = output.dtype;
         const std::string_view type = type_of(stage, sink.values[0]);
-        choices +=
-            format("        if (channel >= {}) picked.t{} = values.v{};\n", sink.channel, sink.output, sink.values[0]);
+        picked += format("values.v{}, ", sink.values[0]);
+        visits += format(" f(t{}[{}]);", sink.output, sink.channel);
         if (sink.channel == 0) {
-            const std::string table = format("Table<{}, {}, {}, {}>", type, name_of(dtype),
-                                             output.pattern == Pattern::row ? output.step : 0, sink.output);
-            members += format("        Lanes<{}, N> t{};\n", type, sink.output);
-            columns += format("        {}::Sum t{}[N];\n", table, sink.output);
+            const std::string table = format("Table<{}, {}, {}, {}, {}>", type, name_of(output.dtype),
+                                             output.pattern == Pattern::row ? output.step : 0,
+                                             output.packed() ? output.channels : 1, sink.output);
+            members += format("        Lanes<{}, N> t{}[channels];\n", type, sink.output);
+            columns += format("        {}::Sum t{}[channels][N];\n", table, sink.output);
             calls += format(
-                "            f({0}(), t{1}, [](const auto& picked) {{ return picked.t{1}; }}, load_count + {1}, "
-                "{2});\n",
+                "            f({0}(), t{1}, [](const auto& picked, int c) {{ return picked.t{1}[c]; }}, "
+                "load_count + {1}, {2});\n",
                 table, sink.output, bytes_before);
-            visits += format(" f(t{});", sink.output);
-            bytes_before += sum_bytes(dtype);
+            bytes_before += sum_bytes(output.dtype);
         }
     }
     return format(R"(    static constexpr int channels = {};
@@ -221,10 +255,7 @@ std::string integrals(const Stage& stage) {
     }};
 
     template <int N>
-    static __forceinline__ Picked<N> pick(const Values<N>& values, int channel) {{
-        Picked<N> picked{{}};
-{}        return picked;
-    }}
+    static __forceinline__ Picked<N> pick(const Values<N>& values) {{ return {{{}}}; }}
 
     template <int N>
     struct Columns {{
@@ -233,7 +264,7 @@ std::string integrals(const Stage& stage) {
 {}        }}
     }};
 )",
-                  stage.outputs.front().channels, members, visits, choices, columns, calls);
+                  stage.outputs.front().channels, members, visits, picked, columns, calls);
 }
 
 std::string entry_point(std::string_view name, std::string_view kernel) {
@@ -263,7 +294,7 @@ Parts parts_of(const Stage& stage, Variant variant, std::string_view walk) {
         return {"image", head(stage, variant) + totals(stage), entry_point("run", "sweep_short_rows<Stage>")};
     }
     if (stage.sweep == Sweep::columns) {
-        return {"columns", totals(stage), entry_point("run", "sweep_columns<Stage>")};
+        return {"columns", column(stage) + totals(stage), entry_point("run", "sweep_columns<Stage>")};
     }
     return {"image", head(stage, variant) + stores(stage) + totals(stage),
             entry_point("run", format("sweep_image<Stage, {}, {}>", walk, stage.sweep == Sweep::rows))};
@@ -277,16 +308,18 @@ std::string stage_struct(const Stage& stage, const Tuning& tuning, std::string_v
     });
     return format(R"({}struct Stage {{
     static constexpr Mode mode = Mode::{};
-    static constexpr int group = {}, unroll = {}, threads = {}, tile_across = {}, tile_down = {};
+    static constexpr int group = {}, unroll = {}, threads = {}, staged_bytes = {};
+    static constexpr int square = {}, tile_across = {}, tile_down = {};
+    static constexpr bool overlaps = {}, turned = {};
     static constexpr int load_count = {}, sink_count = {};
     using Parameters = {};
 
 {}{}{}}};
 )",
-                  shared, tuning.mode, tuning.group, tuning.unroll, tuning.threads, tuning.tile_across,
-                  tuning.tile_down, stage.loads.size(), stage.sinks.size(),
-                  stage.has_regions ? format("WithRegions<{}>", parameters) : parameters, tables(stage),
-                  prologue(stage), members);
+                  shared, tuning.mode, tuning.group, tuning.unroll, tuning.threads, tuning.staged_bytes, tuning.square,
+                  tuning.tile_across, tuning.tile_down, tuning.overlaps, stage.turned, stage.loads.size(),
+                  stage.sinks.size(), stage.has_regions ? format("WithRegions<{}>", parameters) : parameters,
+                  tables(stage), prologue(stage), members);
 }
 
 std::string include(std::string_view file) { return format("#include \"cuda/kernels/{}.cuh\"\n", file); }

@@ -14,10 +14,6 @@ using std::int64_t;
 /// What every driver takes.
 constexpr int max_parameter_bytes = 4096;
 
-int power_of_two_within(int64_t value, int least, int most) {
-    return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp<int64_t>(value, least, most))));
-}
-
 int parameter_bytes(const ir::Stage& stage) {
     return static_cast<int>(sizeof(gpu::Geometry) + (stage.loads.size() + stage.outputs.size()) * sizeof(gpu::Plane) +
                             (stage.scalar_count + 1) * sizeof(std::uint64_t));
@@ -92,7 +88,12 @@ std::optional<ResampleTiles> staged_tiles(const ResampleTuning& tuning, const ir
     const double support = ir::support(tuning.form.rule, bounds.down);
     // Narrow tiles can be taller, and so stage fewer rows twice. Wide ones let a small job run in one wave.
     const bool is_small = arguments.batch * arguments.height * arguments.width < int64_t{multiprocessors} * 4096;
-    const int widest = is_small && arguments.width % 64 == 0 && bounds.across < 5 ? 64 : 32;
+    int widest = is_small && arguments.width % 64 == 0 && bounds.across < 5 ? 64 : 32;
+    // Each round of staging waits for memory once, so it should read more than a few bytes of each row.
+    while (widest < 128 && widest * bounds.across * tuning.planes * tuning.sample_bytes < 192 &&
+           4 * widest <= arguments.width) {
+        widest *= 2;
+    }
     // First the tiles of which a multiprocessor holds four, and then any that fit.
     for (const int limit : {std::min(most, 52 * 1024), most}) {
         for (int columns = widest; columns >= (limit == most ? 2 : 16); columns /= 2) {
@@ -147,7 +148,9 @@ ResampleTuning::ResampleTuning(const ir::Stage& stage)
         shape.group = power_of_two_within(std::min(64 / held_bytes, 1024 / cost), per, 4 * per);
     }
     // Memory is read best by short blocks, and arithmetic is done best by long ones.
-    max_rounds = cost > 16 ? 8 : taps == 1 ? 1 : 4;
+    // So are taps that take long to find, and pixels so small that a short block would do little else.
+    const bool costly_taps = form.rule == ir::Rule::pillow_nearest || form.rule == ir::Rule::torch_cubic;
+    max_rounds = costly_taps || planes == 1 ? 32 : cost > 16 ? 8 : taps == 1 ? 1 : 4;
     const bool light =
         stage.sinks.empty() && stage.loads.empty() && held_bytes <= 4 && cost + cost_of(stage.prologue) <= 64;
     min_blocks = light && taps < 4 ? (is_direct() ? 6 : 5) : 1;

@@ -49,7 +49,7 @@ std::string expression(const ir::Stage& stage, const Instruction& instruction) {
         case Opcode::entry:
             return "entry";
         case Opcode::lookup:
-            return fmt::format("table{}[v{}]", index, operands[0]);
+            return fmt::format("table{}[u8(v{})]", index, operands[0]);
         case Opcode::shr:
             return fmt::format("op::shr(v{}, {})", operands[0], index);
         default:

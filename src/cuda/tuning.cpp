@@ -20,6 +20,9 @@ constexpr int max_unrolled_cost = 1536;
 /// Of a block's tiles, so that several blocks fit a multiprocessor.
 constexpr int max_tile_bytes = 24 * 1024;
 
+/// Of a block's staged stores and its tables, which with tiles and totals must fit the 64 KB that every GPU has.
+constexpr int max_staged_bytes = 28 * 1024;
+
 struct Traffic {
     /// For each pixel.
     int loaded_bytes = 0;
@@ -28,25 +31,35 @@ struct Traffic {
     /// The pixels that make 16-byte accesses of the operand that needs fewest, and words of all transposed ones.
     int vector_pixels = 16;
     int square_pixels = 1;
-    bool has_rows = false;
+    bool has_groups = false;
     /// Whether the samples of neighbouring lanes would fill whole words and follow each other.
     bool all_planes_of_words = true;
 };
 
 Traffic traffic_of(const ir::Stage& stage) {
     Traffic traffic;
+    const bool has_transposed = std::ranges::count(stage.loads, Pattern::column, &ir::Access::pattern) != 0;
     const auto add = [&](const ir::Access& access, bool is_load) {
         const int sample = size_of(access.dtype);
         const bool along_rows = access.pattern == Pattern::row;
         const gpu::Window window = window_of(access, 1);
-        const int bytes = along_rows ? window.bytes * window.planes : std::max(sample, 4) * access.channels;
-        if (access.pattern == Pattern::column && is_load) {
+        const bool from_tile = is_load && access.pattern == Pattern::column && !stage.has_regions &&
+                               stage.sweep != Sweep::rows && stage.sweep != Sweep::columns;
+        const int bytes =
+            along_rows ? window.bytes * window.planes : std::max(sample, from_tile ? 1 : 4) * access.channels;
+        const bool chroma =
+            !access.sampling.plain() && access.sampling.packing == ir::Packing::none && access.step == 0;
+        if (is_load && (access.pattern == Pattern::column || (chroma && has_transposed))) {
             traffic.transposed_bytes += std::max(window.bytes * window.planes, sample * access.channels);
             traffic.square_pixels = std::max(traffic.square_pixels, 4 / sample);
         }
+        if (from_tile) {
+            traffic.vector_pixels = std::min(traffic.vector_pixels, 16 / sample);
+            traffic.has_groups = true;
+        }
         if (along_rows) {
             traffic.vector_pixels = std::min(traffic.vector_pixels, 16 / std::gcd(16, window.bytes));
-            traffic.has_rows = true;
+            traffic.has_groups = true;
         }
         traffic.all_planes_of_words =
             traffic.all_planes_of_words && along_rows && sample >= 4 && std::abs(access.step) == 1;
@@ -77,10 +90,15 @@ int cost_of(const ir::Stage& stage) {
     return cost;
 }
 
-/// The largest power of two from 1 to `most` that is no more than `budget / each`.
-int fit(int budget, int each, int most) {
-    return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(budget / std::max(each, 1), 1, most))));
+/// Whether a thread's totals take few registers, however large they are once merged.
+bool has_narrow_sinks(const ir::Stage& stage) {
+    return std::ranges::all_of(stage.sinks, [&](const ir::Sink& sink) {
+        return size_of(stage.prologue[sink.values[0]].dtype) <= 2 && sink.kind != ir::SinkKind::moments;
+    });
 }
+
+/// The largest power of two from 1 to `most` that is no more than `budget / each`.
+int fit(int budget, int each, int most) { return power_of_two_within(budget / std::max(each, 1), 1, most); }
 
 /// What every kernel's shape is worked out from.
 struct Work {
@@ -96,9 +114,10 @@ struct Work {
         tuning.mode = variant == Variant::aligned && !stage.has_regions ? "aligned" : "shifted";
         if (variant == Variant::narrow && stage.sweep != Sweep::rows) {
             tuning.mode = "samples";
-        } else if (traffic.has_rows) {
-            tuning.group = std::min({fit(max_group_bytes, traffic.held_bytes, traffic.vector_pixels),
-                                     fit(max_unrolled_cost, cost, 16), fit(2048, totals, 16)});
+        } else if (traffic.has_groups) {
+            tuning.group =
+                std::min({fit(max_group_bytes, traffic.held_bytes, traffic.vector_pixels),
+                          fit(max_unrolled_cost, cost, 16), fit(has_narrow_sinks(stage) ? 8192 : 2048, totals, 16)});
         }
         return tuning;
     }
@@ -109,9 +128,16 @@ struct Work {
         if (tuning.mode == "shifted" || std::ranges::any_of(stage.sinks, holds_more)) {
             most = std::min(most, 4);
         }
+        if (tuning.mode == "shifted") {
+            bytes_in_flight = std::min(bytes_in_flight, 64);
+        }
         tuning.unroll = std::min(fit(bytes_in_flight, traffic.loaded_bytes * tuning.group, most),
                                  fit(1024, cost * tuning.group, most));
         tuning.has_head = tuning.mode == "shifted" && !stage.stores.empty() && tuning.tile_across == 0;
+        tuning.overlaps =
+            tuning.mode == "shifted" && stage.stores.empty() && tuning.tile_across == 0 && tuning.group > 1;
+        tuning.staged_bytes =
+            bytes_to_stage(stage, tuning, max_staged_bytes - 2048 * static_cast<int>(stage.tables.size()));
         return tuning;
     }
 };
@@ -135,7 +161,7 @@ Tuning tune_totals(const Work& work) {
     Tuning tuning = work.in_groups();
     const int held = work.traffic.held_bytes * tuning.group;
     if (work.stage.sweep == Sweep::histogram) {
-        tuning.threads = held <= 48 && work.cost <= 32 ? 1024 : 256;
+        tuning.threads = held <= 48 && work.cost <= 32 ? 1024 : held <= 96 && work.cost <= 256 ? 512 : 256;
     } else {
         const bool light = work.totals <= 160 && held <= 128 && work.cost * tuning.group <= 768;
         tuning.threads = light ? 512 : 32 * fit(16 * 1024, work.totals, 8);
@@ -152,9 +178,15 @@ std::optional<Tuning> tune_tiles(const Work& work) {
         return {};
     }
     Tuning tuning = work.in_groups();
-    tuning.group = traffic.square_pixels;
+    tuning.square = traffic.square_pixels;
     tuning.tile_down = 1 << ((std::bit_width(static_cast<unsigned>(squares)) - 1) / 2);
     tuning.tile_across = squares / tuning.tile_down;
+    // Aligned stores are coalesced best by narrow groups. Wide ones share the cost of shifting, and give totals enough
+    // bytes in flight.
+    const int widest = work.stage.stores.empty() || work.variant == Variant::shifted
+                           ? std::min(tuning.group, tuning.tile_across * tuning.square / 8)
+                           : 1;
+    tuning.group = std::max(widest, tuning.square);
     // Bytes fill a tile with few squares, and a 1080p image has about one tile for each multiprocessor.
     tuning.threads = traffic.transposed_bytes == 1 && work.stage.sinks.empty() && work.cost <= 16 ? 512 : 256;
     return work.unrolled(tuning, 4);
@@ -165,29 +197,49 @@ Tuning tune_columns(const Work& work) {
     Tuning tuning = work.in_groups();
     tuning.group = std::min(tuning.group, fit(256, work.totals, 8));
     tuning.threads = std::max(fit(32 * 1024, work.totals * tuning.group, 256), 32);
-    return work.unrolled(tuning, 8);
+    return work.unrolled(tuning, 8, 64);
 }
 
 /// A block synchronises twice for each `unroll` rows, so it takes as many as its registers hold.
 Tuning tune_integrals(const Work& work) {
     int cell_bytes = 0;
     for (const ir::Access& table : work.stage.outputs) {
-        cell_bytes += sum_bytes(table.dtype);
+        cell_bytes += sum_bytes(table.dtype) * table.channels;
     }
     const int held = work.traffic.held_bytes;
     Tuning tuning = work.in_groups();
-    tuning.group = work.variant == Variant::narrow ? 1 : std::min(fit(32, held, 4), fit(64, cell_bytes, 4));
+    tuning.group = work.variant == Variant::narrow ? 1 : std::min(fit(32, held, 4), fit(96, cell_bytes, 4));
     if (cell_bytes <= 16 && held <= 2 && work.cost <= 16) {
         const bool lightest = cell_bytes == 4 && held == 1 && work.variant == Variant::aligned;
         tuning.threads = cell_bytes <= 8 ? 1024 : 512;
         tuning.unroll = lightest ? 9 : cell_bytes == 8 ? 3 : 5;
     } else {
+        tuning.threads = cell_bytes <= 96 ? 256 : 128;
         tuning.unroll = std::min(fit(64, held * tuning.group, 4), fit(64, cell_bytes, 4));
+    }
+    for (const ir::Access& table : work.stage.outputs) {
+        tuning.staged_bytes =
+            std::max(tuning.staged_bytes, tuning.group * size_of(table.dtype) * (table.packed() ? table.channels : 1));
     }
     return tuning;
 }
 
 }  // namespace
+
+int bytes_to_stage(const ir::Stage& stage, const Tuning& tuning, int room) {
+    int widest = 0;
+    for (const ir::Store& store : stage.stores) {
+        const ir::Access& output = stage.outputs[store.output];
+        const gpu::Window window = window_of(output, tuning.group);
+        const bool may_be_unaligned =
+            tuning.mode == "shifted" && window.chunk > size_of(output.dtype) && window.bytes > 4;
+        if (output.pattern == Pattern::row && window.chunked() && window.dense &&
+            window.bytes * tuning.threads <= room && (may_be_unaligned || window.scatters())) {
+            widest = std::max(widest, window.bytes);
+        }
+    }
+    return widest;
+}
 
 int total_bytes(const ir::Stage& stage) {
     int bytes = 0;

@@ -43,7 +43,16 @@ struct WindowTuning {
         const int most = std::max(std::min(budget / bytes_for(run), 4 * max_pass_words / (plane * run)), 1);
         pass_planes = static_cast<int>(divide_up(kind.planes, divide_up(kind.planes, most)));
         cell_bytes = pass_planes * bytes_for(run);
-        const bool light = run * (result_words + pass_planes * plane / 4) <= 32 && stage.sinks.size() <= 2;
+        // One shape serves both variants.
+        tuning.mode = "shifted";
+        tuning.staged_bytes = bytes_to_stage(stage, tuning, shared_bytes - cell_bytes - static_bytes);
+        // Several planes of a wide window leave no registers for it, and narrow stores lose little without it.
+        if (kind.form.width == 0 && kind.planes > 1 && tuning.staged_bytes < 32) {
+            tuning.staged_bytes = 0;
+        }
+        cell_bytes += tuning.staged_bytes * tuning.threads;
+        const bool light = run * (result_words + pass_planes * plane / 4) <= 32 && stage.sinks.size() <= 2 &&
+                           (kind.form.width != 0 || kind.planes == 1);
         resident_threads = light ? 1024 : (run * result_words <= 32 ? 512 : 0);
     }
 
@@ -73,6 +82,7 @@ struct WindowTuning {
     /// Its group is a run.
     Tuning tuning;
     int pass_planes = 1;
+    /// With those of the staged stores.
     int cell_bytes = 0;
     int static_bytes = 0;
     /// The threads that a multiprocessor should have registers for.

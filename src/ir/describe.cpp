@@ -84,7 +84,8 @@ std::string describe(const Stage& stage) {
         const Sink& sink = stage.sinks[i];
         const auto kind = named(sink.kind, std::array{"sum", "sqr_sum", "min", "max", "first_min", "first_max",
                                                       "moments", "histogram", "integral"});
-        text += fmt::format("  sink{} = {} v{}{}\n", i, kind, fmt::join(sink.values, " v"),
+        text += fmt::format("  sink{} = {} {}v{}{}\n", i, kind,
+                            sink.table < 0 ? "" : fmt::format("table {} at ", sink.table), fmt::join(sink.values, " v"),
                             sink.mask == no_value ? "" : fmt::format(" where v{}", sink.mask));
     }
     if (!stage.finisher.empty()) {

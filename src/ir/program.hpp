@@ -20,8 +20,8 @@ enum class Opcode : std::uint8_t {
     constant,  ///< `bits`.
     total,     ///< In a finisher: `Field(part)` of `Stage::sinks[index]`.
     core,      ///< Result `part` of the core's plane `index`.
-    entry,     ///< In a table: its u8 index.
-    lookup,    ///< `Stage::tables[index]` at a u8 operand.
+    entry,     ///< In a table: its index, as a u8 or an s8.
+    lookup,    ///< `Stage::tables[index]` at the bits of a u8 or an s8.
     convert,   ///< From any dtype to a float, rounding to nearest even; or from a bool or an integer to an integer,
                ///< keeping the low bits.
     saturate,  ///< From an integer or a float to an integer: rounds half to even and clamps; NaN gives 0.

@@ -90,9 +90,13 @@ struct Sink {
     /// Where a `histogram` or an `integral` goes.
     int output = -1;
     int channel = 0;
+    /// On a GPU, for all the sinks of a histogram or for none: the value is a byte, and its bin is in this table.
+    int table = -1;
 
     friend bool operator==(const Sink&, const Sink&) = default;
 };
+
+inline bool has_place(const Sink& sink) { return sink.kind == SinkKind::first_min || sink.kind == SinkKind::first_max; }
 
 /// What a stage's sinks run over. Only `image` stages have stores, or more than one family of sinks.
 enum class Sweep : std::uint8_t {
@@ -107,11 +111,14 @@ struct Stage {
     Sweep sweep = Sweep::image;
     /// Whether the items of an `image` or a `histogram` sweep are `Arguments::regions`. It then has no stores or core.
     bool has_regions = false;
+    /// On a GPU: whether the planes are transposed, while regions and places are still those of the caller's image. Its
+    /// rows are never joined.
+    bool turned = false;
     std::vector<Access> loads;
     /// Of the stores, the sinks and the results.
     std::vector<Access> outputs;
-    /// Functions of a u8 `entry`, scalars, constants and, on the CPU, uniform loads. The last instruction of each is
-    /// its value.
+    /// Functions of a u8 or s8 `entry`, scalars, constants and, on the CPU, uniform loads. The last instruction of each
+    /// is its value.
     std::vector<Program> tables;
     Program prologue;
     /// An output may be the very memory of a load, so all loads of a pixel must come before its stores.

@@ -10,7 +10,7 @@ namespace {
 
 /// Joins rows, and images where no sink tells them apart, if they follow each other in every operand.
 void join(const Step& step, std::span<const ir::Plane> planes, ir::Arguments& arguments) {
-    if (step.stage.has_regions) {
+    if (step.stage.has_regions || step.stage.turned) {
         return;
     }
     const auto everywhere = [&](auto holds) {
@@ -58,7 +58,7 @@ ir::Arguments Binding::sizes(const Step& step) const {
     arguments.batch = domain.batch;
     arguments.height = step.swapped ? domain.width : domain.height;
     arguments.width = (step.swapped ? domain.height : domain.width) * step.folded_channels;
-    arguments.place_width = arguments.width;
+    arguments.place_width = step.stage.turned ? arguments.height : arguments.width;
     return arguments;
 }
 
@@ -80,6 +80,7 @@ ir::Plane Binding::plane(const Step& step, const Operand& operand, const ir::Acc
         plane =
             operand.from == Operand::From::load ? call_.loads[operand.index].plane : call_.roots[operand.index].plane;
     }
+    plane.data += operand.first_channel * plane.strides.channel;
     if (operand.swapped) {
         std::swap(plane.strides.row, plane.strides.pixel);
     }

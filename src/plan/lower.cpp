@@ -37,7 +37,8 @@ DType result_of(Opcode opcode, DType operands) {
 
 class Lowering {
 public:
-    Lowering(const Call& call, Schedule& schedule, Step& step) : call_(call), schedule_(schedule), step_(step) {}
+    Lowering(const Call& call, Schedule& schedule, Step& step, Device::Kind device)
+        : call_(call), schedule_(schedule), step_(step), device_(device) {}
 
     void add(const Target& target) {
         const int output = static_cast<int>(step_.outputs.size());
@@ -54,8 +55,9 @@ public:
             } else {
                 Scope& scope = target.is_store ? prologue_ : finisher_;
                 (target.is_store ? step_.stage.stores : step_.stage.results)
-                    .push_back(
-                        {output, channel, value_as(scope, target.entry, channel, access.dtype, target.saturates)});
+                    .push_back({output, channel,
+                                value_as(scope, target.entry, target.destination.first_channel + channel, access.dtype,
+                                         target.saturates)});
             }
         }
     }
@@ -115,6 +117,11 @@ private:
         }
         switch (node.form.kind) {
             case Kind::load:
+                // A GPU's integral reads a few rows at a time, which are too few to fill a transposed tile.
+                if (device_ == Device::Kind::cuda && step_.stage.sweep == ir::Sweep::integral &&
+                    call_.loads[slot].access.pattern == ir::Pattern::column) {
+                    return load_temporary(entry, channel);
+                }
                 return load(node, {.from = Operand::From::load, .index = slot}, folded(call_.loads[slot].access),
                             channel);
             case Kind::number:
@@ -174,7 +181,7 @@ private:
             step_.core = entry;
             step_.stage.core = graph::core_of(node)->form();
             step_.source = std::make_shared<Step>();
-            source_ = std::make_unique<Lowering>(call_, schedule_, *step_.source);
+            source_ = std::make_unique<Lowering>(call_, schedule_, *step_.source, device_);
             source_->is_source_ = true;
         }
         if (!source_ || graph::core_of(node) != graph::core_of(call_.node(step_.core))) {
@@ -210,7 +217,7 @@ private:
         } else if (node.form.extent == Extent::statistic) {
             access = {access.dtype, channels, ir::Pattern::uniform};
         }
-        operand.index = schedule_.temporary_for(entry);
+        operand.index = schedule_.temporary_for(entry, step_.domain);
         return load(node, operand, access, channel);
     }
 
@@ -225,6 +232,7 @@ private:
     const Call& call_;
     Schedule& schedule_;
     Step& step_;
+    Device::Kind device_;
     Scope prologue_;
     Scope finisher_;
     std::unique_ptr<Lowering> source_;
@@ -234,14 +242,14 @@ private:
 }  // namespace
 
 Step lower(const Call& call, Schedule& schedule, const StageId& id, std::span<const Target> targets,
-           int folded_channels) {
+           int folded_channels, Device::Kind device) {
     Step step;
     step.stage.sweep = id.sweep;
     step.domain = id.domain;
     step.stage.has_regions = call.domains[id.domain].regions != nullptr;
     step.histogram = id.sweep == ir::Sweep::histogram ? id.owner : Call::none;
     step.folded_channels = folded_channels;
-    Lowering lowering(call, schedule, step);
+    Lowering lowering(call, schedule, step, device);
     for (const Target& target : targets) {
         lowering.add(target);
     }

@@ -9,11 +9,13 @@ namespace {
 using ir::Pattern;
 using ir::Sweep;
 
-bool runs_better_transposed(const ir::Stage& stage) {
-    const auto depends_on_order = [](const ir::Sink& sink) {
-        return sink.kind == ir::SinkKind::first_min || sink.kind == ir::SinkKind::first_max;
-    };
-    if (stage.source || stage.has_regions || std::ranges::any_of(stage.sinks, depends_on_order)) {
+bool uses_coordinates(const ir::Stage& stage) {
+    return stage.has_regions || std::ranges::any_of(stage.sinks, ir::has_place);
+}
+
+bool runs_better_transposed(const ir::Stage& stage, Device::Kind device) {
+    // The CPU finds places by going in row order.
+    if (stage.source || (device == Device::Kind::cpu && uses_coordinates(stage))) {
         return false;
     }
     if (!stage.stores.empty()) {
@@ -35,12 +37,13 @@ void swap_axes(Operand& operand, ir::Access& access) {
 
 }  // namespace
 
-void orient(Step& step) {
+void orient(Step& step, Device::Kind device) {
     ir::Stage& stage = step.stage;
-    if (!runs_better_transposed(stage)) {
+    if (!runs_better_transposed(stage, device)) {
         return;
     }
     step.swapped = true;
+    stage.turned = uses_coordinates(stage);
     const bool projects = stage.sweep == Sweep::rows || stage.sweep == Sweep::columns;
     if (projects) {
         stage.sweep = stage.sweep == Sweep::rows ? Sweep::columns : Sweep::rows;

@@ -7,6 +7,6 @@
 
 namespace pixfuse::plan {
 
-void orient(Step& step);
+void orient(Step& step, Device::Kind device);
 
 }  // namespace pixfuse::plan

@@ -7,6 +7,7 @@
 #include "plan/orient.hpp"
 #include "plan/prune.hpp"
 #include "plan/schedule.hpp"
+#include "plan/split.hpp"
 #include "plan/tabulate.hpp"
 
 namespace pixfuse::plan {
@@ -32,6 +33,18 @@ void simplify(ir::Stage& stage, Device::Kind device) {
     prune(stage);
 }
 
+Step make_step(const Call& call, Schedule& schedule, const StageId& id, std::span<const Target> targets,
+               Device::Kind device) {
+    Step step = lower(call, schedule, id, targets, foldable_channels(call, schedule, id, targets), device);
+    simplify(step.stage, device);
+    if (step.source) {
+        simplify(step.source->stage, device);
+        step.stage.source = {step.source, &step.source->stage};
+    }
+    orient(step, device);
+    return step;
+}
+
 }  // namespace
 
 Plan make_plan(const Call& call, Device::Kind device) {
@@ -40,17 +53,19 @@ Plan make_plan(const Call& call, Device::Kind device) {
     // Later stages go first, because lowering one is what tells the earlier ones which temporaries to write.
     while (const auto next = schedule.take_last()) {
         const auto& [id, targets] = *next;
-        Step step = lower(call, schedule, id, targets, foldable_channels(call, schedule, id, targets));
-        simplify(step.stage, device);
-        if (step.source) {
-            simplify(step.source->stage, device);
-            step.stage.source = {step.source, &step.source->stage};
+        const Step whole = make_step(call, schedule, id, targets, device);
+        std::vector<Step> steps;
+        for (const std::vector<Target>& part : split_channels(whole, targets, device)) {
+            steps.push_back(make_step(call, schedule, id, part, device));
         }
-        orient(step);
-        plan.steps.push_back(step);
+        // A part with no core would be allowed to run in place, after the others had overwritten what it reads.
+        if (steps.empty() || std::ranges::count(steps, nullptr, &Step::source) != 0) {
+            steps = {whole};
+        }
         if (id.sweep == ir::Sweep::histogram) {
-            plan.steps.push_back(clearing(step));
+            steps.push_back(clearing(whole));
         }
+        plan.steps.insert(plan.steps.end(), steps.begin(), steps.end());
     }
     std::ranges::reverse(plan.steps);
     plan.temporaries = schedule.temporaries();

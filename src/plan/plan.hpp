@@ -23,6 +23,8 @@ struct Operand {
     bool per_pixel = true;
     /// Whether the stage sees it transposed.
     bool swapped = false;
+    /// Of an output that the stage writes only some channels of.
+    int first_channel = 0;
 
     friend bool operator==(const Operand&, const Operand&) = default;
 };

@@ -69,7 +69,7 @@ void Schedule::add_to_home(Target target) {
     stages_[*homes_[target.entry]].push_back(target);
 }
 
-int Schedule::temporary_for(int entry) {
+int Schedule::temporary_for(int entry, int domain) {
     const auto index = static_cast<int>(std::ranges::find(temporaries_, entry) - temporaries_.begin());
     if (index == std::ssize(temporaries_)) {
         temporaries_.push_back(entry);
@@ -77,9 +77,11 @@ int Schedule::temporary_for(int entry) {
         Target target{entry,
                       {.from = Operand::From::temporary, .index = index},
                       packed_access(node.form.dtype, node.shape.channels)};
-        if (node.form.kind == Kind::core) {
+        if (node.form.kind == Kind::core || node.form.kind == Kind::load) {
             target.is_store = true;
-            stages_[{levels_[entry], call_.entries[entry].slot, Sweep::image, entry}].push_back(target);
+            stages_[{levels_[entry], node.form.kind == Kind::core ? call_.entries[entry].slot : domain, Sweep::image,
+                     entry}]
+                .push_back(target);
         } else {
             add_to_home(target);
         }

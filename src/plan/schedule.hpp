@@ -17,7 +17,7 @@ struct StageId {
     int level = 0;
     int domain = 0;
     ir::Sweep sweep = ir::Sweep::image;
-    /// A histogram has a stage to itself, and so has a core that goes to a temporary.
+    /// A histogram has a stage to itself, and so has a core or a load that goes to a temporary.
     int owner = Call::none;
     /// Integrals share one only with others of as many channels.
     int channels = 0;
@@ -43,8 +43,10 @@ public:
     /// The stage whose sinks and finisher give this value, if one does.
     [[nodiscard]] const std::optional<StageId>& home(int entry) const { return homes_[entry]; }
 
-    /// Has the entry's home, or for a core a new stage, write it to a temporary, and returns that.
-    int temporary_for(int entry);
+    /// Has the entry's home write it to a temporary, and returns that. A core gets a new stage, and so does a load,
+    /// over
+    /// the `domain` of the stage that reads it.
+    int temporary_for(int entry, int domain);
 
     /// Takes the last stage that has not been taken. Lowering it may add targets to earlier ones.
     std::optional<std::pair<StageId, std::vector<Target>>> take_last();

@@ -14,7 +14,7 @@ using ir::Value;
 
 constexpr int max_tables = 8;
 
-/// What a value varies with: the index of one u8 value, or one of these.
+/// What a value varies with: the index of one 8-bit value, or one of these.
 constexpr Value nothing = -1;
 constexpr Value many = -2;
 
@@ -43,7 +43,7 @@ std::vector<Dependence> find_dependences(const ir::Stage& stage, Device::Kind de
                 next.cost = std::min(next.cost + found[operand].cost, 1000);
             }
         }
-        const bool starts_anew = next.on == many && instruction.dtype == DType::u8;
+        const bool starts_anew = next.on == many && (instruction.dtype == DType::u8 || instruction.dtype == DType::s8);
         found.push_back(starts_anew ? Dependence{static_cast<Value>(found.size()), 0} : next);
     }
     return found;
@@ -55,7 +55,7 @@ void tabulate(ir::Stage& stage, Device::Kind device) {
     ir::Program& program = stage.prologue;
     const std::vector<Dependence> dependences = find_dependences(stage, device);
 
-    // A function ends where something that varies with more than its u8 reads it.
+    // A function ends where something that varies with more than its byte reads it.
     std::vector<bool> ends(program.size());
     for (const Value* use : prologue_uses(stage)) {
         ends[*use] = true;
@@ -68,14 +68,21 @@ void tabulate(ir::Stage& stage, Device::Kind device) {
         }
     }
 
+    // A GPU can count the bytes themselves and look up only the counters, which makes any table worth having.
+    const bool counts_bytes = device == Device::Kind::cuda && stage.sweep == ir::Sweep::histogram;
+    const auto is_bin = [&](Value value) {
+        return std::ranges::any_of(stage.sinks, [&](const ir::Sink& sink) { return sink.values[0] == value; });
+    };
+
     const ir::Program original = program;
     for (Value value = 0; value < std::ssize(program); ++value) {
         const auto [index, cost] = dependences[value];
-        if (!ends[value] || index < 0 || cost < break_even_cost(device, program[value].dtype)) {
+        if (!ends[value] || index < 0 || index == value ||
+            (cost < break_even_cost(device, program[value].dtype) && !(counts_bytes && is_bin(value)))) {
             continue;
         }
         ir::Program whole = original;
-        whole[index] = {.opcode = Opcode::entry, .dtype = DType::u8};
+        whole[index] = {.opcode = Opcode::entry, .dtype = original[index].dtype};
         Value result = value;
         const ir::Program table = needed_part(whole, std::array{&result});
         const auto slot = static_cast<int>(std::ranges::find(stage.tables, table) - stage.tables.begin());
@@ -86,6 +93,13 @@ void tabulate(ir::Stage& stage, Device::Kind device) {
             stage.tables.push_back(table);
         }
         program[value] = {Opcode::lookup, program[value].dtype, {index, no_value, no_value}, slot};
+    }
+    const auto looks_up = [&](const ir::Sink& sink) { return program[sink.values[0]].opcode == Opcode::lookup; };
+    if (counts_bytes && std::ranges::all_of(stage.sinks, looks_up)) {
+        for (ir::Sink& sink : stage.sinks) {
+            sink.table = program[sink.values[0]].index;
+            sink.values[0] = program[sink.values[0]].operands[0];
+        }
     }
 }
 

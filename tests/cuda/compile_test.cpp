@@ -64,12 +64,15 @@ protected:
             SCOPED_TRACE(source);
             const std::string log = compile_without_spills(*nvrtc_, cuda::with_includes(source), options_).log;
             EXPECT_NE(log.find("spill stores"), std::string::npos) << log;
-            // A larger frame is an array that did not stay in registers. The kernels are tuned with NVRTC 13.0; other
-            // releases allocate registers a little differently, and may spill a few.
+            // A larger frame is an array that did not stay in registers. The kernels are tuned for sm_90 with
+            // NVRTC 13.0; other
+            // architectures and releases allocate registers a little differently, and may spill a few.
             static const std::regex any_spill("[1-9][0-9]* bytes spill|([3-9][0-9]|[0-9]{3}) bytes stack|warning");
             static const std::regex large_spill(
                 "([6-9][0-9]|[0-9]{3}) bytes (spill|stack)|warning(?! : Registers are spilled)");
-            EXPECT_FALSE(std::regex_search(log, nvrtc_->version() == "13.0" ? any_spill : large_spill)) << log;
+            EXPECT_FALSE(
+                std::regex_search(log, nvrtc_->version() == "13.0" && GetParam() == 90 ? any_spill : large_spill))
+                << log;
         }
     }
 

@@ -89,6 +89,11 @@ __forceinline__ T limit() {
     }
 }
 
+template <class T, int Count>
+struct alignas((Count * sizeof(T) | 16) & -(Count * sizeof(T) | 16)) Several {
+    T at[Count];
+};
+
 struct Position {
     u32 item, y, x;
 };

@@ -28,21 +28,29 @@ __forceinline__ void sweep_columns(const typename Stage::Parameters& p) {
 
     const typename Stage::Context context(p, item);
     typename Stage::Sinks sinks[n];
-    u32 y = x < p.width ? block * depth + layer : p.height;
-    const auto next = [&](Position& at) PIXFUSE_INLINE {
-        at = {item, y, x - skipped(x)};
-        y += p.blocks * depth;
-        return at.y < p.height;
-    };
-    auto visit = [&](const auto& values, Position, auto) PIXFUSE_INLINE {
+    // A column's pixels from several rows are a group for its sinks. The lowest row comes first, so that those past the
+    // image, which read another again, can be skipped.
+    constexpr u32 rows = Stage::unroll;
+    const u32 step = p.blocks * depth;
+#pragma unroll 1
+    for (u32 y = x < p.width ? block * depth + layer : p.height; y < p.height; y += rows * step) {
+        Group<Stage, Direct<n, Stage::mode>> groups[rows];
+        u32 past = 0;
+#pragma unroll
+        for (u32 row = 0; row < rows; ++row) {
+            const bool inside = y + row * step < p.height;
+            past += !inside;
+            groups[rows - 1 - row].fetch(p, {item, inside ? y + row * step : y, x - skipped(x)});
+        }
+        typename Stage::template Values<n> values[rows];
+#pragma unroll
+        for (u32 row = 0; row < rows; ++row) {
+            values[row] = groups[row].compute(context);
+        }
 #pragma unroll
         for (int i = 0; i < n; ++i) {
-            sinks[i].template add<true>(values.lane(i), 0);
+            sinks[i].template add<true>(Stage::column(values, i), {}, past);
         }
-    };
-#pragma unroll 1
-    while (y < p.height) {
-        visit_groups<Stage, Direct<n, Stage::mode>, Arrival<Stage::mode, true>>(context, next, visit);
     }
 
     // Cell i of a layer is column i of the strip. Layers fold in half until one is left.

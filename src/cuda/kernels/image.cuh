@@ -66,12 +66,14 @@ __forceinline__ void sweep_image(const typename Stage::Parameters& p) {
                                 : share_of_blocks(item, 0, p.height, block, p.blocks);
     Stage::fill_tables(p);
     wait_for_earlier_work();
-    const auto pixels = Walk::pixels_of(p, share);
+    const auto pixels = Walk::template pixels_of<Stage>(p, share);
     const typename Stage::Context context(p, pixels.item);
     typename Stage::Sinks sinks;
     Walk::template run<Stage>(context, pixels, [&](const auto& values, Position at, auto arrival) PIXFUSE_INLINE {
         Stage::template stores<decltype(arrival)::mode>(p, values, at);
-        sinks.template add<decltype(arrival)::in_order>(values, u64(at.y) * p.width + at.x);
+        const Places places = Stage::turned ? Places{s64(u64(at.x) * p.height + at.y), p.height}
+                                            : Places{s64(u64(at.y) * p.width + at.x)};
+        sinks.template add<decltype(arrival)::in_order && !Stage::turned>(values, places, arrival.skipped);
     });
     finish_item<Stage>(context, share, item, sinks.totals());
 }
@@ -87,8 +89,8 @@ __forceinline__ void sweep_short_rows(const typename Stage::Parameters& p) {
     wait_for_earlier_work();
     const typename Stage::Context context(p, item);
     typename Stage::Sinks sinks;
-    RowWalk::run<Stage>(context, share, [&](const auto& values, Position, auto) PIXFUSE_INLINE {
-        sinks.template add<false>(values, 0);
+    RowWalk::run<Stage>(context, share, [&](const auto& values, Position, auto arrival) PIXFUSE_INLINE {
+        sinks.template add<false>(values, {}, arrival.skipped);
     });
     auto totals = sinks.totals();
     totals.zip(totals, [&](auto& total, const auto&) PIXFUSE_INLINE { merge_by_shuffles(total, lanes); });

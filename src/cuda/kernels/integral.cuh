@@ -7,29 +7,28 @@
 
 namespace pixfuse::gpu {
 
-/// A table of dtype `Out`, of values of type `T`, with `Step` cells from one pixel to the next if that is known. The
-/// index gives each table shared memory of its own.
-template <class T, class Out, int Step, int Index>
+/// A table of dtype `Out`, of values of type `T`, with `Step` cells from one pixel to the next if that is known.
+/// `Together` of its channels follow each other in memory. The index gives each table shared memory of its own.
+template <class T, class Out, int Step, int Together, int Index>
 struct Table {
     using Cell = Out;
     static constexpr int step = Step;
+    static constexpr int together = Together;
     using Sum = If<is_float<Out>, If<!is_float<T> && sizeof(T) <= 2, s64, f64>, Bits<Out>>;
 };
 
-/// One band of one channel of one image.
+/// One band of one image.
 struct Band {
-    u32 plane, item, channel, index, first_row, end_row;
+    u32 item, index, first_row, end_row;
 
-    __forceinline__ Band(const Geometry& p, u32 channels, u32 id, u32 bands)
-        : plane(id / channels / bands * channels + id % channels),
-          item(plane / channels),
-          channel(id % channels),
-          index(id / channels % bands),
+    __forceinline__ Band(const Geometry& p, u32 id, u32 bands)
+        : item(id / bands),
+          index(id % bands),
           first_row(index * p.band_rows),
           end_row(::min(first_row + p.band_rows, p.height)) {}
 };
 
-/// A table's part of scratch, for one channel of one image.
+/// A table's part of scratch, for one channel of one image. Those of the image's other channels follow it.
 template <class Sum>
 struct Carries {
     Sum* columns;
@@ -41,11 +40,6 @@ struct Carries {
         rows = columns + u64(p.bands - 1) * p.width;
     }
 };
-
-template <class T, int N>
-__forceinline__ Lanes<T, N> without_first(const Lanes<T, N>& lanes, u32 count) {
-    return Lanes<T, N>::from([&](int i) PIXFUSE_INLINE { return piece_of(i < count ? T(0) : lanes[i]); });
-}
 
 /// A group that would pass the end of its row is read from further back, so this many of its lanes are not its own.
 template <class Stage>
@@ -62,10 +56,10 @@ struct Rows {
 
     /// Adds one row to the sums of the columns.
     template <class Sum, class Which>
-    __forceinline__ void add(Sum (&columns)[Stage::group], int row, Which which) const {
+    __forceinline__ void add(Sum (&columns)[Stage::group], int row, int channel, Which which) const {
 #pragma unroll
         for (int i = 0; i < Stage::group; ++i) {
-            columns[i] += Sum(which(values[row])[i]);
+            columns[i] += Sum(which(values[row], channel)[i]);
         }
     }
 };
@@ -88,14 +82,14 @@ struct Fetch {
         }
     }
 
-    __forceinline__ Rows<Stage, Count> finish(const typename Stage::Context& context, const Band& band) {
+    __forceinline__ Rows<Stage, Count> finish(const typename Stage::Context& context) {
         Rows<Stage, Count> rows{{}, count, skipped};
 #pragma unroll
         for (int row = 0; row < Count; ++row) {
             if (row < count) {
-                rows.values[row] = Stage::pick(groups[row].compute(context), band.channel);
+                rows.values[row] = Stage::pick(groups[row].compute(context));
             }
-            if (Stage::mode == Mode::shifted && skipped != 0) {
+            if constexpr (Stage::mode == Mode::shifted) {
                 rows.values[row].each([&](auto& lanes) PIXFUSE_INLINE { lanes = without_first(lanes, skipped); });
             }
         }
@@ -107,7 +101,7 @@ template <class Stage>
 __forceinline__ void sum_bands(const typename Stage::Parameters& p) {
     constexpr int n = Stage::group;
     constexpr int batch = 2 * Stage::unroll;
-    const Band band(p, Stage::channels, blockIdx.x / p.strips, p.bands - 1);
+    const Band band(p, blockIdx.x / p.strips, p.bands - 1);
     const u32 x = (blockIdx.x % p.strips * blockDim.x + threadIdx.x) * n;
     Stage::fill_tables(p);
     wait_for_earlier_work();
@@ -117,21 +111,22 @@ __forceinline__ void sum_bands(const typename Stage::Parameters& p) {
     for (u32 y = band.first_row; y < band.end_row; y += batch) {
         Fetch<Stage, batch> fetch;
         fetch.start(p, band, y, x);
-        const auto rows = fetch.finish(context, band);
+        const auto rows = fetch.finish(context);
         sums.each([&](auto, auto& columns, auto which, int, int) PIXFUSE_INLINE {
 #pragma unroll
-            for (int row = 0; row < batch; ++row) {
-                rows.add(columns, row, which);
+            for (int i = 0; i < batch * Stage::channels; ++i) {
+                rows.add(columns[i / batch], i % batch, i / batch, which);
             }
         });
     }
     const u32 skipped = skipped_lanes<Stage>(p, x);
     sums.each([&](auto table, auto& columns, auto, int, int before) PIXFUSE_INLINE {
-        auto* to = Carries<typename decltype(table)::Sum>(p, band.plane, before).columns + u64(band.index) * p.width;
+        auto* to = Carries<typename decltype(table)::Sum>(p, band.item * Stage::channels, before).columns +
+                   u64(band.index) * p.width;
 #pragma unroll
-        for (int i = 0; i < n; ++i) {
-            if (i >= skipped) {
-                to[x - skipped + i] = columns[i];
+        for (int i = 0; i < n * Stage::channels; ++i) {
+            if (i % n >= skipped) {
+                to[i / n * carry_count(p) + (x - skipped + i % n)] = columns[i / n][i % n];
             }
         }
     });
@@ -221,36 +216,40 @@ __forceinline__ Sum before_lane(Sum through, Sum own) {
     }
 }
 
-/// Turns each row's total of this thread into that of all columns left of it, and carries on `left` past the block.
-template <class Stage, class Kind, class Sum>
-__forceinline__ void scan_block(Sum (&totals)[Stage::unroll], u32 rows, Sum* left, bool first, bool last) {
-    __shared__ Sum warps[Stage::unroll][32];
+/// Turns this thread's total of each line, which is a channel of a row, into that of all columns left of it, and
+/// carries on `left(line)` past the block.
+template <class Stage, class Kind, class Sum, int Lines, class Left>
+__forceinline__ void scan_block(Sum (&totals)[Lines], u32 lines, Left left, bool first, bool last) {
+    __shared__ Sum warps[Lines][Stage::threads / 32];
     const u32 lane = threadIdx.x % 32;
     const u32 warp = threadIdx.x / 32;
 #pragma unroll
-    for (int row = 0; row < Stage::unroll; ++row) {
-        const Sum through = scan_warp(totals[row]);
-        totals[row] = before_lane(through, totals[row]);
+    for (int line = 0; line < Lines; ++line) {
+        const Sum through = scan_warp(totals[line]);
+        totals[line] = before_lane(through, totals[line]);
         if (lane == 31) {
-            warps[row][warp] = through;
+            warps[line][warp] = through;
         }
     }
     __syncthreads();
 #pragma unroll 1
-    for (u32 row = warp; row < rows; row += blockDim.x / 32) {
-        const Sum carried = first ? Sum(0) : left[row];
-        const Sum own = lane < blockDim.x / 32 ? warps[row][lane] : Sum(0);
+    for (u32 line = warp; line < lines; line += blockDim.x / 32) {
+        const Sum carried = first ? Sum(0) : left(line);
+        const Sum own = lane < blockDim.x / 32 ? warps[line][lane] : Sum(0);
         const Sum through = scan_warp(own);
-        warps[row][lane] = carried + before_lane(through, own);
+        const Sum before = carried + before_lane(through, own);
+        if (lane < blockDim.x / 32) {
+            warps[line][lane] = before;
+        }
         __syncwarp();
         if (lane == 31 && !last) {
-            left[row] = carried + through;
+            left(line) = carried + through;
         }
     }
     __syncthreads();
 #pragma unroll
-    for (int row = 0; row < Stage::unroll; ++row) {
-        totals[row] += warps[row][warp];
+    for (int line = 0; line < Lines; ++line) {
+        totals[line] += warps[line][warp];
     }
     __syncwarp();
 }
@@ -258,71 +257,95 @@ __forceinline__ void scan_block(Sum (&totals)[Stage::unroll], u32 rows, Sum* lef
 /// Room for one row of a warp's cells, of any table.
 template <class Stage>
 __forceinline__ void* warp_cells() {
-    __shared__ __align__(16) u64 cells[Stage::threads / 32][32 * Stage::group];
+    __shared__ __align__(16) char cells[Stage::threads / 32][32 * Stage::staged_bytes];
     return cells[threadIdx.x / 32];
 }
 
-/// Writes rows of one table. A warp passes its cells through shared memory, so that each store starts a line of
-/// neighbouring cells however the table is aligned.
+/// Writes `count` of a warp's cells, of which each thread has `Each`, from `to` on and `step` bytes apart. They pass
+/// through shared memory, so that each store starts a line of neighbouring cells however the table is aligned. A thread
+/// whose group moved back has its own after the `skipped` ones.
+template <class Stage, class Cell, int Each>
+__forceinline__ void write_line(char* to, s64 step, u32 count, const Several<Cell, Each>& own, u32 skipped) {
+    Cell* cells = static_cast<Cell*>(warp_cells<Stage>());
+    if (skipped == 0) {
+        reinterpret_cast<Several<Cell, Each>*>(cells)[threadIdx.x % 32] = own;
+    } else {
+#pragma unroll
+        for (u32 i = 1; i < Each; ++i) {
+            cells[threadIdx.x % 32 * Each + (i + Each - skipped) % Each] = own.at[i];
+        }
+    }
+    __syncwarp();
+    const u32 lead = threadIdx.x % 32 - u32(u64(to)) % 128 / sizeof(Cell);
+    const Cell* from = cells + s32(lead);
+    char* cell = to + s32(lead) * step;
+#pragma unroll
+    for (u32 i = 0; i <= 32 * Each; i += 32, cell += 32 * step) {
+        if (lead + i < count) {
+            *reinterpret_cast<Cell*>(cell) = from[i];
+        }
+    }
+    __syncwarp();
+}
+
+/// Writes rows of one table.
 template <class Stage, class Kind, class Which>
 __forceinline__ void write_rows(const Geometry& p, const Plane& plane, const Band& band,
                                 const Rows<Stage, Stage::unroll>& rows, u32 y, u32 strip,
-                                typename Kind::Sum (&columns)[Stage::group], typename Kind::Sum* left, Which which) {
+                                typename Kind::Sum (&columns)[Stage::channels][Stage::group], typename Kind::Sum* left,
+                                Which which) {
     using Sum = typename Kind::Sum;
     using Cell = typename Kind::Cell;
     constexpr int n = Stage::group;
+    constexpr int channels = Stage::channels;
+    constexpr int together = Kind::together;
 
-    Sum total = 0;
+    Sum totals[Stage::unroll * channels];
 #pragma unroll
-    for (const Sum column : columns) {
-        total += column;
-    }
-    Sum totals[Stage::unroll];
+    for (int channel = 0; channel < channels; ++channel) {
+        Sum total = 0;
 #pragma unroll
-    for (int row = 0; row < Stage::unroll; ++row) {
-        totals[row] = total = add_lanes(total, which(rows.values[row]));
+        for (const Sum column : columns[channel]) {
+            total += column;
+        }
+#pragma unroll
+        for (int row = 0; row < Stage::unroll; ++row) {
+            totals[row * channels + channel] = total = add_lanes(total, which(rows.values[row], channel));
+        }
     }
-    scan_block<Stage, Kind>(totals, rows.count, left + y, strip == 0, strip + 1 == p.strips);
+    const auto carried = [&](u32 line) PIXFUSE_INLINE -> Sum& {
+        return (left + y)[line % channels * carry_count(p) + line / channels];
+    };
+    scan_block<Stage, Kind>(totals, rows.count * channels, carried, strip == 0, strip + 1 == p.strips);
 
-    Cell* cells = static_cast<Cell*>(warp_cells<Stage>());
-    const u32 warp_start = threadIdx.x / 32 * 32;
-    const u32 first_x = (strip * blockDim.x + warp_start) * n;
+    const u32 first_x = (strip * blockDim.x + threadIdx.x / 32 * 32) * n;
     const u32 count = ::min(::max(p.width, first_x) - first_x, 32 * n);
-    char* to = address(plane, {band.item, y + 1, first_x + 1}, band.channel);
-    // The thread whose group moved back has its cells after those that it skipped.
-    const u32 own = Stage::mode == Mode::shifted && rows.skipped < n ? rows.skipped : 0;
+    const u32 skipped = Stage::mode == Mode::shifted && rows.skipped < n ? rows.skipped : 0;
+    const s64 step = Kind::step == 0 ? plane.pixel : Kind::step / together * s64(sizeof(Cell));
+    char* to = address(plane, {band.item, y + 1, first_x + 1});
 #pragma unroll
     for (int row = 0; row < Stage::unroll && row < rows.count; ++row, to += plane.row) {
-        rows.add(columns, row, which);
-        Sum sum = totals[row];
-        const auto next = Lanes<Cell, n>::from([&](int i) PIXFUSE_INLINE { return Cell(sum += columns[i]); });
-        if (own == 0) {
-            reinterpret_cast<Lanes<Cell, n>*>(cells)[threadIdx.x % 32] = next;
-        } else {
 #pragma unroll
-            for (u32 i = 1; i < n; ++i) {
-                cells[threadIdx.x % 32 * n + (i - own) % n] = next[i];
-            }
-        }
-        __syncwarp();
-        const u32 lead = threadIdx.x % 32 - u32(u64(to)) % 128 / sizeof(Cell);
-        const Cell* from = cells + s32(lead);
-        const s64 pixel = Kind::step == 0 ? plane.pixel : Kind::step * s64(sizeof(Cell));
-        char* cell = to + s32(lead) * pixel;
+        for (int first = 0; first < channels; first += together) {
+            Several<Cell, n * together> cells;
 #pragma unroll
-        for (u32 i = 0; i <= 32 * n; i += 32, cell += 32 * pixel) {
-            if (lead + i < count) {
-                *reinterpret_cast<Cell*>(cell) = from[i];
+            for (int k = 0; k < together; ++k) {
+                rows.add(columns[first + k], row, first + k, which);
+                Sum sum = totals[row * channels + first + k];
+#pragma unroll
+                for (int i = 0; i < n; ++i) {
+                    cells.at[i * together + k] = Cell(sum += columns[first + k][i]);
+                }
             }
+            write_line<Stage>(to + first * plane.channel, step, count * together, cells, skipped * together);
         }
-        __syncwarp();
     }
 }
 
 template <class Stage>
 __forceinline__ void write_bands(const typename Stage::Parameters& p) {
     constexpr int n = Stage::group;
-    const Band band(p, Stage::channels, blockIdx.x, p.bands);
+    const Band band(p, blockIdx.x, p.bands);
     Stage::fill_tables(p);
     wait_for_earlier_work();
     const typename Stage::Context context(p, band.item);
@@ -336,35 +359,41 @@ __forceinline__ void write_bands(const typename Stage::Parameters& p) {
         const u32 x = (strip * blockDim.x + threadIdx.x) * n;
         const u32 skipped = skipped_lanes<Stage>(p, x);
         sums.each([&](auto table, auto& columns, auto, int, int before) PIXFUSE_INLINE {
-            const auto* above = Carries<typename decltype(table)::Sum>(p, band.plane, before).columns;
+            const auto* above = Carries<typename decltype(table)::Sum>(p, band.item * Stage::channels, before).columns;
 #pragma unroll
-            for (int i = 0; i < n; ++i) {
-                columns[i] =
-                    band.index == 0 || i < skipped ? 0 : above[u64(band.index - 1) * p.width + x - skipped + i];
+            for (int i = 0; i < n * Stage::channels; ++i) {
+                columns[i / n][i % n] =
+                    band.index == 0 || i % n < skipped
+                        ? 0
+                        : above[i / n * carry_count(p) + u64(band.index - 1) * p.width + x - skipped + i % n];
             }
         });
 #pragma unroll 1
         for (u32 y = band.first_row; y < band.end_row; y += Stage::unroll) {
-            const auto rows = next.finish(context, band);
+            const auto rows = next.finish(context);
             if (const bool below = y + Stage::unroll < band.end_row; below || strip + 1 < p.strips) {
                 next.start(p, band, below ? y + Stage::unroll : band.first_row, below ? x : x + blockDim.x * n);
             }
             sums.each([&](auto table, auto& columns, auto which, int output, int before) PIXFUSE_INLINE {
                 using Kind = decltype(table);
                 write_rows<Stage, Kind>(p, p.planes[output], band, rows, y, strip, columns,
-                                        Carries<typename Kind::Sum>(p, band.plane, before).rows, which);
+                                        Carries<typename Kind::Sum>(p, band.item * Stage::channels, before).rows,
+                                        which);
             });
         }
     }
     sums.each([&](auto table, auto&, auto, int output, int) PIXFUSE_INLINE {
         using Cell = typename decltype(table)::Cell;
 #pragma unroll 1
-        for (u32 y = band.first_row + threadIdx.x; y < band.end_row; y += blockDim.x) {
-            sample_at<Cell>(p.planes[output], {band.item, y + 1, 0}, band.channel) = 0;
-        }
+        for (u32 channel = 0; channel < Stage::channels; ++channel) {
 #pragma unroll 1
-        for (u32 x = band.index * blockDim.x + threadIdx.x; x <= p.width; x += p.bands * blockDim.x) {
-            sample_at<Cell>(p.planes[output], {band.item, 0, x}, band.channel) = 0;
+            for (u32 y = band.first_row + threadIdx.x; y < band.end_row; y += blockDim.x) {
+                sample_at<Cell>(p.planes[output], {band.item, y + 1, 0}, channel) = 0;
+            }
+#pragma unroll 1
+            for (u32 x = band.index * blockDim.x + threadIdx.x; x <= p.width; x += p.bands * blockDim.x) {
+                sample_at<Cell>(p.planes[output], {band.item, 0, x}, channel) = 0;
+            }
         }
     });
 }

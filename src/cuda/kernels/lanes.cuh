@@ -75,9 +75,20 @@ __forceinline__ Lanes<T, N> pack(const T (&values)[N]) {
     return Lanes<T, N>::from([&](int i) PIXFUSE_INLINE { return piece_of(values[i]); });
 }
 
+/// With zeros in the first `count` lanes.
 template <class T, int N>
-__forceinline__ Lanes<T, 1> one_of(const Lanes<T, N>& lanes, int i) {
-    return Lanes<T, 1>::from([&](int) PIXFUSE_INLINE { return lanes.piece(i); });
+__forceinline__ Lanes<T, N> without_first(Lanes<T, N> lanes, u32 count) {
+    if (count != 0) {
+#pragma unroll
+        for (int i = 0; i < N; i += sizeof(T) == 1 ? 4 : 1) {
+            if constexpr (sizeof(T) == 1) {
+                lanes.words[i / 4] &= __funnelshift_lc(0, ~0u, 8 * ::max(int(count) - i, 0));
+            } else {
+                lanes.values[i] = i < count ? T(0) : lanes.values[i];
+            }
+        }
+    }
+    return lanes;
 }
 
 /// 0xff in each byte that is not zero.

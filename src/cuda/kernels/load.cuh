@@ -21,7 +21,8 @@ struct Access {
     using Sample = T;
     using Turned = Access<T, Channels, Step, ChannelStep, !Transposed>;
     static constexpr int channels = Channels;
-    static constexpr bool transposed = Transposed;
+    /// Whether a walk that has tiles reads it through one.
+    static constexpr bool tiled = Transposed;
 
     static constexpr Window window(int pixels) {
         return {sizeof(T), Channels, Transposed ? 0 : Step, ChannelStep, pixels};
@@ -48,6 +49,10 @@ struct Access {
 /// An access whose `ir::Sampling` is not plain. `A` is that of the stored pixels.
 template <class A, int X, int Y, int Packing, bool Backwards>
 struct Paired : Access<typename A::Sample, A::channels, 0, 0, false> {
+    using Turned = Paired<A, Y, X, Packing, Backwards>;
+    /// Chroma that does not lie along the rows is transposed, as its luma is.
+    static constexpr bool tiled = Packing == 0 && A::window(1).step == 0;
+
     static constexpr ir::Sampling sampling() {
         return {ir::Pairing(X), ir::Pairing(Y), ir::Packing(Packing), Backwards};
     }
@@ -102,14 +107,18 @@ struct Load {
     __forceinline__ Lanes<T, N> lanes(int channel) const { return pack(samples[channel]); }
 };
 
-/// The bytes of a chunk that come before `end`. Reading the rest could not fault, but a memory checker would object.
+/// Reads a chunk that may be the one in which its view ends. Reading past that could not fault, but a memory checker
+/// would object.
 template <int Bytes>
-__forceinline__ Chunk<Bytes> read_before(const char* chunk, const char* end) {
+__forceinline__ Chunk<Bytes> read_up_to(const char* chunk, const char* end) {
+    if (__builtin_expect(u32(u64(chunk)) != (u32(u64(end)) & ~u32(Bytes - 1)), 1)) {
+        return *reinterpret_cast<const Chunk<Bytes>*>(chunk);
+    }
     uint4 words{};
 #pragma unroll 1
-    for (const char* byte = end; byte-- > chunk;) {
-        words = {words.x << 8 | u8(*byte), __funnelshift_l(words.x, words.y, 8), __funnelshift_l(words.y, words.z, 8),
-                 __funnelshift_l(words.z, words.w, 8)};
+    for (int i = u64(end - chunk) < Bytes ? int(end - chunk) : Bytes; i-- > 0;) {
+        words = {words.x << 8 | u8(chunk[i]), __funnelshift_l(words.x, words.y, 8),
+                 __funnelshift_l(words.y, words.z, 8), __funnelshift_l(words.z, words.w, 8)};
     }
     return reinterpret_cast<const Chunk<Bytes>&>(words);
 }
@@ -132,20 +141,24 @@ struct Load<A, N, M, true> {
         for (int p = 0; p < planes; ++p) {
             const char* start = A::window_at(plane, at, N, p);
             shift[p] = shifts ? u32(u64(start)) % chunk : 0;
-            start -= shift[p];
+            // An aligned window needs no further chunk, and reads its last one twice.
+            const char* last = shifts ? round_down(start + (used - 1)) : nullptr;
+            start = shifts ? round_down(start) : start;
 #pragma unroll
             for (int k = 0; k < chunk_count; ++k) {
-                const char* source = start + k * chunk;
                 Chunk<chunk> next{};
-                if ((k + 1) * chunk <= used ||
-                    (k * chunk < used + shift[p] && (!shifts || source + chunk <= plane.end))) {
-                    next = *reinterpret_cast<const Chunk<chunk>*>(source);
-                } else if (k * chunk < used + shift[p]) {
-                    next = read_before<chunk>(source, plane.end);
+                if ((shifts ? (k + 1) * chunk - 1 : k * chunk) < used) {
+                    next = reinterpret_cast<const Chunk<chunk>*>(start)[k];
+                } else if (shifts && k * chunk < used + chunk - int(sizeof(T))) {
+                    next = read_up_to<chunk>(k * chunk < used ? start + k * chunk : last, plane.end);
                 }
                 reinterpret_cast<Chunk<chunk>*>(words[p])[k] = next;
             }
         }
+    }
+
+    static __forceinline__ const char* round_down(const char* address) {
+        return static_cast<const char*>(__cvta_global_to_generic(u64(address) & ~u64(chunk - 1)));
     }
 
     template <int Count>

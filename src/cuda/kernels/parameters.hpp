@@ -22,11 +22,17 @@ struct Geometry {
     unsigned groups, step_rows, step_groups;
     /// Columns: a block's threads along a row, as a power of two, and how many such strips a row has.
     unsigned lane_bits, strips;
-    /// Histograms: the copies of each counter, as a power of two, and how the counters are cut to fit shared memory.
+    /// Histograms: a channel's counters, the copies of each as a power of two, and how they are cut to fit shared
+    /// memory.
     unsigned bins, copy_bits, slices, slice_counters;
     /// Integrals.
     unsigned band_rows, bands, items;
 };
+
+/// The groups of a row whose last one moves back to end with it. A row that is shorter than one has none.
+constexpr unsigned overlapping_groups(unsigned width, unsigned group) {
+    return width < group ? 0 : (width + group - 1) / group;
+}
 
 /// The sums in scratch for one channel of one integral: of each column of each band but the last and, if a row takes
 /// several strips, of each row. It is even, so that 8-byte sums can follow 4-byte ones.
@@ -56,6 +62,9 @@ struct Window {
 
     /// Whether it moves as chunks of whole words, rather than sample by sample.
     [[nodiscard]] constexpr bool chunked() const { return step != 0 && chunk >= 4; }
+
+    /// Whether neighbouring lanes' chunks lie so far apart that a warp's store would fill only parts of sectors.
+    [[nodiscard]] constexpr bool scatters() const { return bytes >= 3 * chunk && bytes > 16; }
 
     int planes, step, channel_step;
     /// The window's offset from channel 0 of the group's first pixel, in samples and in bytes.

@@ -17,9 +17,13 @@ struct RegionWalk {
         u32 first_x, width;
     };
 
-    template <class Parameters>
-    static __forceinline__ Box pixels_of(const Parameters& p, Share share) {
-        const ir::Region region = p.regions.at(share.item, p.height, p.width);
+    template <class Stage>
+    static __forceinline__ Box pixels_of(const typename Stage::Parameters& p, Share share) {
+        ir::Region region =
+            p.regions.at(share.item, Stage::turned ? p.width : p.height, Stage::turned ? p.height : p.width);
+        if constexpr (Stage::turned) {
+            region = {region.frame, region.y, region.x, region.height, region.width};
+        }
         share.item = region.frame;
         share.first_row = region.y;
         share.rows = region.height;
@@ -28,7 +32,7 @@ struct RegionWalk {
 
     template <class Stage, class Visit>
     static __forceinline__ void run(const typename Stage::Context& context, const Box& box, Visit visit) {
-        const u32 groups = box.width / Stage::group;
+        const u32 groups = overlapping_groups(box.width, Stage::group);
         const struct {
             u32 width, groups, step_rows, step_groups;
         } row{box.width, groups, box.threads / ::max(groups, 1u), box.threads % ::max(groups, 1u)};

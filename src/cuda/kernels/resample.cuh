@@ -224,7 +224,7 @@ struct Epilogue {
         operands.core = results;
         const auto values = Stage::template prologue<1>(context, operands);
         Stage::template stores<Mode::samples>(column, values, {0, y, 0});
-        sinks.template add<false>(values, u64(y) * column.width + x);
+        sinks.template add<false>(values, {s64(y) * column.width + x});
     }
 };
 

@@ -10,7 +10,19 @@ namespace pixfuse::gpu {
 
 /// The mask of a sink that has none.
 struct Everything {
-    __forceinline__ bool operator[](int) const { return true; }
+    u32 skipped = 0;
+
+    __forceinline__ bool operator[](int i) const { return i >= skipped; }
+};
+
+__forceinline__ Everything without_first(Everything, u32 count) { return {count}; }
+
+/// The place of a group's first pixel, and the step from each to the next.
+struct Places {
+    s64 first = 0;
+    u32 step = 1;
+
+    __forceinline__ s64 at(u32 lane) const { return first + u64(lane) * step; }
 };
 
 template <class Mask>
@@ -100,47 +112,69 @@ struct ExtremeSink {
     }
 };
 
-template <class T, bool Largest>
+template <class T, bool Largest, bool Narrow = sizeof(T) <= 2>
 struct FirstExtremeSink {
     using Total = ir::FirstExtreme<T, Largest>;
 
     Total extreme;
 
-    /// `index` is that of the group's first pixel.
     template <bool InOrder, int N, class Mask>
-    __forceinline__ void add(const Lanes<T, N>& values, const Mask& mask, s64 index) {
+    __forceinline__ void add(const Lanes<T, N>& values, const Mask& mask, Places places) {
         T best = values[0];
         int lane = mask[0] ? 0 : -1;
-        if constexpr (sizeof(T) == 1 && N % 4 == 0) {
-            // A key is a byte that grows with extremeness above one that falls with the lane; 0 if not selected.
-            constexpr u32 flip = (is_signed<T> ? 0x80808080 : 0) ^ (Largest ? 0 : 0xffffffff);
-            u32 keys = 0;
 #pragma unroll
-            for (int i = 0; i < N / 4; ++i) {
-                const u32 ranks = (values.words[i] ^ flip) & selected_bytes(mask, i);
-                const u32 lanes = (0x0d0e0f10 - 0x04040404 * i) & selected_bytes(mask, i);
-                keys = __vmaxu2(keys, __vmaxu2(__byte_perm(ranks, lanes, 0x1504), __byte_perm(ranks, lanes, 0x3726)));
-            }
-            const u32 key = ::max(keys >> 16, keys & 0xffff);
-            best = from_bits<T>(key >> 8 ^ flip);
-            lane = key == 0 ? -1 : 16 - int(key & 0xff);
-        } else {
-#pragma unroll
-            for (int i = 1; i < N; ++i) {
-                if ((mask[i] != 0) & ((lane < 0) | ir::beats<Largest>(values[i], best))) {
-                    best = values[i];
-                    lane = i;
-                }
+        for (int i = 1; i < N; ++i) {
+            if ((mask[i] != 0) & ((lane < 0) | ir::beats<Largest>(values[i], best))) {
+                best = values[i];
+                lane = i;
             }
         }
         if constexpr (!InOrder) {
-            extreme.merge({lane < 0 ? -1 : index + lane, best});
+            extreme.merge({lane < 0 ? -1 : places.at(lane), best});
         } else if ((lane >= 0) & ((extreme.index < 0) | ir::beats<Largest>(best, extreme.best))) {
-            extreme = {index + lane, best};
+            extreme = {places.at(lane), best};
         }
     }
 
     __forceinline__ Total total() const { return extreme; }
+};
+
+/// The first extreme of narrow integers is the largest of their keys. A key is a rank, which grows with extremeness,
+/// above a number that falls with the place; it is 0 if the pixel is not selected.
+template <class T, bool Largest>
+struct FirstExtremeSink<T, Largest, true> {
+    using Total = ir::FirstExtreme<T, Largest>;
+    static constexpr int bits = 8 * sizeof(T);
+    static constexpr u32 flip = (is_signed<T> ? 1 << (bits - 1) : 0) ^ (Largest ? 0 : (1 << bits) - 1);
+    static constexpr u64 last_place = (u64(1) << 48) - 1;
+
+    u64 best = 0;
+
+    template <bool InOrder, int N, class Mask>
+    __forceinline__ void add(const Lanes<T, N>& values, const Mask& mask, Places places) {
+        // Within the group, keys are twice as wide as the samples, and their places count down from 16.
+        u32 key = 0;
+        if constexpr (sizeof(T) == 1 && N % 4 == 0) {
+#pragma unroll
+            for (int i = 0; i < N / 4; ++i) {
+                const u32 ranks = (values.words[i] ^ flip * 0x01010101) & selected_bytes(mask, i);
+                const u32 lanes = (0x0d0e0f10 - 0x04040404 * i) & selected_bytes(mask, i);
+                key = __vmaxu2(key, __vmaxu2(__byte_perm(ranks, lanes, 0x1504), __byte_perm(ranks, lanes, 0x3726)));
+            }
+            key = ::max(key >> 16, key & 0xffff);
+        } else {
+#pragma unroll
+            for (int i = 0; i < N; ++i) {
+                key = ::max(key, mask[i] ? (to_bits(values[i]) << bits) ^ (flip << bits | (16 - i)) : 0);
+            }
+        }
+        const u64 whole = u64(key >> bits) << 48 | (last_place - places.at(16 - (key & 0xff)));
+        best = key != 0 && whole > best ? whole : best;
+    }
+
+    __forceinline__ Total total() const {
+        return {best == 0 ? -1 : s64(~best & last_place), from_bits<T>(u32(best >> 48) ^ flip)};
+    }
 };
 
 template <class T, bool Exact = !is_float<T> && sizeof(T) <= 2>
@@ -152,9 +186,10 @@ struct MomentsSink {
     SumSink<bool> count;
 
     template <bool InOrder, int N, class Mask>
-    __forceinline__ void add(Lanes<T, N> values, const Mask& mask, s64) {
+    __forceinline__ void add(Lanes<T, N> values, const Mask& mask, Places) {
         if constexpr (same<Mask, Everything>) {
-            count.sum += N;
+            count.sum += N - mask.skipped;
+            values = without_first(values, mask.skipped);
         } else {
             count.add(bytes::ne<bool>(mask, bytes::repeat<N>(u8(0))));
             if constexpr (sizeof(T) == 1) {
@@ -180,7 +215,7 @@ struct MomentsSink<T, false> {
     f64 squares = 0;
 
     template <bool InOrder, int N, class Mask>
-    __forceinline__ void add(const Lanes<T, N>& values, const Mask& mask, s64) {
+    __forceinline__ void add(const Lanes<T, N>& values, const Mask& mask, Places) {
         if (count == 0) {
 #pragma unroll
             for (int i = N - 1; i >= 0; --i) {

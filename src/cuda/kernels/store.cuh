@@ -6,23 +6,51 @@
 
 namespace pixfuse::gpu {
 
-/// Writes words to an address that is aligned only to T: the ends in samples, and whole words between them.
-template <class T, int Words>
-__forceinline__ void write_unaligned(char* start, const u32 (&words)[Words]) {
-    const int head = sizeof(T) < 4 ? -u32(u64(start)) % 4 : 0;
+/// Lanes whose windows follow each other in memory pass them through shared memory and write them together, so that
+/// each store fills whole sectors however wide a window is, and wherever it starts.
+template <class T, int ChunkBytes, bool Aligned, int Words>
+__forceinline__ void write_in_runs(char* start, const u32 (&words)[Words], uint4* warp_memory) {
+    using Part = Chunk<ChunkBytes>;
+    constexpr int parts = 4 * Words / ChunkBytes;
+    const u32 lane = threadIdx.x % 32;
+    const u32 active = __activemask();
+    const bool follows = __shfl_up_sync(active, u64(start), 1) + 4 * Words == u64(start);
+    const u32 joined = __ballot_sync(active, follows) & active << 1;
+    const u32 first = 31 - __clz(~joined & ~0u >> (31 - lane));
+    const u32 length = __ffs(~(joined >> first >> 1));
+    const u32 rank = lane - first;
+    char* const to = start - rank * (4 * Words);
+    const Part* const from = reinterpret_cast<const Part*>(warp_memory) + first * parts;
 #pragma unroll
-    for (int i = 0; i < Words; ++i) {
-        if (i + 1 < Words || head == 0) {
-            *reinterpret_cast<u32*>(start + head + 4 * i) = __funnelshift_r(words[i], words[(i + 1) % Words], 8 * head);
+    for (int k = 0; k < parts; ++k) {
+        reinterpret_cast<Part*>(warp_memory)[lane * parts + k] = reinterpret_cast<const Part*>(words)[k];
+    }
+    __syncwarp(active);
+    if (Aligned || (ChunkBytes > 4 && u64(to) % ChunkBytes == 0)) {
+#pragma unroll
+        for (int k = 0; k < parts; ++k) {
+            __stwb(reinterpret_cast<Part*>(to) + rank + k * length, from[rank + k * length]);
+        }
+    } else {
+        // Whole words lie between a run's first `head` bytes and its last 4 - `head`.
+        const u32 head = sizeof(T) < 4 ? -u32(u64(to)) % 4 : 0;
+        const u32* const source = reinterpret_cast<const u32*>(from);
+        const u32 last = length * Words - 1;
+#pragma unroll
+        for (int k = 0; k < Words; ++k) {
+            const u32 i = rank + k * length;
+            if (k + 1 < Words || head == 0 || i < last) {
+                __stwb(reinterpret_cast<u32*>(to + head) + i,
+                       sizeof(T) >= 4 ? source[i] : __funnelshift_r(source[i], source[i + (head != 0)], 8 * head));
+            }
+        }
+#pragma unroll 1
+        for (u32 byte = rank * sizeof(T); head != 0 && byte < 4; byte += length * sizeof(T)) {
+            const u32 offset = byte + (int(byte) < int(head) ? 0 : 4 * last);
+            *reinterpret_cast<Bits<T>*>(to + offset) = reinterpret_cast<const Bits<T>*>(from)[offset / sizeof(T)];
         }
     }
-    if constexpr (sizeof(T) < 4) {
-#pragma unroll
-        for (int byte = 0; byte < 4 && head != 0; byte += sizeof(T)) {
-            *reinterpret_cast<Bits<T>*>(start + byte + (byte < head ? 0 : 4 * Words - 4)) =
-                (byte < head ? words[0] : words[Words - 1]) >> 8 * byte;
-        }
-    }
+    __syncwarp(active);
 }
 
 /// Word `index` of a dense window.
@@ -47,10 +75,14 @@ __forceinline__ u32 window_word(const Lanes<T, N> (&channels)[A::channels], int 
     }
 }
 
-template <class A, Mode M, int N, class T>
+/// The block's dynamic shared memory starts with `Staged` bytes for each thread.
+template <class A, Mode M, int N, class T, int Staged>
 __forceinline__ void store(const Plane& plane, Position at, const Lanes<T, N> (&channels)[A::channels]) {
     constexpr Window window = A::window(N);
-    if constexpr (M == Mode::samples || M == Mode::spaced || !window.chunked() || !window.dense) {
+    constexpr bool in_words = (M == Mode::aligned || M == Mode::shifted) && window.chunked() && window.dense;
+    constexpr bool aligned = M == Mode::aligned || window.chunk == sizeof(T);
+    constexpr bool stages = window.bytes <= Staged;
+    if constexpr (!in_words) {
 #pragma unroll
         for (int i = 0; i < N * A::channels; ++i) {
             A::template sample<M>(plane, at, i / A::channels, i % A::channels) =
@@ -65,14 +97,21 @@ __forceinline__ void store(const Plane& plane, Position at, const Lanes<T, N> (&
                 words[i] = window_word<A>(channels, p, i);
             }
             char* start = A::window_at(plane, at, N, p);
-            if (M == Mode::aligned || u64(start) % window.chunk == 0) {
+            if (!(stages && window.scatters()) && (aligned || u64(start) % window.chunk == 0)) {
 #pragma unroll
                 for (int k = 0; k < window.bytes / window.chunk; ++k) {
                     __stwb(reinterpret_cast<Chunk<window.chunk>*>(start) + k,
                            reinterpret_cast<Chunk<window.chunk>*>(words)[k]);
                 }
+            } else if constexpr (stages) {
+                extern __shared__ uint4 dynamic_memory[];
+                write_in_runs<T, window.chunk, aligned>(start, words, dynamic_memory + threadIdx.x / 32 * 2 * Staged);
             } else {
-                write_unaligned<T>(start, words);
+                using Part = If<sizeof(T) == 8, u32, Bits<T>>;
+#pragma unroll
+                for (int i = 0; i < window.bytes; i += sizeof(Part)) {
+                    *reinterpret_cast<Part*>(start + i) = words[i / 4] >> i % 4 * 8;
+                }
             }
         }
     }

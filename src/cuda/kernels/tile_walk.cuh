@@ -1,7 +1,7 @@
 #pragma once
 
 // The walk for stages that read transposed operands. A block copies a tile of each into shared memory along its own
-// rows, turning squares of `Stage::group` pixels in registers, and then visits the tile along the stage's rows.
+// rows, turning squares of `Stage::square` pixels in registers, and then visits the tile along the stage's rows.
 
 #include "cuda/kernels/walk.cuh"
 
@@ -10,7 +10,7 @@ namespace pixfuse::gpu {
 template <class Stage, int Index, class A>
 struct TileLoad {
     using T = typename A::Sample;
-    static constexpr int n = Stage::group;
+    static constexpr int n = Stage::square;
     static constexpr int across = Stage::tile_across;
     static constexpr int down = Stage::tile_down;
 
@@ -47,24 +47,29 @@ struct TileLoad {
         }
     }
 
-    Lanes<T, n> channels[A::channels];
+    Lanes<T, Stage::group> channels[A::channels];
 
     __forceinline__ void fetch(const Plane&, Position at) {
 #pragma unroll
         for (int channel = 0; channel < A::channels; ++channel) {
-            channels[channel] = cell(channel, at.y % n, at.y / n % down, at.x / n % across);
+            alignas(16) Lanes<T, n> squares[Stage::group / n];
+#pragma unroll
+            for (int i = 0; i < Stage::group / n; ++i) {
+                squares[i] = cell(channel, at.y % n, at.y / n % down, at.x / n % across + i);
+            }
+            channels[channel] = reinterpret_cast<const Lanes<T, Stage::group>&>(squares);
         }
     }
 
     __forceinline__ void settle() {}
     __forceinline__ T get(int i, int channel) const { return channels[channel][i]; }
-    __forceinline__ Lanes<T, n> lanes(int channel) const { return channels[channel]; }
+    __forceinline__ Lanes<T, Stage::group> lanes(int channel) const { return channels[channel]; }
 };
 
 template <class Stage>
 struct Tiled {
     template <int Index, class A>
-    using Operand = If<A::transposed, TileLoad<Stage, Index, A>, Load<A, Stage::group, Stage::mode>>;
+    using Operand = If<A::tiled, TileLoad<Stage, Index, A>, Load<A, Stage::group, Stage::mode>>;
     static constexpr int pixels = Stage::group;
 };
 
@@ -80,11 +85,13 @@ struct TileWalk : WholeImages {
 
     template <class Stage, class Visit>
     static __forceinline__ void run(const typename Stage::Context& context, Share share, Visit visit) {
-        constexpr u32 n = Stage::group;
+        constexpr u32 n = Stage::square;
+        constexpr u32 group = Stage::group;
         constexpr u32 across = Stage::tile_across;
+        constexpr u32 lanes = across * n / group;
         constexpr u32 tile_rows = Stage::tile_down * n;
         const auto& p = context.p;
-        const u32 width = p.width / n * n;
+        const u32 width = p.width / group * group;
         const u32 height = p.height / n * n;
         const u32 tiles_across = (width + across * n - 1) / (across * n);
         u32 tile_y = width == 0 ? height : share.block / tiles_across;
@@ -97,16 +104,17 @@ struct TileWalk : WholeImages {
                 fill(load, p.planes[index], corner, {share.item, height - n, width - n});
             });
             __syncthreads();
-            u32 row = threadIdx.x / across;
+            u32 row = threadIdx.x / lanes;
             const auto next = [&](Position& at) PIXFUSE_INLINE {
-                at = {share.item, corner.y + row, corner.x + threadIdx.x % across * n};
+                at = {share.item, corner.y + row, corner.x + threadIdx.x % lanes * group};
                 const bool inside = row < tile_rows && at.y < height && at.x < width;
-                row += Stage::threads / across;
+                row += Stage::threads / lanes;
                 return inside;
             };
 #pragma unroll 1
             while (row < tile_rows) {
-                visit_groups<Stage, Tiled<Stage>, Arrival<Stage::mode, false>>(context, next, visit);
+                visit_groups<Stage, Tiled<Stage>>(
+                    context, next, [](Position) { return Arrival<Stage::mode, false>(); }, visit);
             }
             __syncthreads();
             tile_x += p.step_groups;
@@ -114,7 +122,7 @@ struct TileWalk : WholeImages {
             tile_x -= tile_x >= tiles_across ? tiles_across : 0;
         }
 #pragma unroll 1
-        for (int bottom = 0; n > 1 && bottom < 2; ++bottom) {
+        for (int bottom = 0; group > 1 && bottom < 2; ++bottom) {
             const auto place = [&](u32 y, u32 x) {
                 return Position{share.item, bottom ? height + y : y, bottom ? x : width + x};
             };

@@ -2,7 +2,7 @@
 
 // Shares the pixels of one item among the threads of its blocks. A thread takes groups of `Stage::group` neighbouring
 // pixels, several at a time; what is left at the ends of rows is taken afterwards, a pixel to a thread, so that no warp
-// of the main loop diverges.
+// of the main loop diverges. If nothing is stored, a shifted row's last group instead moves back to end with the row.
 
 #include "cuda/kernels/scalar.cuh"
 #include "cuda/kernels/store.cuh"
@@ -24,6 +24,9 @@ template <Mode M, bool InOrder>
 struct Arrival {
     static constexpr Mode mode = M;
     static constexpr bool in_order = InOrder;
+
+    /// How many of its first pixels have been visited with another group.
+    u32 skipped = 0;
 };
 
 /// Where a group's operands come from: straight from their planes.
@@ -47,9 +50,9 @@ struct Group : Stage::template Loads<Source> {
     }
 };
 
-/// Visits the groups that `next` yields, `Stage::unroll` at a time.
-template <class Stage, class Source, class How, class Next, class Visit>
-__forceinline__ void visit_groups(const typename Stage::Context& context, Next next, Visit& visit) {
+/// Visits the groups that `next` yields, `Stage::unroll` at a time. `arrival` says how the one at a position came.
+template <class Stage, class Source, class Next, class How, class Visit>
+__forceinline__ void visit_groups(const typename Stage::Context& context, Next next, How arrival, Visit& visit) {
     Group<Stage, Source> groups[Stage::unroll];
     Position at[Stage::unroll];
     bool inside[Stage::unroll];
@@ -63,7 +66,7 @@ __forceinline__ void visit_groups(const typename Stage::Context& context, Next n
 #pragma unroll
     for (int i = 0; i < Stage::unroll; ++i) {
         if (inside[i]) {
-            visit(groups[i].compute(context), at[i], How());
+            visit(groups[i].compute(context), at[i], arrival(at[i]));
         }
     }
 }
@@ -90,8 +93,8 @@ __forceinline__ void visit_pixels(const typename Stage::Context& context, Share 
 
 struct WholeImages {
     /// The pixels that an item's share stands for.
-    template <class Parameters>
-    static __forceinline__ Share pixels_of(const Parameters&, Share share) {
+    template <class Stage>
+    static __forceinline__ Share pixels_of(const typename Stage::Parameters&, Share share) {
         return share;
     }
 };
@@ -117,17 +120,21 @@ struct RowWalk : WholeImages {
             const u32 y = share.first_row + row;
             at = {share.item, y,
                   Stage::mode == Mode::spaced ? group / 32 * 32 * n + group % 32
+                  : Stage::overlaps           ? first_x + ::min(group * n, row_of.width - n)
                                               : first_x + Stage::head(p, share.item, y) + group * n};
             group += row_of.step_groups;
             row += row_of.step_rows + (group >= row_of.groups);
             group -= group >= row_of.groups ? row_of.groups : 0;
             return inside;
         };
+        const auto arrival = [&](Position at) PIXFUSE_INLINE {
+            return Arrival<Stage::mode, true>{Stage::overlaps ? (first_x - at.x) % n : 0};
+        };
 #pragma unroll 1
         while (row < share.rows) {
-            visit_groups<Stage, Direct<n, Stage::mode>, Arrival<Stage::mode, true>>(context, next, visit);
+            visit_groups<Stage, Direct<n, Stage::mode>>(context, next, arrival, visit);
         }
-        if constexpr (n > 1) {
+        if (n > 1 && row_of.width > row_of.groups * n) {
             const auto place = [&](u32 row, u32 column) PIXFUSE_INLINE {
                 const u32 y = share.first_row + row;
                 return Position{share.item, y,

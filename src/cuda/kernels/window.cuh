@@ -43,7 +43,7 @@ struct WindowGroup : Group<Stage, Direct<N, M>> {
         this->each([](auto& load, int) PIXFUSE_INLINE { load.settle(); });
         const auto values = Stage::template prologue<N>(context, *this);
         Stage::template stores<M>(context.p, values, at);
-        sinks.template add<false>(values, u64(at.y) * context.p.width + at.x);
+        sinks.template add<false>(values, {s64(at.y) * context.p.width + at.x});
     }
 };
 
@@ -74,8 +74,9 @@ struct WindowPasses<Stage, Source, Core, First, true> {
     template <class Read, class Results>
     __forceinline__ void run(const Parameters& p, u32 step, Read read, bool reads, uint2 place, bool writes,
                              Results& results) {
-        extern __shared__ __align__(16) char storage[];
-        Cell* const cells = reinterpret_cast<Cell*>(storage);
+        extern __shared__ uint4 dynamic_memory[];
+        Cell* const cells = reinterpret_cast<Cell*>(dynamic_memory + (Core::width != 0 ? Stage::threads : blockDim.x) /
+                                                                         16 * Stage::staged_bytes);
         // A spare cell follows each run's. It keeps a warp's threads in different banks, and holds the run's total.
         const u32 pitch = (Core::width != 0 ? Stage::threads : blockDim.x) / n * (n + 1);
         Cell out[n];

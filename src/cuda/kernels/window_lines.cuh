@@ -9,11 +9,6 @@
 
 namespace pixfuse::gpu {
 
-template <class T, int Count>
-struct alignas((Count * sizeof(T) | 16) & -(Count * sizeof(T) | 16)) Several {
-    T at[Count];
-};
-
 /// Calls `f(i)` for each i under `Count`, unrolled.
 template <int Count, class F>
 __forceinline__ void repeat(F f) {

@@ -1,0 +1,41 @@
+#include "plan/split.hpp"
+
+#include <algorithm>
+
+#include "core/divide.hpp"
+#include "ir/window.hpp"
+
+namespace pixfuse::plan {
+namespace {
+
+constexpr int most_channels = 4;
+
+bool is_crowded(const ir::Stage& stage) {
+    if (!stage.source || stage.core.kind != ir::CoreKind::window || !stage.sinks.empty()) {
+        return false;
+    }
+    const ir::WindowKind kind(stage);
+    return kind.form.width == 0 &&
+           kind.planes * (kind.has_deviation ? 2 : 1) * size_of(kind.result) > 12 * most_channels;
+}
+
+}  // namespace
+
+std::vector<std::vector<Target>> split_channels(const Step& whole, std::span<const Target> targets,
+                                                Device::Kind device) {
+    const int channels = std::ranges::max(whole.stage.outputs, {}, &ir::Access::channels).channels;
+    if (device != Device::Kind::cuda || channels <= most_channels || !is_crowded(whole.stage)) {
+        return {};
+    }
+    std::vector<std::vector<Target>> parts(divide_up(channels, most_channels));
+    for (const Target& target : targets) {
+        for (int first = 0; first < target.access.channels; first += most_channels) {
+            Target& part = parts[first / most_channels].emplace_back(target);
+            part.destination.first_channel = first;
+            part.access.channels = std::min(target.access.channels - first, most_channels);
+        }
+    }
+    return parts;
+}
+
+}  // namespace pixfuse::plan

@@ -1,0 +1,17 @@
+#pragma once
+
+// Cuts a wide window of many channels into stages of a few each. A GPU's thread keeps the results of all channels in
+// registers, and with too many it cannot share a window's sums between neighbouring pixels.
+
+#include <span>
+#include <vector>
+
+#include "plan/schedule.hpp"
+
+namespace pixfuse::plan {
+
+/// The targets of each part of `whole`, which was lowered from `targets`. None if it is better as it is.
+std::vector<std::vector<Target>> split_channels(const Step& whole, std::span<const Target> targets,
+                                                Device::Kind device);
+
+}  // namespace pixfuse::plan
