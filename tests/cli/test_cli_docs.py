@@ -44,25 +44,45 @@ def test_an_example_prints_what_the_manual_shows(pixfuse, command, output):
     )
 
 
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        ["compare", "golden.png", "golden.png"],
-        ["stats", "cat.png"],
-        ["merge", "s"],
-        ["devices"],
-        ["tensor", "cat.png", "-o", "b.npy", "--size", "8"],
-    ],
-)
-def test_every_option_and_key_is_in_the_manual(pixfuse, arguments):
+SECTIONS = dict(re.findall(r"^## `?(.*?)`?\n(.*?)(?=^## |\Z)", (DOCS / "cli.md").read_text(), re.M | re.S))
+RUNS = {
+    "compare": ["golden.png golden.png", "old old"],
+    "stats": ["cat.png"],
+    "merge": ["s"],
+    "tensor": ["cat.png -o b.npy --size 8"],
+    "devices": [""],
+}
+
+
+def options_in(text):
+    return set(re.findall(r"(?<![\w-])--?[a-z][a-z-]*", text))
+
+
+def listed_options(name):
+    """Those in the first column of the subcommand's tables, and the shared ones that are its own."""
+    shared = re.findall(r"^\| (`-.*?) \| (.*?) \|", SECTIONS["Shared options"], re.M)
+    cells = re.findall(r"^\| (`-.*?) \|", SECTIONS[name], re.M)
+    return options_in(" ".join(cells + [cell for cell, owners in shared if owners == "All" or f"`{name}`" in owners]))
+
+
+def test_every_subcommand_has_a_section_in_the_reference(pixfuse):
+    shown = pixfuse.run("--help").stdout.decode()
+    assert re.findall(r"^  ([a-z]+)  ", shown, re.M) == list(RUNS) == list(SECTIONS)[1:]
+    assert options_in(shown) <= options_in(SECTIONS["Shared options"])
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_the_reference_lists_exactly_a_subcommands_options(pixfuse, name):
+    shown = pixfuse.run(name, "--help").stdout.decode()
+    assert listed_options(name) == options_in(" ".join(re.findall(r"^ +(-[\w-]+(?:, *--[\w-]+)?)", shown, re.M)))
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_the_reference_lists_every_key_of_a_subcommands_json(pixfuse, name):
     draw_examples()
     pixfuse.json("stats", "cat.png", "--summary", "s")
-    pages = MANUAL + (DOCS / "datasets.md").read_text()
-    assert arguments[0].encode() in pixfuse.run("--help").stdout
-    shown = pixfuse.run(arguments[0], "--help")
-    options = re.findall(r"--[a-z-]+", shown.stdout.decode())
-    assert (shown.returncode, "--json" in options) == (0, True)
-    assert [name for name in [*options, *pixfuse.json(*arguments)] if f"`{name}" not in pages] == []
+    keys = [key for arguments in RUNS[name] for key in pixfuse.json(name, *arguments.split())]
+    assert [key for key in keys if f"`{key}`" not in SECTIONS["stats" if name == "merge" else name]] == []
 
 
 def test_the_heat_map_in_the_manual_is_what_the_program_draws(pixfuse):

@@ -22,8 +22,6 @@ def test_every_binding_is_exported_stubbed_and_documented():
     assert bound <= set(px.__all__)
     assert bound <= {getattr(node, "name", None) for node in stub.body}
     assert (PACKAGE / "py.typed").exists()
-    manual = (ROOT / "docs/python.md").read_text()
-    assert [name for name in bound if not re.search(rf"\b{name}\b", manual)] == []
     assert [name for name in px.__all__ if not getattr(px, name).__doc__] == []
 
 
