@@ -112,6 +112,11 @@ class Number:
         self.trace = trace
         self.slot = slot
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        """What `isinstance` falls back on, so that the function takes the branch that it would for the number."""
+        return self.trace.observe(type, self)
+
     def __array_ufunc__(self, ufunc: Callable[..., Any], method: str, *inputs: object, **options: object) -> Any:
         return self.trace.call(ufunc, *inputs) if method == "__call__" and not options else NotImplemented
 

@@ -179,3 +179,13 @@ def test_explain_shows_that_statistics_share_a_pass(device):
     assert "stage 1" in text
     assert "stage 2" not in text
     assert "stage 2" in px.explain(px.normalize(e, "l2")).lower()
+
+
+def test_a_test_of_a_numbers_type_takes_the_branch_that_the_number_would():
+    @px.fuse
+    def scaled(x, by):
+        assert np.isscalar(by)
+        return x * (by if isinstance(by, int) else 100 * by)
+
+    ones = np.ones((2, 2), "uint8")
+    assert [scaled(ones, by)[0, 0] for by in (3, 0.5, 4, 0.25)] == [3, 50, 4, 25]
