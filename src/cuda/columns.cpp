@@ -57,8 +57,9 @@ private:
         const int64_t width = std::max<int64_t>(arguments.width, 1);
         const Tuning& shape = tuning_for_columns(arguments);
         // Narrow strips leave less to merge, and wide ones read memory better, which counts for more in a large image.
-        // One that is too short to need all the threads down its rows has wider strips still.
-        const int usual_lanes = arguments.batch * height * width < int64_t{32} << 20 ? 16 : 32;
+        // Transposed loads want a warp to go down the rows. An image that is too short to need all the threads down its
+        // rows has wider strips still.
+        const int usual_lanes = shape.downwards ? 4 : arguments.batch * height * width < int64_t{32} << 20 ? 16 : 32;
         const int layers = power_of_two_from(divide_up(height, shape.unroll));
         const int lanes =
             std::min(power_of_two_from(divide_up(width, shape.group)), std::max(usual_lanes, shape.threads / layers));

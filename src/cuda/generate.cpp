@@ -196,7 +196,7 @@ std::string totals(const Stage& stage) {
 }
 
 std::string counting(const Stage& stage) {
-    return format(R"(    static constexpr bool counts_bytes = {};
+    return format(R"(    static constexpr bool has_byte_values = {}, bins_afterwards = {};
 
     template <int N>
     static __forceinline__ void count(const Counters& counters, const Values<N>& values, u32 skipped) {{
@@ -206,7 +206,7 @@ std::string counting(const Stage& stage) {
 {}        return counter;
     }}
 )",
-                  stage.sinks.front().table >= 0,
+                  narrowest_sink_bytes(stage) == 1, stage.sinks.front().table >= 0,
                   each(stage.sinks,
                        [&](int i) {
                            const ir::Sink& sink = stage.sinks[i];
@@ -310,16 +310,17 @@ std::string stage_struct(const Stage& stage, const Tuning& tuning, std::string_v
     static constexpr Mode mode = Mode::{};
     static constexpr int group = {}, unroll = {}, threads = {}, staged_bytes = {};
     static constexpr int square = {}, tile_across = {}, tile_down = {};
-    static constexpr bool overlaps = {}, turned = {};
+    static constexpr bool overlaps = {}, downwards = {}, turned = {};
     static constexpr int load_count = {}, sink_count = {};
     using Parameters = {};
 
 {}{}{}}};
 )",
                   shared, tuning.mode, tuning.group, tuning.unroll, tuning.threads, tuning.staged_bytes, tuning.square,
-                  tuning.tile_across, tuning.tile_down, tuning.overlaps, stage.turned, stage.loads.size(),
-                  stage.sinks.size(), stage.has_regions ? format("WithRegions<{}>", parameters) : parameters,
-                  tables(stage), prologue(stage), members);
+                  tuning.tile_across, tuning.tile_down, tuning.overlaps, tuning.downwards, stage.turned,
+                  stage.loads.size(), stage.sinks.size(),
+                  stage.has_regions ? format("WithRegions<{}>", parameters) : parameters, tables(stage),
+                  prologue(stage), members);
 }
 
 std::string include(std::string_view file) { return format("#include \"cuda/kernels/{}.cuh\"\n", file); }

@@ -35,12 +35,12 @@ public:
         gpu::Geometry& geometry = walk.geometry;
         const Loaded& kernel = loaded(walk.variant);
 
-        // A slice has whole channels, or an even part of one.
+        // Each slice reads every pixel, so there are as few as can be.
         const int64_t bins = stage().sinks.front().table < 0 ? arguments.bins : 256;
         const int64_t room = max_shared_bytes() / counter_bytes - spare_counters;
         const int64_t all = bins * std::ssize(stage().sinks);
-        const int64_t counters =
-            bins <= room ? std::min(room / bins * bins, all) : divide_up(bins, divide_up(bins, room));
+        const int64_t counters = divide_up(all, divide_up(all, room - (gpu::spread_counter(room) - room)));
+        const int64_t slots = gpu::spread_counter(counters);
         geometry.bins = bins;
         geometry.slice_counters = counters;
         geometry.slices = divide_up(all, counters);
@@ -48,20 +48,20 @@ public:
         const int64_t items = arguments.batch * geometry.slices;
         const int full = tuning(walk.variant).threads;
         const int per_multiprocessor = static_cast<int>(
-            std::min<int64_t>({kernel.occupancy, 2048 / full, std::max<int64_t>(room / (counters + 512), 1)}));
+            std::min<int64_t>({kernel.occupancy, 2048 / full, std::max<int64_t>(room / (slots + 512), 1)}));
         const int64_t wanted = gather_in_few_blocks(walk, arguments, items, per_multiprocessor * full, full);
         // A block clears and merges all its counters, so it should have more pixels than those. They count in 32 bits.
         const auto own_pixels = static_cast<int64_t>(share_of_image(arguments) * static_cast<double>(pixels));
         const int64_t blocks = std::max(std::min(wanted, own_pixels / bins), divide_up(pixels, int64_t{1} << 31));
         walk.threads = std::max(walk.threads, power_of_two_within(counters / 16, 32, full));
-        const int64_t fitting = room * walk.threads / (int64_t{per_multiprocessor} * full) / (counters + 16);
+        const int64_t fitting = room * walk.threads / (int64_t{per_multiprocessor} * full) / (slots + 16);
         const int copies =
             power_of_two_within(std::min(own_pixels / blocks / bins / (items < many_items ? 1 : 4), fitting), 1, 32);
         geometry.copy_bits = std::countr_zero(static_cast<unsigned>(copies));
         share_walk(walk, blocks);
         launch(static_cast<Backend&>(backend), arguments, geometry,
                {kernel.run, items * geometry.blocks, walk.threads,
-                static_cast<int>(counter_bytes * (counters * copies + spare_counters))});
+                static_cast<int>(counter_bytes * (slots * copies + spare_counters))});
     }
 
 private:

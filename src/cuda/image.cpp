@@ -70,8 +70,8 @@ private:
         geometry.groups = gpu::overlapping_groups(arguments.width, shape.group);
         const int lanes = power_of_two_from(divide_up(geometry.groups, short_row_lane_groups));
         geometry.lane_bits = std::countr_zero(static_cast<unsigned>(lanes));
-        geometry.step_rows = lanes / std::max(geometry.groups, 1U);
-        geometry.step_groups = lanes % std::max(geometry.groups, 1U);
+        geometry.step_outer = lanes / std::max(geometry.groups, 1U);
+        geometry.step_inner = lanes % std::max(geometry.groups, 1U);
         geometry.blocks = divide_up(arguments.height, shape.threads / lanes);
         launch(backend, arguments, geometry,
                {loaded(Variant::narrow).run, arguments.batch * geometry.blocks, shape.threads});

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
-#include <numeric>
 #include <optional>
 
 namespace pixfuse::cuda {
@@ -23,80 +21,6 @@ constexpr int max_tile_bytes = 24 * 1024;
 /// Of a block's staged stores and its tables, which with tiles and totals must fit the 64 KB that every GPU has.
 constexpr int max_staged_bytes = 28 * 1024;
 
-struct Traffic {
-    /// For each pixel.
-    int loaded_bytes = 0;
-    int held_bytes = 0;
-    int transposed_bytes = 0;
-    /// The pixels that make 16-byte accesses of the operand that needs fewest, and words of all transposed ones.
-    int vector_pixels = 16;
-    int square_pixels = 1;
-    bool has_groups = false;
-    /// Whether the samples of neighbouring lanes would fill whole words and follow each other.
-    bool all_planes_of_words = true;
-};
-
-Traffic traffic_of(const ir::Stage& stage) {
-    Traffic traffic;
-    const bool has_transposed = std::ranges::count(stage.loads, Pattern::column, &ir::Access::pattern) != 0;
-    const auto add = [&](const ir::Access& access, bool is_load) {
-        const int sample = size_of(access.dtype);
-        const bool along_rows = access.pattern == Pattern::row;
-        const gpu::Window window = window_of(access, 1);
-        const bool from_tile = is_load && access.pattern == Pattern::column && !stage.has_regions &&
-                               stage.sweep != Sweep::rows && stage.sweep != Sweep::columns;
-        const int bytes =
-            along_rows ? window.bytes * window.planes : std::max(sample, from_tile ? 1 : 4) * access.channels;
-        const bool chroma =
-            !access.sampling.plain() && access.sampling.packing == ir::Packing::none && access.step == 0;
-        if (is_load && (access.pattern == Pattern::column || (chroma && has_transposed))) {
-            traffic.transposed_bytes += std::max(window.bytes * window.planes, sample * access.channels);
-            traffic.square_pixels = std::max(traffic.square_pixels, 4 / sample);
-        }
-        if (from_tile) {
-            traffic.vector_pixels = std::min(traffic.vector_pixels, 16 / sample);
-            traffic.has_groups = true;
-        }
-        if (along_rows) {
-            traffic.vector_pixels = std::min(traffic.vector_pixels, 16 / std::gcd(16, window.bytes));
-            traffic.has_groups = true;
-        }
-        traffic.all_planes_of_words =
-            traffic.all_planes_of_words && along_rows && sample >= 4 && std::abs(access.step) == 1;
-        traffic.loaded_bytes += is_load ? bytes : 0;
-        traffic.held_bytes += bytes;
-    };
-    for (const ir::Access& load : stage.loads) {
-        if (load.pattern != Pattern::uniform) {
-            add(load, true);
-        }
-    }
-    for (const ir::Store& store : stage.stores) {
-        if (store.channel == 0) {
-            add(stage.outputs[store.output], false);
-        }
-    }
-    return traffic;
-}
-
-int cost_of(const ir::Stage& stage) {
-    int cost = 0;
-    for (const ir::Sink& sink : stage.sinks) {
-        cost += (sink.kind < ir::SinkKind::first_min ? 2 : 6) * static_cast<int>(sink.values.size());
-    }
-    for (const ir::Instruction& instruction : stage.prologue) {
-        cost += std::max(ir::info(instruction.opcode).cost, 1) * (size_of(instruction.dtype) == 8 ? 2 : 1);
-    }
-    return cost;
-}
-
-/// Whether a thread's totals take few registers, however large they are once merged.
-bool has_narrow_sinks(const ir::Stage& stage) {
-    return std::ranges::all_of(stage.sinks, [&](const ir::Sink& sink) {
-        return size_of(stage.prologue[sink.values[0]].dtype) <= 2 && sink.kind != ir::SinkKind::moments;
-    });
-}
-
 /// The largest power of two from 1 to `most` that is no more than `budget / each`.
 int fit(int budget, int each, int most) { return power_of_two_within(budget / std::max(each, 1), 1, most); }
 
@@ -115,9 +39,13 @@ struct Work {
         if (variant == Variant::narrow && stage.sweep != Sweep::rows) {
             tuning.mode = "samples";
         } else if (traffic.has_groups) {
-            tuning.group =
-                std::min({fit(max_group_bytes, traffic.held_bytes, traffic.vector_pixels),
-                          fit(max_unrolled_cost, cost, 16), fit(has_narrow_sinks(stage) ? 8192 : 2048, totals, 16)});
+            // Each sink has work to do for each group, which a few pixels of many channels would not repay.
+            const int for_sinks =
+                stage.sinks.size() > 1 && stage.sweep <= Sweep::rows ? fit(80, traffic.held_bytes, 16) : 1;
+            const int wanted = std::max(
+                {traffic.vector_pixels, traffic.word_pixels, std::min(for_sinks, 16 / narrowest_sink_bytes(stage))});
+            tuning.group = std::min({fit(max_group_bytes, traffic.held_bytes, wanted), fit(max_unrolled_cost, cost, 16),
+                                     fit(has_narrow_sinks(stage) ? 8192 : 2048, totals, 16)});
         }
         return tuning;
     }
@@ -128,12 +56,11 @@ struct Work {
         if (tuning.mode == "shifted" || std::ranges::any_of(stage.sinks, holds_more)) {
             most = std::min(most, 4);
         }
-        if (tuning.mode == "shifted") {
-            bytes_in_flight = std::min(bytes_in_flight, 64);
-        }
+        bytes_in_flight = std::min(bytes_in_flight, tuning.mode == "shifted" ? 64 : 128);
         tuning.unroll = std::min(fit(bytes_in_flight, traffic.loaded_bytes * tuning.group, most),
                                  fit(1024, cost * tuning.group, most));
         tuning.has_head = tuning.mode == "shifted" && !stage.stores.empty() && tuning.tile_across == 0;
+        tuning.downwards = traffic.transposed_bytes != 0 && (stage.has_regions || stage.sweep == Sweep::columns);
         tuning.overlaps =
             tuning.mode == "shifted" && stage.stores.empty() && tuning.tile_across == 0 && tuning.group > 1;
         tuning.staged_bytes =
@@ -161,7 +88,14 @@ Tuning tune_totals(const Work& work) {
     Tuning tuning = work.in_groups();
     const int held = work.traffic.held_bytes * tuning.group;
     if (work.stage.sweep == Sweep::histogram) {
-        tuning.threads = held <= 48 && work.cost <= 32 ? 1024 : held <= 96 && work.cost <= 256 ? 512 : 256;
+        // Many counters leave room for only one block, which should then be a full one.
+        const bool many_bins = narrowest_sink_bytes(work.stage) > 1;
+        tuning.threads = held <= 48 && work.cost <= (many_bins ? 64 : 32) ? 1024
+                         : held <= 96 && work.cost <= 256                 ? 512
+                                                                          : 256;
+        if (tuning.threads == 1024 && work.cost > 32) {
+            return work.unrolled(tuning, 2);
+        }
     } else {
         const bool light = work.totals <= 160 && held <= 128 && work.cost * tuning.group <= 768;
         tuning.threads = light ? 512 : 32 * fit(16 * 1024, work.totals, 8);
@@ -209,7 +143,7 @@ Tuning tune_integrals(const Work& work) {
     const int held = work.traffic.held_bytes;
     Tuning tuning = work.in_groups();
     tuning.group = work.variant == Variant::narrow ? 1 : std::min(fit(32, held, 4), fit(96, cell_bytes, 4));
-    if (cell_bytes <= 16 && held <= 2 && work.cost <= 16) {
+    if (cell_bytes <= 16 && held <= 2 && work.cost <= 16 && has_narrow_sinks(work.stage)) {
         const bool lightest = cell_bytes == 4 && held == 1 && work.variant == Variant::aligned;
         tuning.threads = cell_bytes <= 8 ? 1024 : 512;
         tuning.unroll = lightest ? 9 : cell_bytes == 8 ? 3 : 5;
@@ -239,14 +173,6 @@ int bytes_to_stage(const ir::Stage& stage, const Tuning& tuning, int room) {
         }
     }
     return widest;
-}
-
-int total_bytes(const ir::Stage& stage) {
-    int bytes = 0;
-    for (const ir::Sink& sink : stage.sinks) {
-        bytes += sink.kind == ir::SinkKind::moments ? 32 : 16;
-    }
-    return bytes;
 }
 
 Tuning tune(const ir::Stage& stage, Variant variant) {

@@ -7,8 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "cuda/kernels/parameters.hpp"
-#include "ir/stage.hpp"
+#include "cuda/demands.hpp"
 
 namespace pixfuse::cuda {
 
@@ -40,6 +39,8 @@ struct Tuning {
     bool has_head = false;
     /// Whether a row's last group moves back to end with it.
     bool overlaps = false;
+    /// Whether neighbouring threads take neighbouring rows, for transposed loads that have no tiles.
+    bool downwards = false;
 };
 
 Tuning tune(const ir::Stage& stage, Variant variant);
@@ -55,16 +56,6 @@ inline int power_of_two_from(std::int64_t value) {
 /// The largest power of two that is no more than `value`, after that has been clamped.
 inline int power_of_two_within(std::int64_t value, int least, int most) {
     return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp<std::int64_t>(value, least, most))));
-}
-
-/// At least the size of the partial totals of all the stage's sinks.
-int total_bytes(const ir::Stage& stage);
-
-/// The size of the sums that an integral of this dtype is built from.
-constexpr int sum_bytes(DType table) { return is_float(table) ? 8 : size_of(table); }
-
-inline gpu::Window window_of(const ir::Access& access, int pixels) {
-    return {size_of(access.dtype), access.channels, access.step, access.channel_step, pixels};
 }
 
 }  // namespace pixfuse::cuda

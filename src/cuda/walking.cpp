@@ -75,8 +75,8 @@ void WalkingKernel::share_walk(Walk& walk, int64_t blocks) const {
     gpu::Geometry& geometry = walk.geometry;
     geometry.blocks = std::clamp<int64_t>(blocks, 1, max_threads_of_item / walk.threads);
     const int64_t step = int64_t{geometry.blocks} * (tuning(walk.variant).tile_across != 0 ? 1 : walk.threads);
-    geometry.step_rows = step / std::max(geometry.groups, 1U);
-    geometry.step_groups = step % std::max(geometry.groups, 1U);
+    geometry.step_outer = step / std::max(geometry.groups, 1U);
+    geometry.step_inner = step % std::max(geometry.groups, 1U);
 }
 
 double WalkingKernel::share_of_image(const ir::Arguments& arguments) {

@@ -22,6 +22,11 @@ bool runs_better_transposed(const ir::Stage& stage, Device::Kind device) {
         return stage.outputs[stage.stores.front().output].pattern == Pattern::column;
     }
     const auto loads = [&](Pattern pattern) { return std::ranges::count(stage.loads, pattern, &ir::Access::pattern); };
+    // A GPU has no tiles for projections, but the totals of columns can be taken with neighbouring threads down them.
+    const bool mixed = loads(Pattern::column) != 0 && loads(Pattern::row) != 0;
+    if (device == Device::Kind::cuda && mixed && (stage.sweep == Sweep::rows || stage.sweep == Sweep::columns)) {
+        return stage.sweep == Sweep::rows;
+    }
     return stage.sweep != Sweep::integral && loads(Pattern::column) > loads(Pattern::row);
 }
 

@@ -15,8 +15,9 @@ bool is_crowded(const ir::Stage& stage) {
         return false;
     }
     const ir::WindowKind kind(stage);
-    return kind.form.width == 0 &&
-           kind.planes * (kind.has_deviation ? 2 : 1) * size_of(kind.result) > 12 * most_channels;
+    const int result_bytes = kind.planes * (kind.has_deviation ? 2 : 1) * size_of(kind.result);
+    // Parts of interleaved pixels are slow to store, so those are split later.
+    return kind.form.width == 0 && result_bytes > (stage.outputs.front().channel_step == 0 ? 48 : 96);
 }
 
 }  // namespace

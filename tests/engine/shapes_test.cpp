@@ -40,6 +40,15 @@ TEST_P(Shapes, PlacesInATransposedImageAreTheFirstInItsOwnRowOrder) {
     }
 }
 
+TEST_P(Shapes, AnImageAndItsMaskMayLieDifferentWays) {
+    const Term turned = noise(u8, {131, 90}, Values::few, {Layout::turned});
+    const Term upright = noise(u8, {131, 90}, Values::few);
+    for (const auto& [x, mask] : {std::pair{turned, upright}, {upright, turned}}) {
+        EXPECT_TRUE(
+            agree({reduce(x, Reduction::mean, Over::width, mask), reduce(x, Reduction::max, Over::height, mask)}));
+    }
+}
+
 TEST_P(Shapes, WidePixelsAreStoredWholeAtAnyAlignment) {
     for (const auto& [type, channels] : {std::pair{u8, 3}, {u8, 11}, {u16, 5}, {f32, 9}, {f64, 3}}) {
         const Term x = noise(type, {37, 150, channels}, Values::few, {Layout::planar});

@@ -27,7 +27,7 @@ struct Counters {
         for (int i = 0; i < N; ++i) {
             const u32 counter = start + Bits<T>(values[i]);
             const bool counts = mask[i] && (sizeof(T) == 1 || counter < count);
-            atomicAdd(copies + (counts ? counter << copy_bits : spare), 1);
+            atomicAdd(copies + (counts ? (sizeof(T) == 1 ? counter : spread_counter(counter)) << copy_bits : spare), 1);
         }
     }
 };
@@ -40,7 +40,8 @@ __forceinline__ void sweep_histogram(const typename Stage::Parameters& p) {
     const u32 copies = 1 << p.copy_bits;
     const u32 first = slice * p.slice_counters;
     const u32 count = ::min(p.slice_counters, Stage::sink_count * p.bins - first);
-    for (u32 i = threadIdx.x; i < count * copies; i += blockDim.x) {
+    const auto slot = [](u32 counter) { return Stage::has_byte_values ? counter : spread_counter(counter); };
+    for (u32 i = threadIdx.x; i < slot(count) * copies; i += blockDim.x) {
         counts[i] = 0;
     }
     __syncthreads();
@@ -51,7 +52,8 @@ __forceinline__ void sweep_histogram(const typename Stage::Parameters& p) {
         p, share_of_blocks(item, 0, p.height, blockIdx.x / p.slices % p.blocks, p.blocks));
     const typename Stage::Context context(p, pixels.item);
     const u32 copy = threadIdx.x & (copies - 1);
-    const Counters counters{counts + copy, p.bins, p.copy_bits, first, count, count * copies + threadIdx.x % 32 - copy};
+    const Counters counters{counts + copy, p.bins, p.copy_bits,
+                            first,         count,  slot(count) * copies + threadIdx.x % 32 - copy};
     Walk::template run<Stage>(context, pixels, [&](const auto& values, Position, auto arrival) PIXFUSE_INLINE {
         Stage::count(counters, values, arrival.skipped);
     });
@@ -61,13 +63,13 @@ __forceinline__ void sweep_histogram(const typename Stage::Parameters& p) {
         u32 total = 0;
 #pragma unroll 8
         for (u32 k = 0; k < copies; ++k) {
-            total += counts[i * copies + ((k + i) & (copies - 1))];
+            total += counts[slot(i) * copies + ((k + i) & (copies - 1))];
         }
         const u32 channel = (first + i) / p.bins;
         const u32 bin = Stage::bin_of(first + i - channel * p.bins, channel);
 #if __CUDA_ARCH__ >= 800
         // Additions to one address wait for each other, so a warp first adds up the bytes that share a bin.
-        if constexpr (Stage::counts_bytes) {
+        if constexpr (Stage::bins_afterwards) {
             const u32 sharing = __match_any_sync(whole_warp, bin);
             total = __reduce_add_sync(sharing, total);
             total = threadIdx.x % 32 == __ffs(sharing) - 1 ? total : 0;

@@ -18,8 +18,8 @@ struct Geometry {
     unsigned height, width, place_width;
     /// How many blocks share an item, or a strip of its columns.
     unsigned blocks;
-    /// Whole groups in a row, and a grid's worth of them as rows and groups.
-    unsigned groups, step_rows, step_groups;
+    /// Whole groups in a row, and a grid's worth of them as whole rows and what is left over.
+    unsigned groups, step_outer, step_inner;
     /// Columns: a block's threads along a row, as a power of two, and how many such strips a row has.
     unsigned lane_bits, strips;
     /// Histograms: a channel's counters, the copies of each as a power of two, and how they are cut to fit shared
@@ -33,6 +33,10 @@ struct Geometry {
 constexpr unsigned overlapping_groups(unsigned width, unsigned group) {
     return width < group ? 0 : (width + group - 1) / group;
 }
+
+/// Where a histogram's counter is kept. The gaps put multiples of a power of two in different banks: those are all the
+/// values that 10- and 12-bit samples have, at the top of 16 bits.
+constexpr unsigned spread_counter(unsigned counter) { return counter + (counter >> 5) + (counter >> 10); }
 
 /// The sums in scratch for one channel of one integral: of each column of each band but the last and, if a row takes
 /// several strips, of each row. It is even, so that 8-byte sums can follow 4-byte ones.

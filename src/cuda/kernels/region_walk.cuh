@@ -33,9 +33,10 @@ struct RegionWalk {
     template <class Stage, class Visit>
     static __forceinline__ void run(const typename Stage::Context& context, const Box& box, Visit visit) {
         const u32 groups = overlapping_groups(box.width, Stage::group);
+        const u32 inners = ::max(Stage::downwards ? box.rows : groups, 1u);
         const struct {
-            u32 width, groups, step_rows, step_groups;
-        } row{box.width, groups, box.threads / ::max(groups, 1u), box.threads % ::max(groups, 1u)};
+            u32 width, groups, step_outer, step_inner;
+        } row{box.width, groups, box.threads / inners, box.threads % inners};
         RowWalk::run_columns<Stage>(context, box, row, box.first_x, visit);
     }
 };

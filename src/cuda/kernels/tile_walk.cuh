@@ -117,8 +117,8 @@ struct TileWalk : WholeImages {
                     context, next, [](Position) { return Arrival<Stage::mode, false>(); }, visit);
             }
             __syncthreads();
-            tile_x += p.step_groups;
-            tile_y += p.step_rows + (tile_x >= tiles_across);
+            tile_x += p.step_inner;
+            tile_y += p.step_outer + (tile_x >= tiles_across);
             tile_x -= tile_x >= tiles_across ? tiles_across : 0;
         }
 #pragma unroll 1

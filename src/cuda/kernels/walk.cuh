@@ -113,25 +113,29 @@ struct RowWalk : WholeImages {
         constexpr int n = Stage::group;
         const auto& p = context.p;
 
-        u32 row = row_of.groups == 0 ? share.rows : share.thread / row_of.groups;
-        u32 group = share.thread - row * row_of.groups;
+        // Neighbouring threads differ in the inner index, which is usually the group's.
+        const u32 inners = Stage::downwards ? share.rows : row_of.groups;
+        const u32 outers = Stage::downwards ? row_of.groups : share.rows;
+        u32 outer = inners == 0 ? outers : share.thread / inners;
+        u32 inner = share.thread - outer * inners;
         const auto next = [&](Position& at) PIXFUSE_INLINE {
-            const bool inside = row < share.rows;
-            const u32 y = share.first_row + row;
+            const bool inside = outer < outers;
+            const u32 y = share.first_row + (Stage::downwards ? inner : outer);
+            const u32 group = Stage::downwards ? outer : inner;
             at = {share.item, y,
                   Stage::mode == Mode::spaced ? group / 32 * 32 * n + group % 32
                   : Stage::overlaps           ? first_x + ::min(group * n, row_of.width - n)
                                               : first_x + Stage::head(p, share.item, y) + group * n};
-            group += row_of.step_groups;
-            row += row_of.step_rows + (group >= row_of.groups);
-            group -= group >= row_of.groups ? row_of.groups : 0;
+            inner += row_of.step_inner;
+            outer += row_of.step_outer + (inner >= inners);
+            inner -= inner >= inners ? inners : 0;
             return inside;
         };
         const auto arrival = [&](Position at) PIXFUSE_INLINE {
-            return Arrival<Stage::mode, true>{Stage::overlaps ? (first_x - at.x) % n : 0};
+            return Arrival<Stage::mode, !Stage::downwards>{Stage::overlaps ? (first_x - at.x) % n : 0};
         };
 #pragma unroll 1
-        while (row < share.rows) {
+        while (outer < outers) {
             visit_groups<Stage, Direct<n, Stage::mode>>(context, next, arrival, visit);
         }
         if (n > 1 && row_of.width > row_of.groups * n) {
