@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "cuda/generate_sinks.hpp"
 #include "cuda/statements.hpp"
 
 namespace pixfuse::cuda {
@@ -10,19 +11,8 @@ namespace {
 
 using fmt::format;
 using ir::Pattern;
-using ir::SinkKind;
 using ir::Stage;
 using ir::Sweep;
-
-/// `line(i)` for each index of `items`, joined.
-template <class Items, class Line>
-std::string each(const Items& items, Line line) {
-    std::string text;
-    for (int i = 0; i < std::ssize(items); ++i) {
-        text += line(i);
-    }
-    return text;
-}
 
 std::string access_type(const ir::Access& access) {
     const std::string stored = format("Access<{}, {}, {}, {}, {}>", name_of(access.dtype), access.channels, access.step,
@@ -31,14 +21,6 @@ std::string access_type(const ir::Access& access) {
     return access.sampling.plain() ? stored
                                    : format("Paired<{}, {}, {}, {}, {}>", stored, static_cast<int>(x),
                                             static_cast<int>(y), static_cast<int>(packing), backwards);
-}
-
-std::string_view type_of(const Stage& stage, ir::Value value) { return name_of(stage.prologue[value].dtype); }
-
-std::string mask_of(const ir::Sink& sink) {
-    const std::string mask = sink.mask == ir::no_value ? "Everything()" : format("values.v{}", sink.mask);
-    // An extreme may see a pixel twice.
-    return ir::has_place(sink) ? mask : format("without_first({}, skipped)", mask);
 }
 
 std::string tables(const Stage& stage) {
@@ -90,24 +72,6 @@ std::string prologue(const Stage& stage) {
                   loads(false, " f(in{0}, {0});"), values("        Lanes<{1}, N> v{0};\n"), prologue_body(stage));
 }
 
-/// Lane `i` of several rows' values.
-std::string column(const Stage& stage) {
-    const std::vector<ir::Value> results = prologue_results(stage);
-    return format(
-        R"(    template <int N, int R>
-    static __forceinline__ Values<R> column(const Values<N> (&rows)[R], int i) {{
-        return {{
-{}        }};
-    }}
-
-)",
-        each(results, [&](int i) {
-            return format(
-                "            Lanes<{}, R>::from([&](int row) PIXFUSE_INLINE {{ return rows[row].v{}.piece(i); }}),\n",
-                type_of(stage, results[i]), results[i]);
-        }));
-}
-
 std::string head(const Stage& stage, Variant variant) {
     const int output = stage.stores.empty() ? -1 : stage.stores.front().output;
     return format("    static __forceinline__ u32 head(const Parameters& p, u32 item, u32 y) {{ return {}; }}\n\n",
@@ -136,137 +100,6 @@ std::string stores(const Stage& stage) {
         }));
 }
 
-std::string sink_type(const Stage& stage, const ir::Sink& sink) {
-    const std::string_view type = type_of(stage, sink.values.front());
-    switch (sink.kind) {
-        case SinkKind::sum:
-            return format("SumSink<{}>", type);
-        case SinkKind::sqr_sum:
-            return format("SquaresSink<{}>", type);
-        case SinkKind::min:
-        case SinkKind::max:
-            return format("ExtremeSink<{}, {}>", type, sink.kind == SinkKind::max);
-        case SinkKind::first_min:
-        case SinkKind::first_max:
-            return format("FirstExtremeSink<{}, {}>", type, sink.kind == SinkKind::first_max);
-        default:
-            return format("MomentsSink<{}>", type);
-    }
-}
-
-std::string totals(const Stage& stage) {
-    const auto sinks = [&](std::string_view pattern) {
-        return each(stage.sinks,
-                    [&](int i) { return format(fmt::runtime(pattern), i, sink_type(stage, stage.sinks[i])); });
-    };
-    const std::string additions = each(stage.sinks, [&](int i) {
-        const ir::Sink& sink = stage.sinks[i];
-        return each(sink.values, [&](int k) {
-            const std::string value = format("values.v{}", sink.values[k]);
-            return format("            sink{}.{};\n", i,
-                          sink.kind < SinkKind::min ? format("add(without_first({}, skipped))", value)
-                          : sink.kind < SinkKind::first_min
-                              ? format("add({})", value)
-                              : format("add<InOrder>({}, {}, places)", value, mask_of(sink)));
-        });
-    });
-    const std::string results = each(stage.results, [&](int i) {
-        const auto& [output, channel, value] = stage.results[i];
-        return format("        sample_at<{}>(p.planes[load_count + {}], at, {}) = v{};\n",
-                      name_of(stage.outputs[output].dtype), output, channel, value);
-    });
-    return format(R"(    struct Totals {{
-{}        template <class F>
-        __forceinline__ void zip(const Totals& other, F f) {{{} }}
-    }};
-
-    struct Sinks {{
-{}        template <bool InOrder, int N>
-        __forceinline__ void add(const Values<N>& values, Places places, u32 skipped = 0) {{
-{}        }}
-        __forceinline__ Totals totals() const {{ return {{{}}}; }}
-    }};
-
-    static __forceinline__ void finisher(const Parameters& p, const Totals& totals, Position at) {{
-{}{}    }}
-)",
-                  sinks("        {1}::Total sink{0};\n"), sinks(" f(sink{0}, other.sink{0});"),
-                  sinks("        {1} sink{0};\n"), additions, sinks("sink{0}.total(), "),
-                  statements(stage, stage.finisher, "        "), results);
-}
-
-std::string counting(const Stage& stage) {
-    return format(R"(    static constexpr bool has_byte_values = {}, bins_afterwards = {};
-
-    template <int N>
-    static __forceinline__ void count(const Counters& counters, const Values<N>& values, u32 skipped) {{
-{}    }}
-
-    static __forceinline__ u32 bin_of(u32 counter, u32 channel) {{
-{}        return counter;
-    }}
-)",
-                  narrowest_sink_bytes(stage) == 1, stage.sinks.front().table >= 0,
-                  each(stage.sinks,
-                       [&](int i) {
-                           const ir::Sink& sink = stage.sinks[i];
-                           return format("        counters.add(values.v{}, {}, {});\n", sink.values[0], mask_of(sink),
-                                         sink.channel);
-                       }),
-                  each(stage.sinks, [&](int i) -> std::string {
-                      const ir::Sink& sink = stage.sinks[i];
-                      return sink.table < 0 ? ""
-                                            : format("        if (channel == {}) return table{}[counter];\n",
-                                                     sink.channel, sink.table);
-                  }));
-}
-
-std::string integrals(const Stage& stage) {
-    std::string members;
-    std::string picked;
-    std::string columns;
-    std::string calls;
-    std::string visits;
-    int bytes_before = 0;
-    for (const ir::Sink& sink : stage.sinks) {
-        const ir::Access& output = stage.outputs[sink.output];
-        const std::string_view type = type_of(stage, sink.values[0]);
-        picked += format("values.v{}, ", sink.values[0]);
-        visits += format(" f(t{}[{}]);", sink.output, sink.channel);
-        if (sink.channel == 0) {
-            const std::string table = format("Table<{}, {}, {}, {}, {}>", type, name_of(output.dtype),
-                                             output.pattern == Pattern::row ? output.step : 0,
-                                             output.packed() ? output.channels : 1, sink.output);
-            members += format("        Lanes<{}, N> t{}[channels];\n", type, sink.output);
-            columns += format("        {}::Sum t{}[channels][N];\n", table, sink.output);
-            calls += format(
-                "            f({0}(), t{1}, [](const auto& picked, int c) {{ return picked.t{1}[c]; }}, "
-                "load_count + {1}, {2});\n",
-                table, sink.output, bytes_before);
-            bytes_before += sum_bytes(output.dtype);
-        }
-    }
-    return format(R"(    static constexpr int channels = {};
-
-    template <int N>
-    struct Picked {{
-{}        template <class F>
-        __forceinline__ void each(F f) {{{} }}
-    }};
-
-    template <int N>
-    static __forceinline__ Picked<N> pick(const Values<N>& values) {{ return {{{}}}; }}
-
-    template <int N>
-    struct Columns {{
-{}        template <class F>
-        __forceinline__ void each(F f) {{
-{}        }}
-    }};
-)",
-                  stage.outputs.front().channels, members, visits, picked, columns, calls);
-}
-
 std::string entry_point(std::string_view name, std::string_view kernel) {
     return format(
         "\nextern \"C\" __global__ void PIXFUSE_BOUNDS(Stage::threads)\n"
@@ -282,21 +115,21 @@ struct Parts {
 
 Parts parts_of(const Stage& stage, Variant variant, std::string_view walk) {
     if (stage.sweep == Sweep::integral) {
-        return {"integral", integrals(stage),
+        return {"integral", integral_members(stage),
                 entry_point("sum", "sum_bands<Stage>") + entry_point("scan", "scan_bands<Stage>") +
                     entry_point("run", "write_bands<Stage>")};
     }
     if (stage.sweep == Sweep::histogram) {
-        return {"histogram", head(stage, variant) + counting(stage),
+        return {"histogram", head(stage, variant) + histogram_members(stage),
                 entry_point("run", format("sweep_histogram<Stage, {}>", walk))};
     }
     if (stage.sweep == Sweep::rows && variant == Variant::narrow) {
-        return {"image", head(stage, variant) + totals(stage), entry_point("run", "sweep_short_rows<Stage>")};
+        return {"image", head(stage, variant) + totals_members(stage), entry_point("run", "sweep_short_rows<Stage>")};
     }
     if (stage.sweep == Sweep::columns) {
-        return {"columns", column(stage) + totals(stage), entry_point("run", "sweep_columns<Stage>")};
+        return {"columns", column_members(stage) + totals_members(stage), entry_point("run", "sweep_columns<Stage>")};
     }
-    return {"image", head(stage, variant) + stores(stage) + totals(stage),
+    return {"image", head(stage, variant) + stores(stage) + totals_members(stage),
             entry_point("run", format("sweep_image<Stage, {}, {}>", walk, stage.sweep == Sweep::rows))};
 }
 
@@ -349,8 +182,9 @@ std::string generate_with_core(const Stage& stage, Variant variant, Tuning tunin
     source.outputs.resize(1);
     tuning.mode = variant == Variant::aligned ? "aligned" : "shifted";
     return include(file) +
-           in_namespace("pixfuse::gpu", format("{}\n{}\n{}", in_namespace("source", stage_struct(source, tuning, "")),
-                                               stage_struct(stage, tuning, stores(stage) + totals(stage)), rest));
+           in_namespace("pixfuse::gpu",
+                        format("{}\n{}\n{}", in_namespace("source", stage_struct(source, tuning, "")),
+                               stage_struct(stage, tuning, stores(stage) + totals_members(stage)), rest));
 }
 
 }  // namespace pixfuse::cuda

@@ -19,4 +19,19 @@ std::vector<ir::Value> prologue_results(const ir::Stage& stage);
 /// The body of the function that returns those values for a group of `N` pixels.
 std::string prologue_body(const ir::Stage& stage);
 
+/// The name of the type of a value of the prologue.
+inline std::string_view type_of(const ir::Stage& stage, ir::Value value) {
+    return name_of(stage.prologue[value].dtype);
+}
+
+/// `line(i)` for each index of `items`, joined.
+template <class Items, class Line>
+std::string each(const Items& items, Line line) {
+    std::string text;
+    for (int i = 0; i < std::ssize(items); ++i) {
+        text += line(i);
+    }
+    return text;
+}
+
 }  // namespace pixfuse::cuda
