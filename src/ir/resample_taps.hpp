@@ -56,19 +56,22 @@ inline Area area_of(const Axis& across, const Axis& down) {
     return is_whole(across.opencv_scale()) && is_whole(down.opencv_scale()) ? Area::whole : Area::fractional;
 }
 
-/// sin(pi t) / (pi t). Libraries' sines differ in the last bit, so this is a series of our own.
-inline double sinc(double t) {
-    constexpr double pi = 3.141592653589793;
-    const double turns = nearest_even(t);
-    const double x = (t - turns) * pi;
-    double series = 1;
-#ifdef __CUDACC__
-#pragma unroll
-#endif
-    for (int n = 22; n > 0; n -= 2) {
-        series = 1 - series * (x * x * (1.0 / (n * (n + 1))));
+/// The series of sin(x) / x in x^2, from its term `N` on, which is `term`.
+template <int N>
+constexpr double sinc_series(double square, double term = 1) {
+    if constexpr (N == 15) {
+        return term;
+    } else {
+        return term + square * sinc_series<N + 1>(square, -term / (2 * N * (2 * N + 1)));
     }
-    return t == 0 ? 1 : (static_cast<int>(turns) % 2 == 0 ? x : -x) * series / (t * pi);
+}
+
+/// sinc(t) sinc(t / 3), for t from -3 to 3. Libraries' sines differ in the last bit, so this is a series of our own.
+/// One serves both factors, since sin(3 x) = sin(x) (3 - 4 sin(x)^2).
+inline double lanczos(double t) {
+    const double x = t * (3.141592653589793 / 3);
+    const double sinc = sinc_series<1>(x * x);
+    return sinc * sinc * (1 - (sinc * x) * (sinc * x) * (4.0 / 3));
 }
 
 inline double cubic(double t, double a) {
@@ -231,7 +234,7 @@ private:
         } else if constexpr (R == Rule::cubic) {
             return cubic(t, -0.5);
         } else {
-            return t >= -3 && t < 3 ? sinc(t) * sinc(t / 3) : 0;
+            return t >= -3 && t < 3 ? lanczos(t) : 0;
         }
     }
 

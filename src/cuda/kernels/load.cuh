@@ -41,7 +41,7 @@ struct Access {
         if constexpr (M == Mode::spaced) {
             return reinterpret_cast<T*>(window_at(plane, at, 1, channel))[32 * Step * i];
         } else {
-            return sample_at<T>(plane, {at.item, at.y, at.x + i}, channel);
+            return *reinterpret_cast<T*>(address(plane, at, channel) + i * plane.pixel);
         }
     }
 };
