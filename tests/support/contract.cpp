@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cstdlib>
 
 #include "cpu/targets.hpp"
 
@@ -54,11 +53,6 @@ std::vector<std::string> layout_parts() {
     std::vector<std::string> parts(all_layouts.size());
     std::ranges::transform(all_layouts, parts.begin(), [](Layout layout) { return describe(layout); });
     return parts;
-}
-
-int test_scale() {
-    const char* scale = std::getenv("PIXFUSE_TEST_SCALE");
-    return scale != nullptr ? std::stoi(scale) : 1;
 }
 
 void Contract::SetUp() {

@@ -10,6 +10,7 @@
 
 #include "pixfuse/pixfuse.hpp"
 #include "support/random.hpp"
+#include "support/scale.hpp"
 #include "support/term.hpp"
 
 namespace pixfuse::test {
@@ -40,9 +41,6 @@ std::vector<std::string> dtype_parts();
 
 /// The parts for `Contract::layout`.
 std::vector<std::string> layout_parts();
-
-/// How many times as long as usual the random, soak and mutation tests run: $PIXFUSE_TEST_SCALE, or 1.
-int test_scale();
 
 class Contract : public testing::TestWithParam<Instance> {
 protected:
