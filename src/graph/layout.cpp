@@ -53,12 +53,8 @@ public:
 private:
     Expr rebuild(const Expr& x) {
         const Node& old = *x.node();
-        auto node = std::make_unique<Node>();
-        node->form = old.form;
+        auto node = like(old);
         node->shape = by_.apply(old.shape);
-        node->range = old.range;
-        node->device = old.device;
-        node->declared = old.declared;
         if (const auto* source = std::get_if<Source>(&old.payload)) {
             node->payload = reindexed(*source, by_);
         } else if (const auto* earlier = std::get_if<Reindex>(&old.payload)) {
@@ -70,9 +66,6 @@ private:
             node->inputs[0] = x;
         } else {
             node->inputs = {(*this)(old.inputs[0]), (*this)(old.inputs[1]), (*this)(old.inputs[2])};
-        }
-        for (const Expr& input : node->inputs) {
-            node->size += input.has_value() ? input.node()->size : 0;
         }
         return finish(operation_, std::move(node));
     }

@@ -51,12 +51,7 @@ private:
 
     Expr rebuild(const Nodes& nodes) {
         const Node& first = *nodes.front();
-        auto node = std::make_unique<Node>();
-        node->form = first.form;
-        node->shape = first.shape;
-        node->range = first.range;
-        node->device = first.device;
-        node->declared = first.declared;
+        auto node = like(first);
         node->payload = first.payload;
         if (auto* source = std::get_if<Source>(&node->payload)) {
             std::vector<Source> list;
@@ -72,7 +67,6 @@ private:
                 input = &input->input(i);
             }
             node->inputs.at(i) = (*this)(inputs);
-            node->size += node->input(i).size;
         }
         return finish(operation_, std::move(node));
     }

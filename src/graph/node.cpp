@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <optional>
 #include <unordered_set>
 #include <vector>
 
@@ -25,6 +26,50 @@ int count_nodes(const Node& root) {
         }
     }
     return static_cast<int>(seen.size());
+}
+
+/// Nodes that were under those that a thread made lately. They are marked, so adding a node costs only what is new
+/// under it. Their number is at least the size of any of them, even if another thread takes marks away.
+class Census {
+public:
+    /// The number with `root` added, unless that is past the limit. It then starts anew.
+    std::optional<int> with(const Node& root) {
+        static std::atomic<std::uint64_t> marks = 0;
+        if (count_ == 0) {
+            mark_ = ++marks;
+        }
+        add(root);
+        if (count_ > max_expression_nodes) {
+            count_ = 0;
+            return {};
+        }
+        return count_;
+    }
+
+private:
+    void add(const Node& node) {
+        if (count_ > max_expression_nodes || node.census.load(std::memory_order_relaxed) == mark_) {
+            return;
+        }
+        node.census.store(mark_, std::memory_order_relaxed);
+        ++count_;
+        for (const Expr& input : node.inputs) {
+            if (input.has_value()) {
+                add(*input.node());
+            }
+        }
+    }
+
+    std::uint64_t mark_ = 0;
+    int count_ = 0;
+};
+
+/// A bound on the nodes under `node`, which is past the limit only if they are.
+int closer_size(const Node& node) {
+    thread_local Census census;
+    std::optional<int> size = census.with(node);
+    size = size ? size : census.with(node);
+    return size ? *size : count_nodes(node);
 }
 
 template <class Length>
@@ -70,15 +115,6 @@ void take_shape(std::string_view operation, Node& node, const Node& input) {
     node.form.extent = std::max(node.form.extent, input.form.extent);
 }
 
-Expr leaf(Kind kind, DType dtype, Range range, Number value) {
-    auto node = std::make_unique<Node>();
-    node->form.kind = kind;
-    node->form.dtype = dtype;
-    node->range = range;
-    node->payload = value;
-    return Expr::adopt(node.release());
-}
-
 Expr integer_leaf(Kind kind, Range range, std::int64_t value) {
     return leaf(kind, narrowest(range), range, {.integer = value});
 }
@@ -105,17 +141,29 @@ std::unique_ptr<Node> combine(std::string_view operation, Kind kind, std::initia
     for (const Expr* input : inputs) {
         if (input->has_value()) {
             take_shape(operation, *node, *input->node());
-            node->size += input->node()->size;
             *slot++ = *input;
         }
     }
     return node;
 }
 
+std::unique_ptr<Node> like(const Node& node) {
+    auto made = std::make_unique<Node>();
+    made->form = node.form;
+    made->shape = node.shape;
+    made->range = node.range;
+    made->device = node.device;
+    made->declared = node.declared;
+    return made;
+}
+
 Expr finish(std::string_view operation, std::unique_ptr<Node> node) {
-    // The running size counts a shared node once for each use, so only a walk can say that the limit is passed.
+    for (const Expr& input : node->inputs) {
+        node->size += input.has_value() ? input.node()->size : 0;
+    }
+    // That counts a shared node once for each use, so only a walk can say that the limit is passed.
     if (node->size > max_expression_nodes) {
-        node->size = count_nodes(*node);
+        node->size = closer_size(*node);
         if (node->size > max_expression_nodes) {
             fail(operation, "the expression is past the limit of {} nodes: evaluate a part of it first",
                  max_expression_nodes);
@@ -137,6 +185,15 @@ Expr load(Source source, Extent extent) {
     node->device = source.view.device;
     node->declared = true;
     node->payload = std::move(source);
+    return Expr::adopt(node.release());
+}
+
+Expr leaf(Kind kind, DType dtype, Range range, Number value) {
+    auto node = std::make_unique<Node>();
+    node->form.kind = kind;
+    node->form.dtype = dtype;
+    node->range = range;
+    node->payload = value;
     return Expr::adopt(node.release());
 }
 
@@ -168,66 +225,3 @@ std::uint64_t bits_of(const Node& node, DType dtype) {
 }
 
 }  // namespace pixfuse::graph
-
-namespace pixfuse {
-
-using graph::Extent;
-using graph::Kind;
-
-namespace {
-
-Expr load_image(const Image& image, Extent extent) {
-    return graph::load({image.view(), image.buffer(), image.buffer().get()}, extent);
-}
-
-}  // namespace
-
-Expr::Expr(const Image& image) : Expr(load_image(image, Extent::pixels)) {}
-
-Expr::Expr(const Statistic& statistic) {
-    const Image& image = statistic.image();
-    if (image.height() != 1 || image.width() != 1) {
-        fail("statistic", "a statistic has one pixel for each image, but this is {}", describe(image.shape()));
-    }
-    *this = load_image(image, Extent::statistic);
-}
-
-Expr::Expr(const AnyView& view, std::shared_ptr<const void> owner)
-    : Expr(graph::load({view, std::move(owner)}, Extent::pixels)) {}
-
-Expr::Expr(const Expr& other) noexcept : node_(other.node_) {
-    if (node_ != nullptr && node_->references.load(std::memory_order_relaxed) != 0) {
-        node_->references.fetch_add(1, std::memory_order_relaxed);
-    }
-}
-
-void Expr::release(const graph::Node* node) noexcept {
-    // The only owner needs no atomic write. The limit on nodes bounds the recursion through the inputs.
-    const int owners = node->references.load(std::memory_order_acquire);
-    if (owners == 1 || (owners != 0 && node->references.fetch_sub(1, std::memory_order_acq_rel) == 1)) {
-        delete node;
-    }
-}
-
-Expr Expr::boolean(bool number) {
-    return graph::leaf(Kind::number, DType::boolean, {0, 1}, {.integer = number ? 1 : 0});
-}
-
-Expr Expr::integer(std::int64_t number) {
-    return graph::integer_leaf(Kind::number, graph::range_of_literal(number), number);
-}
-
-Expr Expr::real(double number) { return graph::leaf(Kind::number, DType::f64, {}, {.real = number}); }
-
-Shape Expr::shape() const { return graph::node_of("shape", *this).shape; }
-
-DType Expr::dtype() const { return graph::node_of("dtype", *this).form.dtype; }
-
-std::optional<Device> Expr::device() const {
-    const graph::Node& node = graph::node_of("device", *this);
-    return node.form.extent == Extent::number ? std::nullopt : std::optional(node.device);
-}
-
-bool Expr::is_statistic() const { return graph::node_of("is_statistic", *this).form.extent == Extent::statistic; }
-
-}  // namespace pixfuse

@@ -97,6 +97,8 @@ struct Node {
     bool declared = false;
     /// At least the count of nodes under this one, itself included.
     int size = 1;
+    /// The last census that counted it: see `finish`.
+    mutable std::atomic<std::uint64_t> census{0};
     /// 0 for a node that is never destroyed.
     mutable std::atomic<int> references{1};
 
@@ -112,10 +114,16 @@ const Node& node_of(std::string_view operation, const Expr& x);
 /// Refuses inputs that do not fit together.
 std::unique_ptr<Node> combine(std::string_view operation, Kind kind, std::initializer_list<const Expr*> inputs);
 
+/// A node like `node`, but with no inputs or payload yet.
+std::unique_ptr<Node> like(const Node& node);
+
 /// Refuses a node that is past the limit of an expression's size.
 Expr finish(std::string_view operation, std::unique_ptr<Node> node);
 
 Expr load(Source source, Extent extent);
+
+/// A number or a constant.
+Expr leaf(Kind kind, DType dtype, Range range, Number value);
 
 /// A count of pixels, which is an argument whose type does not depend on its value.
 Expr count(std::int64_t value);

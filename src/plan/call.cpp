@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <tuple>
 
 #include "core/check.hpp"
 #include "graph/pointwise.hpp"
@@ -100,7 +99,8 @@ int Call::enter(const Node& node) {
     key.push_back(std::bit_cast<std::uint64_t>(node.form));
     if (const ir::CoreSpec* spec = graph::core_of(node)) {
         entry.slot = domain_of({node.shape.batch, node.shape.height, node.shape.width});
-        key.push_back(pair(first_with_core(spec), static_cast<int>(spec->form().kind)));
+        const int first = shared_.try_emplace(spec, static_cast<int>(entries.size())).first->second;
+        key.push_back(pair(first, static_cast<int>(spec->form().kind)));
         key.push_back(spec->form().details);
     }
     if (node.form.kind == Kind::constant) {
@@ -117,14 +117,18 @@ int Call::enter(const Node& node) {
 
 int Call::enter_load(const Node& node) {
     const auto& source = std::get<graph::Source>(node.payload);
-    for (const Load& load : loads) {
-        if (load.source == &source ||
-            (is_same_memory(*load.source, source) && this->node(load.entry).form.extent == node.form.extent)) {
-            return load.entry;
-        }
+    Load load{&source, static_cast<int>(entries.size()), {}, {}};
+    const int known = load_index_.find(
+        loads, load, [](const Load& any) { return std::hash<void*>()(any.source->view.data); },
+        [&](const Load& other, const Load& /*load*/) {
+            return other.source == &source ||
+                   (is_same_memory(*other.source, source) && this->node(other.entry).form.extent == node.form.extent);
+        });
+    if (known < std::ssize(loads)) {
+        return loads[known].entry;
     }
     const Shape& shape = source.view.shape;
-    Load load{&source, static_cast<int>(entries.size()), plane_of(source, node.form.extent), {}};
+    load.plane = plane_of(source, node.form.extent);
     load.access = access_of(load.plane, source);
     for (const graph::Source& other : source.all().subspan(1)) {
         if (access_of(plane_of(other, node.form.extent), other) != load.access) {
@@ -145,33 +149,19 @@ const graph::Regions* Call::enter_regions(const Node& node) {
     if (held == nullptr) {
         return nullptr;
     }
-    const auto identity = [&](const graph::Regions& regions) {
-        const auto entry = [&](const Expr& table) { return table.has_value() ? visit(*table.node()) : none; };
-        return std::tuple{entry(regions.tables[0]), entry(regions.tables[1]), regions.list.has_sizes,
-                          regions.list.frame_count};
-    };
-    const auto own = identity(**held);
+    const graph::Regions& regions = **held;
+    const auto entry = [&](const Expr& table) { return table.has_value() ? visit(*table.node()) : none; };
+    const std::array identity{entry(regions.tables[0]), entry(regions.tables[1]), regions.list.has_sizes ? 1 : 0,
+                              regions.list.frame_count};
     key.push_back(regions_mark);
-    const auto same = std::ranges::find_if(
-        domains, [&](const Domain& known) { return known.regions != nullptr && identity(*known.regions) == own; });
-    return same == domains.end() ? held->get() : same->regions;
-}
-
-int Call::first_with_core(const ir::CoreSpec* spec) const {
-    const auto core = [](const Entry& entry) { return graph::core_of(*entry.node); };
-    return static_cast<int>(std::ranges::find(entries, spec, core) - entries.begin());
+    return regions_.try_emplace(identity, &regions).first->second;
 }
 
 int Call::domain_of(const Domain& domain) {
-    int index = 0;
-    for (const Domain& known : domains) {
-        if (known == domain) {
-            return index;
-        }
-        ++index;
-    }
-    domains.push_back(domain);
-    return index;
+    return domain_index_.intern(domains, domain, [](const Domain& any) {
+        return std::hash<const void*>()(any.regions) +
+               ((static_cast<std::size_t>(any.batch) * 65599 + any.height) * 65599 + any.width);
+    });
 }
 
 }  // namespace pixfuse::plan

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory_resource>
 #include <span>
 #include <unordered_map>
@@ -14,6 +15,7 @@
 
 #include "graph/node.hpp"
 #include "ir/stage.hpp"
+#include "plan/index.hpp"
 
 namespace pixfuse::plan {
 
@@ -73,11 +75,15 @@ private:
     int enter_load(const graph::Node& node);
     int domain_of(const Domain& domain);
     const graph::Regions* enter_regions(const graph::Node& node);
-    [[nodiscard]] int first_with_core(const ir::CoreSpec* spec) const;
 
     std::array<std::byte, 12288> storage_;
     mutable std::pmr::monotonic_buffer_resource memory_{storage_.data(), storage_.size()};
-    std::pmr::unordered_map<const graph::Node*, int> shared_{&memory_};
+    /// The entry of each node that has several owners, and the first entry of each core.
+    std::pmr::unordered_map<const void*, int> shared_{&memory_};
+    /// The first boxes with each identity: the entries of their tables, their format and their number of images.
+    std::pmr::map<std::array<int, 4>, const graph::Regions*> regions_{&memory_};
+    Index load_index_;
+    Index domain_index_;
 
 public:
     /// Inputs come before their uses.
