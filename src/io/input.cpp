@@ -35,6 +35,9 @@ std::vector<std::uint8_t> drain(const Descriptor& file, std::size_t expected, bo
         filled += count;
     }
     bytes.resize(filled);
+    if (filled < first_step) {
+        bytes.shrink_to_fit();  // So that a fuzzer sees a read past the end.
+    }
     return bytes;
 }
 

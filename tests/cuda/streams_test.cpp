@@ -150,11 +150,14 @@ TEST_P(GpuStreams, TwoCapturesAtOnceShareAnImage) {
     std::barrier both(2);
     const auto capture = [&](const Stream& own) {
         Statistic total;
-        const CapturedGraph graph(own, [&] {
-            both.arrive_and_wait();
-            EXPECT_NO_THROW(total = eval(own, sum(image)));
-            both.arrive_and_wait();
-        });
+        const CapturedGraph graph(
+            own,
+            [&] {
+                both.arrive_and_wait();
+                EXPECT_NO_THROW(total = eval(own, sum(image)));
+                both.arrive_and_wait();
+            },
+            CapturedGraph::Mode::thread);
         both.arrive_and_wait();
         graph.replay(own);
         EXPECT_EQ(total.value(), 196608);

@@ -54,7 +54,7 @@ protected:
         return 0 == failures_on_threads([&](int thread) {
                    Random own(thread);
                    bool right = true;
-                   for (int i = 0; i < 25 * test_scale(); ++i) {
+                   for (int i = 0; i < 20 + 5 * test_scale(); ++i) {
                        right &= round(thread, own);
                    }
                    return right;

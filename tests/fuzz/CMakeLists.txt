@@ -17,7 +17,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
                                                   $<TARGET_PROPERTY:pixfuse,INCLUDE_DIRECTORIES>)
   target_compile_options(pixfuse_fuzz PRIVATE -O1 -g1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
   target_compile_definitions(pixfuse_fuzz PRIVATE _GLIBCXX_ASSERTIONS)
-  target_link_options(pixfuse_fuzz PRIVATE -fsanitize=fuzzer,address,undefined LINKER:--wrap=mmap,--wrap=munmap)
+  target_link_options(pixfuse_fuzz PRIVATE -fsanitize=fuzzer,address,undefined)
 else()
   # So that lint sees it.
   add_library(pixfuse_fuzz_entry OBJECT EXCLUDE_FROM_ALL fuzzer.cpp)

@@ -1,7 +1,5 @@
 // libFuzzer's entry points. $PIXFUSE_FUZZ names the target, and each folder that is given gets its seeds.
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
@@ -31,7 +29,7 @@ const Target& chosen() {
 
 }  // namespace
 
-// NOLINTBEGIN(readability-identifier-naming,bugprone-reserved-identifier,readability-non-const-parameter)
+// NOLINTBEGIN(readability-identifier-naming,readability-non-const-parameter)
 extern "C" {
 
 int LLVMFuzzerInitialize(int* count, char*** arguments) {
@@ -49,19 +47,5 @@ int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
     target.read({data, size});
     return 0;
 }
-
-// The readers map their files, and a read past the end of a mapping goes unseen until its page ends.
-void* __wrap_mmap(void* /*address*/, std::size_t size, int /*protection*/, int /*flags*/, int file, off_t offset) {
-    void* data = std::malloc(size);
-    if (pread(file, data, size, offset) != static_cast<ssize_t>(size)) {
-        std::abort();
-    }
-    return data;
 }
-
-int __wrap_munmap(void* data, std::size_t /*size*/) {
-    std::free(data);
-    return 0;
-}
-}
-// NOLINTEND(readability-identifier-naming,bugprone-reserved-identifier,readability-non-const-parameter)
+// NOLINTEND(readability-identifier-naming,readability-non-const-parameter)

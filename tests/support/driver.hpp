@@ -29,9 +29,11 @@ inline void delay(const Stream& stream) {
 
 class CapturedGraph {
 public:
-    /// In the global mode, which forbids the most.
-    CapturedGraph(const Stream& stream, const std::function<void()>& work) {
-        call_driver("cuStreamBeginCapture_v2", stream.native(), 0);
+    /// The global mode forbids the most, and so even what another thread needs to finish a capture of its own.
+    enum class Mode : std::uint8_t { global, thread };
+
+    CapturedGraph(const Stream& stream, const std::function<void()>& work, Mode mode = Mode::global) {
+        call_driver("cuStreamBeginCapture_v2", stream.native(), static_cast<int>(mode));
         work();
         call_driver("cuStreamEndCapture", stream.native(), &graph_);
         call_driver("cuGraphInstantiateWithFlags", &executable_, graph_, 0ULL);
