@@ -3,6 +3,7 @@
 #include <memory_resource>
 #include <unordered_map>
 
+#include "core/check.hpp"
 #include "core/fail.hpp"
 
 namespace pixfuse::graph {
@@ -109,6 +110,7 @@ Expr concatenate(const Expr& a, const Expr& b) {
     const Node& second = node->input(1);
     node->form.dtype = first.form.dtype;
     node->shape.channels = first.shape.channels + second.shape.channels;
+    check_shape("merge", node->shape);
     node->range = unite(first.range, second.range);
     node->declared = first.declared && second.declared;
     return finish("merge", std::move(node));

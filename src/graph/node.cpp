@@ -111,6 +111,9 @@ void take_shape(std::string_view operation, Node& node, const Node& input) {
              "or a channel count of 1 repeats",
              describe(node.shape), describe(input.shape));
     }
+    if (shape != node.shape && shape != input.shape) {
+        check_shape(operation, shape);
+    }
     node.shape = shape;
     node.form.extent = std::max(node.form.extent, input.form.extent);
 }

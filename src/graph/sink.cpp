@@ -87,6 +87,7 @@ Expr histogram(const Expr& bin, const Expr& mask, int bins, std::shared_ptr<cons
     node->range = {0, max_samples};
     node->shape.height = 1;
     node->shape.width = bins;
+    check_shape("histogram", node->shape);
     return finish("histogram", std::move(node));
 }
 
