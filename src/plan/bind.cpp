@@ -46,10 +46,10 @@ Binding::Binding(const Call& call, const Plan& plan)
 ir::Arguments Binding::sizes(const Step& step) const {
     ir::Arguments arguments;
     Domain domain;
-    if (step.histogram != Call::none) {
-        const Shape& counts = call_.node(step.histogram).shape;
-        arguments.bins = counts.width;
-        domain = {counts.batch, counts.height, counts.width};
+    if (step.owner != Call::none) {
+        const Shape& shape = call_.node(step.owner).shape;
+        arguments.bins = step.stage.sweep == ir::Sweep::histogram ? shape.width : 0;
+        domain = {shape.batch, shape.height, shape.width};
     }
     if (step.domain != Call::none) {
         domain = call_.domains[step.domain];

@@ -66,6 +66,8 @@ public:
 
     [[nodiscard]] const graph::Node& node(int entry) const { return *entries[entry].node; }
 
+    [[nodiscard]] bool has_regions(int domain) const { return domain != none && domains[domain].regions != nullptr; }
+
     /// Short-lived memory, for binding the call.
     [[nodiscard]] std::pmr::memory_resource* memory() const { return &memory_; }
 

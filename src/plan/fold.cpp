@@ -11,7 +11,7 @@ using graph::Kind;
 
 class Folding {
 public:
-    Folding(const Call& call, const Schedule& schedule) : call_(call), schedule_(schedule) {}
+    Folding(const Call& call, const Schedule& schedule, int owner) : call_(call), schedule_(schedule), owner_(owner) {}
 
     bool allows(const Target& target) {
         return (!target.is_store || (target.access.packed() && has_channels(target.access.channels))) &&
@@ -43,6 +43,9 @@ private:
             if (form.kind == Kind::load) {
                 return call_.loads[slot].access.packed() && has_channels(node->shape.channels);
             }
+            if (schedule_.is_kept(entry) && entry != owner_) {
+                return has_channels(node->shape.channels);
+            }
             if (form.kind != Kind::pointwise || schedule_.home(entry)) {
                 return false;
             }
@@ -52,6 +55,7 @@ private:
 
     const Call& call_;
     const Schedule& schedule_;
+    int owner_;
     std::set<std::pair<int, bool>> seen_;
     int channels_ = 0;
 };
@@ -59,9 +63,8 @@ private:
 }  // namespace
 
 int foldable_channels(const Call& call, const Schedule& schedule, const StageId& id, std::span<const Target> targets) {
-    Folding folding(call, schedule);
-    const bool allowed = id.sweep == ir::Sweep::image && !call.has_long_rows &&
-                         call.domains[id.domain].regions == nullptr &&
+    Folding folding(call, schedule, id.owner);
+    const bool allowed = id.sweep == ir::Sweep::image && !call.has_long_rows && !call.has_regions(id.domain) &&
                          std::ranges::all_of(targets, [&](const Target& target) { return folding.allows(target); });
     return allowed ? folding.channels() : 1;
 }

@@ -15,16 +15,6 @@ using graph::Node;
 using ir::Opcode;
 using ir::Value;
 
-/// The index of `item`, which is appended if it is new.
-template <class T>
-int intern(std::vector<T>& items, const T& item) {
-    const auto index = std::ranges::find(items, item) - items.begin();
-    if (index == std::ssize(items)) {
-        items.push_back(item);
-    }
-    return static_cast<int>(index);
-}
-
 DType result_of(Opcode opcode, DType operands) {
     if (opcode >= Opcode::eq && opcode <= Opcode::le) {
         return DType::boolean;
@@ -97,8 +87,9 @@ private:
         if (node.form.kind == Kind::constant) {
             return scope.builder.constant(dtype, graph::bits_of(node, dtype));
         }
-        return scope.builder.emit(
-            {.opcode = Opcode::scalar, .dtype = dtype, .index = intern(step_.scalars, {entry, dtype})});
+        return scope.builder.emit({.opcode = Opcode::scalar,
+                                   .dtype = dtype,
+                                   .index = scalar_index_.intern(step_.scalars, Scalar{entry, dtype}, &Scalar::entry)});
     }
 
     Value value(Scope& scope, int entry, int channel) {
@@ -112,7 +103,8 @@ private:
     Value compute(Scope& scope, int entry, int channel) {
         const Node& node = call_.node(entry);
         const auto& [_, inputs, slot] = call_.entries[entry];
-        if (node.form.kind == Kind::reindexed || (&scope == &prologue_ && schedule_.home(entry))) {
+        const bool elsewhere = schedule_.home(entry) || (schedule_.is_kept(entry) && entry != step_.owner);
+        if (node.form.kind == Kind::reindexed || (&scope == &prologue_ && elsewhere)) {
             return load_temporary(entry, channel);
         }
         switch (node.form.kind) {
@@ -136,10 +128,12 @@ private:
             case Kind::core:
                 return core(entry, channel);
             case Kind::sink:
-                return scope.builder.emit({.opcode = Opcode::total,
-                                           .dtype = node.form.dtype,
-                                           .index = intern(step_.stage.sinks, sink_of(entry, channel)),
-                                           .part = static_cast<int>(node.form.field)});
+                return scope.builder.emit(
+                    {.opcode = Opcode::total,
+                     .dtype = node.form.dtype,
+                     .index = sink_index_.intern(step_.stage.sinks, sink_of(entry, channel),
+                                                 [](const ir::Sink& sink) { return sink.values.front(); }),
+                     .part = static_cast<int>(node.form.field)});
             default:
                 return pointwise(scope, node.form, inputs, channel);
         }
@@ -217,12 +211,12 @@ private:
         } else if (node.form.extent == Extent::statistic) {
             access = {access.dtype, channels, ir::Pattern::uniform};
         }
-        operand.index = schedule_.temporary_for(entry, step_.domain);
-        return load(node, operand, access, channel);
+        operand.index = schedule_.temporary_for(entry);
+        return load(node, operand, folded(access), channel);
     }
 
     Value load(const Node& node, const Operand& operand, const ir::Access& access, int channel) {
-        const int index = intern(step_.loads, operand);
+        const int index = load_index_.intern(step_.loads, operand, &Operand::index);
         step_.stage.loads.resize(step_.loads.size(), access);
         const Value loaded =
             prologue_.builder.emit({.opcode = Opcode::load, .dtype = access.dtype, .index = index, .part = channel});
@@ -235,6 +229,9 @@ private:
     Device::Kind device_;
     Scope prologue_;
     Scope finisher_;
+    Index load_index_;
+    Index scalar_index_;
+    Index sink_index_;
     std::unique_ptr<Lowering> source_;
     bool is_source_ = false;
 };
@@ -246,8 +243,8 @@ Step lower(const Call& call, Schedule& schedule, const StageId& id, std::span<co
     Step step;
     step.stage.sweep = id.sweep;
     step.domain = id.domain;
-    step.stage.has_regions = call.domains[id.domain].regions != nullptr;
-    step.histogram = id.sweep == ir::Sweep::histogram ? id.owner : Call::none;
+    step.stage.has_regions = call.has_regions(id.domain);
+    step.owner = id.owner;
     step.folded_channels = folded_channels;
     Lowering lowering(call, schedule, step, device);
     for (const Target& target : targets) {

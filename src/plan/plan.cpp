@@ -16,7 +16,7 @@ namespace {
 /// The stage that zeroes what a histogram stage adds to.
 Step clearing(const Step& counting) {
     Step step;
-    step.histogram = counting.histogram;
+    step.owner = counting.owner;
     step.outputs = counting.outputs;
     step.outputs.front().per_pixel = true;
     step.stage.outputs = counting.stage.outputs;

@@ -44,8 +44,9 @@ struct Step {
     std::vector<Operand> outputs;
     std::vector<Scalar> scalars;
     int domain = Call::none;
-    /// The histogram that the stage counts into or, with no `domain`, clears.
-    int histogram = Call::none;
+    /// The value that has the stage to itself: a histogram that it counts into or clears, or one that it stores in a
+    /// temporary. With no `domain`, the stage runs over that value's pixels.
+    int owner = Call::none;
     /// How many channels the stage takes as that many pixels of one channel.
     int folded_channels = 1;
     /// Whether the stage runs over the transposed domain.

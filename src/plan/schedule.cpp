@@ -15,15 +15,17 @@ bool has_finisher(Sweep sweep) { return sweep != Sweep::histogram && sweep != Sw
 
 }  // namespace
 
-Schedule::Schedule(const Call& call) : call_(call) {
+Schedule::Schedule(const Call& call) : call_(call), cuts_(call) {
     for (const Call::Entry& entry : call.entries) {
         int level = 0;
         for (const int input : entry.inputs) {
             level = input == Call::none ? level : std::max(level, levels_[input]);
         }
-        levels_.push_back(entry.node->form.kind == Kind::sink || entry.node->form.kind == Kind::core ? level + 1
-                                                                                                     : level);
-        homes_.push_back(find_home(static_cast<int>(homes_.size())));
+        const auto index = static_cast<int>(levels_.size());
+        const Kind kind = entry.node->form.kind;
+        levels_.push_back(kind == Kind::sink || kind == Kind::core ? level + 1 : level);
+        homes_.push_back(find_home(index));
+        levels_.back() += is_kept(index) && !homes_.back() ? 1 : 0;
     }
     for (int root = 0; root < std::ssize(call.roots); ++root) {
         add_root(root);
@@ -43,8 +45,8 @@ std::optional<StageId> Schedule::find_home(int entry) const {
             continue;
         }
         const std::optional<StageId>& next = homes_[input];
-        if (form.kind == Kind::reindexed || form.kind == Kind::core || !next || !has_finisher(next->sweep) ||
-            (home && home != next)) {
+        if (form.kind == Kind::reindexed || form.kind == Kind::core || !next || is_kept(input) ||
+            !has_finisher(next->sweep) || (home && home != next)) {
             return {};
         }
         home = next;
@@ -69,21 +71,19 @@ void Schedule::add_to_home(Target target) {
     stages_[*homes_[target.entry]].push_back(target);
 }
 
-int Schedule::temporary_for(int entry, int domain) {
-    const auto index = static_cast<int>(std::ranges::find(temporaries_, entry) - temporaries_.begin());
+int Schedule::temporary_for(int entry) {
+    const auto index = temporary_index_.find(temporaries_, entry, std::hash<int>());
     if (index == std::ssize(temporaries_)) {
         temporaries_.push_back(entry);
         const graph::Node& node = call_.node(entry);
         Target target{entry,
                       {.from = Operand::From::temporary, .index = index},
-                      packed_access(node.form.dtype, node.shape.channels)};
-        if (node.form.kind == Kind::core || node.form.kind == Kind::load) {
-            target.is_store = true;
-            stages_[{levels_[entry], node.form.kind == Kind::core ? call_.entries[entry].slot : domain, Sweep::image,
-                     entry}]
-                .push_back(target);
-        } else {
+                      packed_access(stored_as(node.form.dtype), node.shape.channels)};
+        if (homes_[entry]) {
             add_to_home(target);
+        } else {
+            target.is_store = true;
+            stages_[{levels_[entry], Call::none, Sweep::image, entry}].push_back(target);
         }
     }
     return index;
@@ -94,12 +94,17 @@ std::optional<std::pair<StageId, std::vector<Target>>> Schedule::take_last() {
         return {};
     }
     const auto last = std::prev(stages_.end());
-    std::pair<StageId, std::vector<Target>> stage = *last;
-    if (stage.first.sweep == Sweep::histogram && stage.second.size() > 1) {
-        // A histogram stage has one output, so one that is wanted in two places is counted twice.
-        stage.second = {last->second.back()};
-        last->second.pop_back();
-    } else {
+    std::vector<Target>& waiting = last->second;
+    // A histogram stage has one output, so one that is wanted in two places is counted twice.
+    const auto least = last->first.sweep == Sweep::histogram ? waiting.end() - 1 : waiting.begin();
+    auto first = waiting.end();
+    cuts_.start_stage();
+    while (first != least && cuts_.add_result(first[-1].entry, first[-1].is_store)) {
+        --first;
+    }
+    std::pair stage{last->first, std::vector(first, waiting.end())};
+    waiting.erase(first, waiting.end());
+    if (waiting.empty()) {
         stages_.erase(last);
     }
     return stage;

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "plan/cut.hpp"
 #include "plan/plan.hpp"
 
 namespace pixfuse::plan {
@@ -15,9 +16,10 @@ namespace pixfuse::plan {
 /// Names a stage. A stage needs only stages of lower levels.
 struct StageId {
     int level = 0;
+    /// Without one, the stage runs over the pixels of its `owner`.
     int domain = 0;
     ir::Sweep sweep = ir::Sweep::image;
-    /// A histogram has a stage to itself, and so has a core or a load that goes to a temporary.
+    /// A histogram has a stage to itself, and so has any value but a total that goes to a temporary.
     int owner = Call::none;
     /// Integrals share one only with others of as many channels.
     int channels = 0;
@@ -43,10 +45,10 @@ public:
     /// The stage whose sinks and finisher give this value, if one does.
     [[nodiscard]] const std::optional<StageId>& home(int entry) const { return homes_[entry]; }
 
-    /// Has the entry's home write it to a temporary, and returns that. A core gets a new stage, and so does a load,
-    /// over
-    /// the `domain` of the stage that reads it.
-    int temporary_for(int entry, int domain);
+    [[nodiscard]] bool is_kept(int entry) const { return cuts_.is_kept(entry); }
+
+    /// Has the entry's home, or else a new stage, write it to a temporary, and returns that.
+    int temporary_for(int entry);
 
     /// Takes the last stage that has not been taken. Lowering it may add targets to earlier ones.
     std::optional<std::pair<StageId, std::vector<Target>>> take_last();
@@ -59,9 +61,11 @@ private:
     void add_to_home(Target target);
 
     const Call& call_;
+    Cuts cuts_;
     std::vector<int> levels_;
     std::vector<std::optional<StageId>> homes_;
     std::vector<int> temporaries_;
+    Index temporary_index_;
     std::map<StageId, std::vector<Target>> stages_;
 };
 

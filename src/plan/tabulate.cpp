@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "plan/builder.hpp"
 #include "plan/prune.hpp"
 
 namespace pixfuse::plan {
@@ -49,6 +50,36 @@ std::vector<Dependence> find_dependences(const ir::Stage& stage, Device::Kind de
     return found;
 }
 
+/// The functions of bytes in a program. They are all written as functions of one `entry`, so equal ones become one
+/// value.
+class Functions {
+public:
+    Functions(ir::Program program, const std::vector<Dependence>& dependences)
+        : program_(std::move(program)), dependences_(dependences), known_(program_.size(), no_value) {}
+
+    Value of(Value value) {
+        if (known_[value] == no_value) {
+            ir::Instruction instruction = program_[value];
+            if (dependences_[value].on == value) {
+                instruction = {.opcode = Opcode::entry, .dtype = instruction.dtype};
+            }
+            for (Value& operand : instruction.operands) {
+                operand = operand == no_value ? no_value : of(operand);
+            }
+            known_[value] = all_.emit(instruction);
+        }
+        return known_[value];
+    }
+
+    [[nodiscard]] ir::Program table(Value function) const { return needed_part(all_.program(), std::array{&function}); }
+
+private:
+    ir::Program program_;
+    const std::vector<Dependence>& dependences_;
+    std::vector<Value> known_;
+    Builder all_;
+};
+
 }  // namespace
 
 void tabulate(ir::Stage& stage, Device::Kind device) {
@@ -74,23 +105,22 @@ void tabulate(ir::Stage& stage, Device::Kind device) {
         return std::ranges::any_of(stage.sinks, [&](const ir::Sink& sink) { return sink.values[0] == value; });
     };
 
-    const ir::Program original = program;
+    Functions functions(program, dependences);
+    std::vector<Value> tabled;
     for (Value value = 0; value < std::ssize(program); ++value) {
         const auto [index, cost] = dependences[value];
         if (!ends[value] || index < 0 || index == value ||
             (cost < break_even_cost(device, program[value].dtype) && !(counts_bytes && is_bin(value)))) {
             continue;
         }
-        ir::Program whole = original;
-        whole[index] = {.opcode = Opcode::entry, .dtype = original[index].dtype};
-        Value result = value;
-        const ir::Program table = needed_part(whole, std::array{&result});
-        const auto slot = static_cast<int>(std::ranges::find(stage.tables, table) - stage.tables.begin());
+        const Value function = functions.of(value);
+        const auto slot = static_cast<int>(std::ranges::find(tabled, function) - tabled.begin());
         if (slot == max_tables) {
             continue;
         }
         if (slot == std::ssize(stage.tables)) {
-            stage.tables.push_back(table);
+            tabled.push_back(function);
+            stage.tables.push_back(functions.table(function));
         }
         program[value] = {Opcode::lookup, program[value].dtype, {index, no_value, no_value}, slot};
     }
