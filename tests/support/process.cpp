@@ -72,7 +72,14 @@ void cap_memory(std::int64_t more_bytes) {
     }
 }
 
-void cap_processor_time(int seconds) { cap(RLIMIT_CPU, seconds); }
+void expect_under_caps(const std::function<void()>& checks) {
+    EXPECT_TRUE(holds_in_a_child([&] {
+        cap_memory(256 * mebibyte);
+        cap(RLIMIT_CPU, address_sanitizer ? 30 : 5);
+        checks();
+        return true;
+    }));
+}
 
 std::int64_t heap_bytes() {
     const struct mallinfo2 info = mallinfo2();

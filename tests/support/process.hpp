@@ -20,8 +20,8 @@ bool holds_in_a_child(const std::function<bool()>& work);
 /// it does nothing.
 void cap_memory(std::int64_t more_bytes);
 
-/// For a child: it is killed once it has used the processor for so long.
-void cap_processor_time(int seconds);
+/// Runs the checks in a child that has 256 MB more memory, and 5 seconds of the processor (30 under AddressSanitizer).
+void expect_under_caps(const std::function<void()>& checks);
 
 /// What has been allocated and not freed.
 std::int64_t heap_bytes();

@@ -174,6 +174,10 @@ Term apply(Op op, const std::vector<Term>& operands) {
 }
 
 Term cast(const Term& x, DType dtype) {
+    // A cast that changes nothing is its operand, so their product is known to be a square.
+    if (x.want().dtype == dtype && pixfuse::cast(x.expr(), dtype).node() == x.expr().node()) {
+        return x;
+    }
     return {pixfuse::cast(x.expr(), dtype), reference::cast(x.want(), dtype),
             fmt::format("cast({}, {})", x.text(), name_of(dtype))};
 }
