@@ -112,15 +112,26 @@ TEST(Limits, NodesAreCountedExactlyWhileOtherExpressionsShareThem) {
     EXPECT_EQ(read_back(eval(Stream::cpu(), flip(chains[1], Flip::both))).samples[0].low, 0x1p1022);
 }
 
-PIXFUSE_CONTRACT(LargeExpressions, on_every_device({"1", "16"}));
+class LargeExpressions : public Contract {
+protected:
+    void SetUp() override {
+        Contract::SetUp();
+        if (!IsSkipped() && on_gpu() && channels() > 1 && test_scale() == 1) {
+            GTEST_SKIP() << "compiles for many seconds: set PIXFUSE_TEST_SCALE=2";
+        }
+    }
 
-int channels_of(int part) { return part == 0 ? 1 : max_channels; }
+    static int channels() { return part() == 0 ? 1 : max_channels; }
+};
+
+INSTANTIATE_TEST_SUITE_P(, LargeExpressions, testing::ValuesIn(on_every_device({"1", "16"})),
+                         testing::PrintToStringParamName());
 
 /// A term's text is a tree, which sharing would make vast.
 Term unnamed(const Term& term) { return {term.expr(), term.want(), "x"}; }
 
 TEST_P(LargeExpressions, OfADeepAndSharedChain) {
-    const Shape shape{5, 37, channels_of(part())};
+    const Shape shape{5, 37, channels()};
     Term before = noise(u8, shape, Values::any, {Layout::pitched});
     Term last = noise(u8, shape);
     std::vector<Term> results;
@@ -137,7 +148,7 @@ TEST_P(LargeExpressions, OfADeepAndSharedChain) {
 }
 
 TEST_P(LargeExpressions, OfHundredsOfImagesAndNumbers) {
-    const Shape shape{3, 37, channels_of(part())};
+    const Shape shape{3, 37, channels()};
     Term total = noise(f32, {3, 37, shape.channels, 2});
     for (int i = 0; i < 250; ++i) {
         total = unnamed(total + noise(u8, shape) * Term(0.5 + i));
@@ -146,7 +157,7 @@ TEST_P(LargeExpressions, OfHundredsOfImagesAndNumbers) {
 }
 
 TEST_P(LargeExpressions, OfHundredsOfStatistics) {
-    const Shape shape{3, 37, channels_of(part())};
+    const Shape shape{3, 37, channels()};
     std::vector<Term> each;
     Term total = 0;
     for (int i = 0; i < 100; ++i) {
@@ -158,7 +169,7 @@ TEST_P(LargeExpressions, OfHundredsOfStatistics) {
 }
 
 TEST_P(LargeExpressions, WhereEachStepNeedsTheLastOnesStatistic) {
-    Term x = noise(f32, {3, 37, channels_of(part())}, Values::few);
+    Term x = noise(f32, {3, 37, channels()}, Values::few);
     for (int i = 0; i < (on_gpu() ? 18 : 100); ++i) {
         x = unnamed(statistic(Stat::max, x) - x);
     }
@@ -166,7 +177,7 @@ TEST_P(LargeExpressions, WhereEachStepNeedsTheLastOnesStatistic) {
 }
 
 TEST_P(LargeExpressions, InPlaceAndUnderAWindowOrBoxes) {
-    const Image first = filled(f32, {9, 40, channels_of(part())}, 1);
+    const Image first = filled(f32, {9, 40, channels()}, 1);
     Expr total = first;
     for (int i = 0; i < 70; ++i) {
         total = total + filled(u8, first.shape(), 1);
