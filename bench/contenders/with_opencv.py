@@ -63,8 +63,8 @@ def reduce(axis: int) -> Function:
     return lambda x, out: cv2.reduce(x, axis, cv2.REDUCE_SUM, out, cv2.CV_32S)
 
 
-def histogram(x: Array, _: Array) -> Array:
-    return cv2.calcHist([x], [0], None, [256], [0, 256])
+def histogram(bins: int, high: int) -> Function:
+    return lambda x, _: cv2.calcHist([x], [0], None, [bins], [0, high])
 
 
 def local_deviation(side: int) -> Function:
@@ -84,6 +84,7 @@ CASES: dict[str, Function | Sequence[Function]] = {
     "masked L2 of a - b, f32": masked_l2,
     "masked L2 per channel, u8 x 3": (l2_of_each_plane, l2_from_moments),
     "sum, u8": total,
+    "sum, u8 x 3": lambda x: cv2.sumElems(x)[:3],
     "sum, f32": total,
     "count_nonzero, u8": cv2.countNonZero,
     "mean_std, u8": (cv2.meanStdDev, mean_std_from_totals),
@@ -103,12 +104,18 @@ CASES: dict[str, Function | Sequence[Function]] = {
     "reduce to a column, u8, 16 high": reduce(1),
     "reduce to a row, u8, 16 wide": reduce(0),
     "reduce to a column, u8, 16 wide": reduce(1),
-    "histogram, u8": histogram,
-    "histogram, flat u8": histogram,
+    "histogram, u8": histogram(256, 256),
+    "histogram, flat u8": histogram(256, 256),
+    "histogram, masked u8": lambda x, mask, _: cv2.calcHist([x], [0], mask, [256], [0, 256]),
+    "histogram, u16 in 65,536 bins": histogram(65536, 65536),
+    "histogram, f32": histogram(256, 1),
+    "gray, u8 x 3": lambda x, out: cv2.cvtColor(x, cv2.COLOR_RGB2GRAY, out),
+    "NV12 to RGB": lambda x, out: cv2.cvtColor(x, cv2.COLOR_YUV2RGB_NV12, out),
     "transpose, u8": cv2.transpose,
     "transpose, u8 x 3": cv2.transpose,
     "transpose, f32": cv2.transpose,
     "integral, u8 to s32": lambda x, out: cv2.integral(x, out, cv2.CV_32S),
+    "integral, u8 x 3 to s32": lambda x, out: cv2.integral(x, out, cv2.CV_32S),
     "integral + sqr_integral (f64), u8": lambda x, sums, squares: cv2.integral2(
         x, sums, squares, cv2.CV_32S, cv2.CV_64F
     ),
@@ -126,4 +133,5 @@ CASES: dict[str, Function | Sequence[Function]] = {
 def library(threads: int) -> Library:
     cv2.setNumThreads(threads)
     version = cv2.__version__ + (" with IPP" if cv2.ipp.useIPP() else "")
-    return Library("OpenCV", version, HOST, CASES, rounds_in_its_own_way=frozenset({"normalize min-max, u8"}))
+    inexact = frozenset({"normalize min-max, u8", "NV12 to RGB"})
+    return Library("OpenCV", version, HOST, CASES, rounds_in_its_own_way=inexact)

@@ -60,6 +60,24 @@ Exprs reduce(Views x) {
 }
 
 Exprs histogram(Views x) { return {px::histogram(x[0], 256, {0, 256})}; }
+Exprs masked_histogram(Views x) { return {px::histogram(x[0], 256, {0, 256}, {.mask = x[1]})}; }
+Exprs wide_histogram(Views x) { return {px::histogram(x[0], 65536, {0, 65536})}; }
+Exprs real_histogram(Views x) { return {px::histogram(x[0], 256, {0, 1})}; }
+Exprs gray(Views x) { return {px::gray(x[0])}; }
+
+px::Shape nv12(px::Shape size) { return {size.height / 2 * 3, size.width / 2 * 2}; }
+
+/// Peers differ on luma that is below black.
+Exprs legal_levels(Views x) {
+    const px::Shape frame = nv12(x[0].shape);
+    return {px::cast(px::resize(x[0], {frame.height, frame.width}, {px::Filter::nearest}) * 100 + 70, DType::u8)};
+}
+
+Exprs nv12_to_rgb(Views x) {
+    const Exprs planes{x[0]};
+    return {px::yuv(planes, px::YuvFormat::nv12, px::YuvMatrix::bt601, px::YuvRange::limited)};
+}
+
 Exprs transpose(Views x) { return {px::transpose(x[0])}; }
 Exprs integral(Views x) { return {px::integral(x[0], {.dtype = DType::s32, .wrap = true})}; }
 
@@ -117,6 +135,7 @@ const std::vector<Case>& all_cases() {
         {"masked L2 of a - b, f32", {f32, f32, mask}, masked_l2<false>},
         {"masked L2 per channel, u8 x 3", {rgb, rgb, mask}, masked_l2<true>},
         {"sum, u8", {u8}, sum},
+        {"sum, u8 x 3", {rgb}, sum},
         {"sum, f32", {f32}, sum},
         {"count_nonzero, u8", {u8}, count_nonzero},
         {"mean_std, u8", {u8}, mean_std},
@@ -135,10 +154,16 @@ const std::vector<Case>& all_cases() {
         {"reduce to a column, u8, 16 wide", {u8}, reduce<px::Over::width>, tall},
         {"histogram, u8", {u8}, histogram},
         {"histogram, flat u8", {flat}, histogram},
+        {"histogram, masked u8", {u8, mask}, masked_histogram},
+        {"histogram, u16 in 65,536 bins", {u16}, wide_histogram},
+        {"histogram, f32", {f32}, real_histogram},
+        {"gray, u8 x 3", {rgb}, gray},
+        {"NV12 to RGB", {{DType::u8, Fill::work}}, nv12_to_rgb, nv12, legal_levels},
         {"transpose, u8", {u8}, transpose},
         {"transpose, u8 x 3", {rgb}, transpose},
         {"transpose, f32", {f32}, transpose},
         {"integral, u8 to s32", {u8}, integral},
+        {"integral, u8 x 3 to s32", {rgb}, integral},
         {"integral + sqr_integral (f64), u8", {u8}, both_integrals},
         {"rect_std 15 x 15", {{DType::s32, Fill::work}, {DType::f64, Fill::work}}, rect_std, table, both_integrals},
         {"local deviation 15 x 15, u8", {u8}, local_deviation<15>},
