@@ -22,8 +22,9 @@ Expr widened(const Expr& x, const NormalizeOptions& options) {
 }
 
 Expr finish(const Expr& scaled, const NormalizeOptions& options) {
-    const Expr result = options.mask.has_value() ? where(options.mask, scaled, zero()) : scaled;
-    return options.dtype ? graph::cast("normalize", result, *options.dtype) : result;
+    const auto typed = [&](const Expr& x) { return options.dtype ? graph::cast("normalize", x, *options.dtype) : x; };
+    // The mask comes last, so that all before it can be one table of bytes.
+    return options.mask.has_value() ? typed(where(options.mask, typed(scaled), zero())) : typed(scaled);
 }
 
 /// A power of two that keeps the span of floats, and its reciprocal, finite in `dtype`.
