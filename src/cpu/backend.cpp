@@ -30,8 +30,7 @@ std::unique_ptr<ir::Kernel> make_sweep(const ir::Stage& stage) {
 /// A sweep for the instruction set in use. Only tests ever change that, so the others hang off the first as a list.
 class CpuKernel final : public ir::Kernel {
 public:
-    explicit CpuKernel(const ir::Stage& stage)
-        : stage_(stage), sweep_(stage.has_regions ? make_region_sweep(stage, make_sweep(stage)) : make_sweep(stage)) {}
+    explicit CpuKernel(const ir::Stage& stage) : stage_(stage), sweep_(make_sweep(stage)) {}
     ~CpuKernel() override { delete other_.load(); }
 
     [[nodiscard]] std::size_t scratch_bytes(const ir::Arguments& arguments) const override {

@@ -21,10 +21,22 @@ CodeBuilder::CodeBuilder(const ir::Stage& stage, const ir::Program& program) : s
         } else if (instruction.opcode == Opcode::abs && is_float(instruction.dtype) &&
                    program_[instruction.operands[0]].opcode == Opcode::sub) {
             append({Opcode::absdiff, instruction.dtype, program_[instruction.operands[0]].operands});
+        } else if (instruction.opcode == Opcode::saturate) {
+            append({Opcode::saturate, instruction.dtype, {unnarrowed(instruction.operands[0]), no_value, no_value}});
         } else {
             append(instruction);
         }
     }
+}
+
+/// The same number before it was narrowed, if a shift had plainly made it fit.
+Value CodeBuilder::unnarrowed(Value value) const {
+    if (program_[value].opcode != Opcode::convert || dtype(value) != DType::s16) {
+        return value;
+    }
+    const Value wide = program_[value].operands[0];
+    return program_[wide].opcode == Opcode::shr && dtype(wide) == DType::s32 && program_[wide].index >= 16 ? wide
+                                                                                                           : value;
 }
 
 /// Widening two values, adding them and clamping back to their own dtype is one instruction on every processor.
@@ -100,11 +112,6 @@ Value CodeBuilder::add(const ir::Instruction& instruction) {
 
 Value CodeBuilder::convert(Value value, DType to) {
     return dtype(value) == to ? value : add({Opcode::convert, to, {value, no_value, no_value}});
-}
-
-Value CodeBuilder::masked(Value value, Value mask) {
-    return mask == no_value ? value
-                            : add({Opcode::select, dtype(value), {mask, value, add({Opcode::constant, dtype(value)})}});
 }
 
 Value CodeBuilder::foldable(Fold fold, Value value) {

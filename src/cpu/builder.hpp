@@ -17,9 +17,6 @@ public:
     ir::Value add(const ir::Instruction& instruction);
     ir::Value convert(ir::Value value, DType to);
 
-    /// `value` where `mask` selects, and elsewhere 0. There need not be a mask.
-    ir::Value masked(ir::Value value, ir::Value mask);
-
     /// A value that folds to the same total as `value`, and has a dtype that the loops take.
     ir::Value foldable(Fold fold, ir::Value value);
 
@@ -61,6 +58,7 @@ private:
     ir::Value append(ir::Instruction instruction, Form form = Form::plain);
     [[nodiscard]] std::optional<ir::Instruction> as_saturating(const ir::Instruction& instruction) const;
     [[nodiscard]] std::optional<ir::Instruction> as_scaling(const ir::Instruction& instruction) const;
+    [[nodiscard]] ir::Value unnarrowed(ir::Value value) const;
     [[nodiscard]] bool is_constant(ir::Value value, std::uint64_t bits) const;
     ir::Value varying(ir::Value value);
 

@@ -1,6 +1,7 @@
 // The part of `CodeBuilder` that turns a program into steps and registers.
 
 #include <algorithm>
+#include <queue>
 
 #include "core/fail.hpp"
 #include "cpu/builder.hpp"
@@ -12,9 +13,6 @@ namespace {
 using ir::Opcode;
 using ir::Value;
 
-/// What the registers of a tile may take of the first-level cache.
-constexpr int cache_budget = 32 * 1024;
-constexpr int least_tile = unrolled * vector_bytes;
 /// A transposed tile has to be long both ways, even if that takes it into the second-level cache.
 constexpr int turned_tile = 64 * 64;
 
@@ -52,6 +50,16 @@ std::size_t first_fetching(const Code& code) {
         bytes -= code.steps[first - 1].width;
     }
     return first;
+}
+
+/// Where starting a tile takes as long as copying a row that could have been used in place.
+int short_row(const Code& code) {
+    // In bytes that could be copied meanwhile.
+    constexpr int tile_cost = 512;
+    constexpr int step_cost = 256;
+    const int bytes = operand_bytes(code, [](const ir::Access& access) { return access.step == 1; });
+    const int cost = tile_cost + step_cost * static_cast<int>(code.steps.size());
+    return bytes == 0 ? max_tile : std::max(cost / bytes, 2 * vector_bytes);
 }
 
 }  // namespace
@@ -174,23 +182,27 @@ void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
     }
 
     // A value takes a slot of its size whose last reader has already run. Inputs are there from the start.
-    struct Slot {
-        int size;
-        Value busy_until;
-    };
-    std::vector<Slot> slots;
+    using Busy = std::pair<Value, std::size_t>;
+    std::array<std::priority_queue<Busy, std::vector<Busy>, std::greater<>>, sizeof(double) + 1> busy_until;
+    std::array<std::vector<std::size_t>, sizeof(double) + 1> free_slots;
+    std::vector<int> slot_sizes;
     std::vector<std::optional<std::size_t>> slot_of(count);
     int pixel_bytes = 0;
     const auto place = [&](Value value, Value now) {
         const int size = size_of(dtype(value));
-        const auto free = [&](const Slot& slot) { return slot.size == size && slot.busy_until < now; };
-        const std::size_t slot = std::ranges::find_if(slots, free) - slots.begin();
-        slot_of[value] = slot;
-        if (slot == slots.size()) {
-            slots.push_back({size, 0});
+        auto& busy = busy_until.at(size);
+        auto& free = free_slots.at(size);
+        for (; !busy.empty() && busy.top().first < now; busy.pop()) {
+            free.push_back(busy.top().second);
+        }
+        if (free.empty()) {
+            free.push_back(slot_sizes.size());
+            slot_sizes.push_back(size);
             pixel_bytes += size;
         }
-        slots[slot].busy_until = facts_[value].kept ? count : last_use[value];
+        slot_of[value] = free.back();
+        busy.emplace(facts_[value].kept ? count : last_use[value], free.back());
+        free.pop_back();
     };
     for (Value value = 0; value < count; ++value) {
         if (facts_[value].live && !facts_[value].uniform && program_[value].operands[0] == ir::no_value) {
@@ -208,12 +220,12 @@ void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
                    operand_bytes(code, [](const ir::Access& access) { return access.step != 1; });
     const int budget = code.turned ? 8 * cache_budget : cache_budget;
     const int fitting = budget / std::max(pixel_bytes, 1) / least_tile * least_tile;
-    code.tile = tile.value_or(std::clamp(fitting, least_tile, code.turned ? turned_tile : max_tile));
+    code.tile = tile.value_or(std::clamp(fitting, 2 * least_tile, code.turned ? turned_tile : max_tile));
 
     std::vector<std::size_t> slot_offsets;
-    for (const Slot& slot : slots) {
+    for (const int size : slot_sizes) {
         slot_offsets.push_back(code.frame_bytes);
-        code.frame_bytes += static_cast<std::size_t>(slot.size) * code.tile;
+        code.frame_bytes += static_cast<std::size_t>(size) * code.tile;
     }
     for (Value value = 0; value < count; ++value) {
         const std::optional<std::size_t> slot = slot_of[value];
@@ -247,6 +259,7 @@ Code CodeBuilder::finish(std::span<const ir::Store> stores, std::optional<int> t
                            ir::info(program_[first].opcode).cost == 1;
         code.first_fetching = std::max<std::size_t>(first_fetching(code), waits ? 1 : 0);
     }
+    code.short_row = short_row(code);
     if (std::ranges::find(program_, Opcode::lookup, &ir::Instruction::opcode) != program_.end()) {
         for (const ir::Program& program : stage_.tables) {
             CodeBuilder table(stage_, program);

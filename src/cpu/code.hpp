@@ -14,6 +14,10 @@ using Register = ir::Value;
 
 inline constexpr int table_entries = 256;
 
+/// What the registers of a tile may take of the first-level cache.
+inline constexpr int cache_budget = 32 * 1024;
+inline constexpr int least_tile = unrolled * vector_bytes;
+
 /// The channels of one load or output that a program uses.
 struct Operand {
     struct Channel {
@@ -50,6 +54,8 @@ struct Code {
 
     /// Samples in a register.
     int tile = 0;
+    /// Rows shorter than this are not worth a tile each, although a tile of several has to be copied.
+    int short_row = 0;
     /// Where each register lies in a frame of `frame_bytes`. The tables' registers come last, and are not there.
     std::vector<std::size_t> offsets;
     std::size_t frame_bytes = 0;
@@ -71,6 +77,8 @@ struct Code {
 
     /// The steps from this one on fetch the next tile's memory.
     std::size_t first_fetching = 0;
+    /// Whether interleaved outputs are fetched through `Interpreter::ahead`, and not as their channels are joined.
+    bool fetches_pixels = false;
 
     /// Whether an operand is transposed, so that tiles should be square.
     bool turned = false;

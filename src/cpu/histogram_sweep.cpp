@@ -5,6 +5,8 @@
 
 #include "cpu/builder.hpp"
 #include "cpu/interpreter.hpp"
+#include "cpu/items.hpp"
+#include "cpu/simd/spread.hpp"
 #include "cpu/sweeps.hpp"
 
 namespace pixfuse::cpu {
@@ -103,9 +105,6 @@ public:
         }
     }
 
-    /// Takes back samples that were counted as 0.
-    void exclude(std::uint32_t count) { counts_[0] -= count; }
-
     /// Brings all the counts into the first table.
     void gather() {
         const std::int64_t bins = bins_;
@@ -139,8 +138,9 @@ public:
     explicit HistogramSweep(const ir::Stage& stage) {
         CodeBuilder prologue(stage, stage.prologue);
         for (const ir::Sink& sink : stage.sinks) {
-            const auto selected = sink.mask == ir::no_value ? Summary() : prologue.summarize(Fold::count, sink.mask);
-            sinks_.push_back({prologue.keep(prologue.masked(sink.values[0], sink.mask)), selected,
+            const bool masked = sink.mask != ir::no_value;
+            sinks_.push_back({prologue.keep(sink.values[0]), masked ? prologue.keep(sink.mask) : ir::no_value,
+                              masked ? prologue.summarize(Fold::count, sink.mask) : Summary(),
                               size_of(prologue.dtype(sink.values[0])), sink.output, sink.channel});
         }
         code_ = prologue.finish();
@@ -149,8 +149,8 @@ public:
     [[nodiscard]] std::size_t scratch_bytes(const ir::Arguments& /*arguments*/) const override { return 0; }
 
     void run(ir::Backend& /*backend*/, const ir::Arguments& arguments) const override {
-        const Tiling tiling(code_, {.rows = arguments.height, .columns = arguments.width});
-        const std::int64_t pixels = arguments.height * arguments.width;
+        const Items items(arguments, code_, code_.tile);
+        const std::int64_t pixels = items.pixels();
         const std::int64_t parts =
             std::max<std::int64_t>(pixels / std::max<std::int64_t>(16384, 4 * arguments.bins), 1);
         const double image_time = code_.pixel_time * static_cast<double>(pixels) +
@@ -161,13 +161,13 @@ public:
                            pixels >= 80'000 * divide_up(workers_for(time), std::max<std::int64_t>(arguments.batch, 1));
         std::mutex output;
         parallel(arguments.batch * parts, time,
-                 [&](Worker& worker) { count(arguments, tiling, parts, pairs, output, worker); });
+                 [&](Worker& worker) { count(arguments, items, parts, pairs, output, worker); });
     }
 
 private:
     struct Sink {
-        /// 0 wherever it is not selected.
         Register value;
+        Register mask;
         Summary selected;
         int size;
         int output;
@@ -178,20 +178,21 @@ private:
         return grid_of(arguments.outputs[sink.output], {.image = image}, sink.channel);
     }
 
-    void count(const ir::Arguments& arguments, const Tiling& tiling, std::int64_t parts, bool pairs, std::mutex& output,
+    void count(const ir::Arguments& arguments, const Items& items, std::int64_t parts, bool pairs, std::mutex& output,
                Worker& worker) const {
         Interpreter pixels(code_, arguments, worker);
         auto* counters = worker.take<Counters>(sinks_.size());
         for (std::size_t i = 0; i < sinks_.size(); ++i) {
             new (counters + i) Counters(sinks_[i].size, arguments.bins, pairs, worker);
         }
+        std::byte* room = worker.take(code_.tile * sizeof(std::uint16_t));
         std::size_t pending = 0;
         for (std::int64_t task = worker.next(); task >= 0;) {
             const std::int64_t image = task / parts;
-            tiling.each(image, task % parts, parts, [&](const Tile& tile) {
+            items.each_tile(task, parts, [&](const Tile& tile) {
                 pixels.run(tile);
                 for (std::size_t i = 0; i < sinks_.size(); ++i) {
-                    add(sinks_[i], pixels, tile.size(), counters[i]);
+                    add(sinks_[i], pixels, tile.size(), room, counters[i]);
                 }
                 pending += tile.size();
             });
@@ -207,10 +208,15 @@ private:
         }
     }
 
-    static void add(const Sink& sink, const Interpreter& pixels, std::size_t count, Counters& counters) {
-        counters.add(pixels.at(sink.value), count);
-        if (sink.selected.value != ir::no_value) {
-            counters.exclude(count - pixels.total<long long>(sink.selected));
+    /// The samples that a mask selects are first moved together in `room`, so that the others cost no increment.
+    static void add(const Sink& sink, const Interpreter& pixels, std::size_t count, std::byte* room,
+                    Counters& counters) {
+        const std::size_t selected = sink.mask == ir::no_value ? count : pixels.total<long long>(sink.selected);
+        if (selected == count) {
+            counters.add(pixels.at(sink.value), count);
+        } else if (selected != 0) {
+            compress_samples(pixels.at(sink.value), sink.size, pixels.at<std::uint8_t>(sink.mask), count, room);
+            counters.add(room, selected);
         }
     }
 

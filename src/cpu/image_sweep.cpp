@@ -1,6 +1,7 @@
-// Stores, and totals of whole images.
+// Stores, and totals of whole images or of boxes.
 
 #include "cpu/image_totals.hpp"
+#include "cpu/items.hpp"
 #include "cpu/sweeps.hpp"
 
 namespace pixfuse::cpu {
@@ -65,26 +66,25 @@ public:
     void run(ir::Backend& /*backend*/, const ir::Arguments& arguments) const override {
         const bool overlap = outputs_overlap_loads(code_, arguments);
         const bool moving = !moves_.empty() && !overlap;
-        const Tiling tiling(moving ? max_tile : code_.tile, code_.turned,
-                            {.rows = arguments.height, .columns = arguments.width});
-        const double image_time = code_.pixel_time * static_cast<double>(arguments.height * arguments.width) + 50;
+        const Items items(arguments, code_, moving ? max_tile : code_.tile);
+        const double image_time = code_.pixel_time * static_cast<double>(items.pixels()) + 50;
         const double time = image_time * static_cast<double>(arguments.batch);
         const std::int64_t parts =
             std::clamp<std::int64_t>(static_cast<std::int64_t>(image_time / task_time), 1, part_limit(arguments));
         parallel(arguments.batch * parts, time, [&](Worker& worker) {
             if (moving) {
-                move(arguments, tiling, parts, worker);
+                move(arguments, items, parts, worker);
             } else {
-                interpret(arguments, tiling, parts, overlap, worker);
+                interpret(arguments, items, parts, overlap, worker);
             }
         });
         totals_.combine(arguments, parts);
     }
 
 private:
-    void move(const ir::Arguments& arguments, const Tiling& tiling, std::int64_t parts, Worker& worker) const {
+    void move(const ir::Arguments& arguments, const Items& items, std::int64_t parts, Worker& worker) const {
         for (std::int64_t task = worker.next(); task >= 0; task = worker.next()) {
-            tiling.each(task / parts, task % parts, parts, [&](const Tile& tile) {
+            items.each_tile(task, parts, [&](const Tile& tile) {
                 for (const Move& move : moves_) {
                     move.movers.copy(grid_of(arguments.outputs[move.output], tile, move.output_channel),
                                      grid_of(arguments.loads[move.load], tile, move.load_channel), tile.rows,
@@ -94,12 +94,12 @@ private:
         }
     }
 
-    void interpret(const ir::Arguments& arguments, const Tiling& tiling, std::int64_t parts, bool overlap,
+    void interpret(const ir::Arguments& arguments, const Items& items, std::int64_t parts, bool overlap,
                    Worker& worker) const {
         Interpreter pixels(code_, arguments, worker, overlap);
         ImageTotals::Part part(totals_, arguments, parts, worker);
         for (std::int64_t task = worker.next(); task >= 0; task = worker.next()) {
-            tiling.each(task / parts, task % parts, parts, [&](const Tile& tile) {
+            items.each_tile(task, parts, [&](const Tile& tile) {
                 pixels.run(tile);
                 // The sinks come first, because they may be reading what a store overwrites.
                 part.add(pixels, tile);
@@ -107,6 +107,7 @@ private:
             });
             part.end(task);
         }
+        part.flush();
     }
 
     ImageTotals totals_;

@@ -1,11 +1,55 @@
 #include "cpu/image_totals.hpp"
 
+#include <utility>
+
 namespace pixfuse::cpu {
 
+namespace {
+
+ir::Arguments with_images_as_rows(ir::Arguments arguments, Worker& worker) {
+    const std::span outputs(worker.take<ir::Plane>(arguments.outputs.size()), arguments.outputs.size());
+    std::ranges::transform(arguments.outputs, outputs.begin(), [](ir::Plane plane) {
+        plane.strides.row = plane.strides.batch;
+        return plane;
+    });
+    arguments.outputs = outputs;
+    return arguments;
+}
+
+}  // namespace
+
+ImageTotals::Finisher::Finisher(const ImageTotals& owner, const ir::Arguments& arguments, Worker& worker)
+    : owner_(owner),
+      arguments_(with_images_as_rows(arguments, worker)),
+      results_(owner.finisher_, arguments_, worker) {}
+
+void ImageTotals::Finisher::run(const Total* totals, std::int64_t first, std::int64_t count) {
+    const Tile images{.y = first, .rows = count, .columns = 1};
+    const std::size_t sinks = owner_.reducers_.size();
+    results_.begin(images);
+    for (const Code::Source& input : owner_.finisher_.inputs) {
+        const ir::Instruction& total = input.instruction;
+        const Reducer& reducer = *owner_.reducers_[total.index];
+        visit_size(size_of(total.dtype), [&]<class T>(T) {
+            for (std::int64_t i = 0; i < count; ++i) {
+                const std::uint64_t bits = reducer.read(totals[i * sinks + total.index],
+                                                        static_cast<ir::Field>(total.part), arguments_.place_width);
+                std::memcpy(results_.at<T>(input.value) + i, &bits, sizeof(T));
+            }
+        });
+    }
+    results_.compute(images.size());
+    results_.store(images);
+}
+
 ImageTotals::Part::Part(const ImageTotals& owner, const ir::Arguments& arguments, std::int64_t parts, Worker& worker)
-    : owner_(owner), arguments_(arguments), parts_(parts), totals_(worker.take<Total>(owner.reducers_.size())) {
+    : owner_(owner),
+      arguments_(arguments),
+      parts_(parts),
+      waiting_(worker.take<Total>((vector_bytes + 1) * owner.reducers_.size())),
+      totals_(waiting_) {
     if (parts == 1 && !owner.finisher_.stores.empty()) {
-        finisher_.emplace(owner.finisher_, arguments, worker);
+        finisher_.emplace(owner, arguments, worker);
     }
     reset();
 }
@@ -19,11 +63,25 @@ void ImageTotals::Part::reset() {
 void ImageTotals::Part::end(std::int64_t task) {
     const std::size_t sinks = owner_.reducers_.size();
     if (finisher_) {
-        owner_.finish(*finisher_, totals_, task, arguments_);
+        if (task != first_waiting_ + waiting_count_ || waiting_count_ == vector_bytes) {
+            flush();
+            if (totals_ != waiting_) {
+                std::copy_n(std::exchange(totals_, waiting_), sinks, waiting_);
+            }
+            first_waiting_ = task;
+        }
+        ++waiting_count_;
+        totals_ += sinks;
     } else if (parts_ > 1) {
         std::copy_n(totals_, sinks, reinterpret_cast<Total*>(arguments_.scratch) + task * sinks);
     }
     reset();
+}
+
+void ImageTotals::Part::flush() {
+    if (finisher_ && waiting_count_ != 0) {
+        finisher_->run(waiting_, first_waiting_, std::exchange(waiting_count_, 0));
+    }
 }
 
 ImageTotals::ImageTotals(const ir::Stage& stage, CodeBuilder& prologue)
@@ -38,7 +96,7 @@ void ImageTotals::combine(const ir::Arguments& arguments, std::int64_t parts) co
         return;
     }
     parallel(arguments.batch, 0, [&](Worker& worker) {
-        Interpreter finisher(finisher_, arguments, worker);
+        Finisher finisher(*this, arguments, worker);
         const std::size_t sinks = reducers_.size();
         for (std::int64_t image = worker.next(); image >= 0; image = worker.next()) {
             Total* totals = reinterpret_cast<Total*>(arguments.scratch) + image * parts * sinks;
@@ -47,25 +105,9 @@ void ImageTotals::combine(const ir::Arguments& arguments, std::int64_t parts) co
                     reducers_[i]->merge(totals[i], totals[part * sinks + i]);
                 }
             }
-            finish(finisher, totals, image, arguments);
+            finisher.run(totals, image, 1);
         }
     });
-}
-
-void ImageTotals::finish(Interpreter& finisher, const Total* totals, std::int64_t image,
-                         const ir::Arguments& arguments) const {
-    const Tile pixel{.image = image, .rows = 1, .columns = 1};
-    finisher.begin(pixel);
-    for (const auto& [value, total] : finisher_.inputs) {
-        const auto field = static_cast<ir::Field>(total.part);
-        std::uint64_t bits = reducers_[total.index]->read(totals[total.index], field, arguments.place_width);
-        if ((field == ir::Field::x || field == ir::Field::y) && static_cast<std::int64_t>(bits) >= 0) {
-            bits += field == ir::Field::x ? arguments.place_x : arguments.place_y;
-        }
-        std::memcpy(finisher.at(value), &bits, sizeof bits);
-    }
-    finisher.compute(1);
-    finisher.store(pixel);
 }
 
 }  // namespace pixfuse::cpu

@@ -9,6 +9,23 @@
 namespace pixfuse::cpu {
 
 class ImageTotals {
+    /// Runs the finisher on up to `vector_bytes` images at once, as the rows of one.
+    class Finisher {
+    public:
+        Finisher(const ImageTotals& owner, const ir::Arguments& arguments, Worker& worker);
+        Finisher(const Finisher&) = delete;
+        Finisher& operator=(const Finisher&) = delete;
+        ~Finisher() = default;
+
+        /// `totals` has all the sinks of one image after another.
+        void run(const Total* totals, std::int64_t first, std::int64_t count);
+
+    private:
+        const ImageTotals& owner_;
+        ir::Arguments arguments_;
+        Interpreter results_;
+    };
+
 public:
     /// One thread's totals, of one part at a time.
     class Part {
@@ -25,14 +42,21 @@ public:
         /// Hands in what has been added, as part `task % parts` of image `task / parts`, and starts afresh.
         void end(std::int64_t task);
 
+        /// Call it after the last `end`.
+        void flush();
+
     private:
         void reset();
 
         const ImageTotals& owner_;
         const ir::Arguments& arguments_;
         std::int64_t parts_;
+        /// The totals of neighbouring images that wait for the finisher, and after them `totals_`.
+        Total* waiting_;
+        std::int64_t first_waiting_ = 0;
+        std::int64_t waiting_count_ = 0;
         Total* totals_;
-        std::optional<Interpreter> finisher_;
+        std::optional<Finisher> finisher_;
     };
 
     /// Adds to `prologue` what the sinks need computed.
@@ -46,8 +70,6 @@ public:
     void combine(const ir::Arguments& arguments, std::int64_t parts) const;
 
 private:
-    void finish(Interpreter& finisher, const Total* totals, std::int64_t image, const ir::Arguments& arguments) const;
-
     Code finisher_;
     std::vector<std::unique_ptr<Reducer>> reducers_;
 };

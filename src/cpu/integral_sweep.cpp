@@ -33,8 +33,11 @@ public:
                               column_sum(total, total), scan_loop(dtype, total), scan_loop(total, total)});
             column_bytes_ += size_of(total);
         }
-        code_ = prologue.finish();
+        // The cache holds a tile of the row above, of the table and of its next tile.
+        const auto fitting = static_cast<int>(cache_budget / (3 * column_bytes_) / least_tile * least_tile);
+        code_ = prologue.finish({}, std::max(fitting, 2 * least_tile));
         epilogue_ = epilogue.finish(stores, code_.tile);
+        epilogue_.fetches_pixels = true;
     }
 
     [[nodiscard]] std::size_t scratch_bytes(const ir::Arguments& arguments) const override {
@@ -173,7 +176,8 @@ private:
         if (strip.y > 0) {
             each_sink(arguments, scratch_row, [&](const Sink& sink, std::byte* sums) {
                 Edges& edge = edges[&sink - sinks_.data()];
-                sink.scan_totals(sums + strip.x * sink.size, 1, strip.columns, edge.above, &edge.corner, edge.above);
+                sink.scan_totals(sums + strip.x * sink.size, 1, strip.columns, edge.above, &edge.corner, edge.above,
+                                 sums);
             });
         }
     }
@@ -194,7 +198,7 @@ private:
                 std::memset(left, 0, tile.rows * sink.size);
             }
             sink.scan(pixels.at(sink.value), tile.rows, tile.columns, edges[i].above + column * sink.size, left,
-                      cells.at(sink.cell));
+                      cells.at(sink.cell), cells.ahead(tile.size() * sink.size));
         }
         cells.compute(tile.size());
         cells.store(table);

@@ -102,6 +102,9 @@ void Interpreter::add_streams(const Operand& operand, const ir::Plane& plane, bo
     const Strides& by = plane.strides;
     if (by.pixel != operand.size || !operand.access.sampling.plain()) {
         all_in_place_ = false;
+        if (output && code_.fetches_pixels && operand.access.packed()) {
+            *streams_end_++ = {plane.data, by, nullptr, 0, 0};
+        }
         return;
     }
     for (const Operand::Channel& channel : operand.channels) {
@@ -109,6 +112,14 @@ void Interpreter::add_streams(const Operand& operand, const ir::Plane& plane, bo
         all_in_place_ &= in_place;
         *streams_end_++ = {plane.data + channel.index * by.channel, by, in_place ? &registers_[channel.value] : nullptr,
                            0, 0};
+    }
+}
+
+void Interpreter::fetch_rest() {
+    for (; fetching_ != streams_end_; ++fetching_) {
+        for (std::uintptr_t line = fetching_->next; line < fetching_->end; line += 64) {
+            __builtin_prefetch(std::bit_cast<const void*>(line));
+        }
     }
 }
 
@@ -139,13 +150,13 @@ void Interpreter::compute_uniforms(std::int64_t image) {
     image_ = image;
 }
 
-/// Moves all of an operand's channels at once, if its pixels are 2 to 4 samples apart and hold them all.
+/// Moves all of an operand's channels at once, if its pixels are a few samples apart and hold them all.
 bool Interpreter::weave(const Operand& operand, const ir::Plane& plane, const Tile& tile, bool storing) {
     const ir::Access& access = operand.access;
     const int lanes = std::abs(access.step);
     const bool turned = access.pattern == ir::Pattern::column;
-    if (lanes < 2 || lanes > 4 || access.channel_step == 0 || (!turned && access.pattern != ir::Pattern::row) ||
-        (storing && access.channels != lanes) || tile.size() < 16) {
+    if (lanes < 2 || lanes > 4 * std::ssize(operand.channels) || access.channel_step == 0 ||
+        (!turned && access.pattern != ir::Pattern::row) || (storing && access.channels != lanes) || tile.size() < 16) {
         return false;
     }
     const std::int64_t size = operand.size;
@@ -168,23 +179,21 @@ bool Interpreter::weave(const Operand& operand, const ir::Plane& plane, const Ti
                 length,
                 lanes,
                 (access.channels - 1) * lane_step + 1};
-    weave.ahead = oriented.ahead;
     if (weave.last_lanes == lanes && pitch == length * lanes * size) {
         weave.length *= std::exchange(weave.lines, 1);
     }
+    weave.ahead = code_.fetches_pixels && storing ? 0 : oriented.ahead;
 
-    const std::size_t plane_bytes = code_.tile * sizeof(double);
-    if (planes_ == nullptr) {
-        planes_ = worker_.take(4 * plane_bytes);
-    }
+    weave.planes = lane_planes_.data();
+    std::byte* planes = planes_.take(worker_, lanes * size * code_.tile);
     for (int lane = 0; lane < lanes; ++lane) {
-        weave.planes[lane] = planes_ + lane * size * code_.tile;
+        lane_planes_[lane] = planes + lane * size * code_.tile;
     }
     // The planes lie in the operand's own direction, which is the registers' only if that is forwards along a row.
     const bool forwards = !turned && along > 0;
     const auto rearrange = [&] {
         for (const Operand::Channel& channel : operand.channels) {
-            Grid staged{weave.planes[lane_of(channel.index)], length * size, size};
+            Grid staged{lane_planes_[lane_of(channel.index)], length * size, size};
             if (along < 0) {
                 staged = {staged.data + (length - 1) * size, staged.row, -size};
             }
@@ -198,7 +207,7 @@ bool Interpreter::weave(const Operand& operand, const ir::Plane& plane, const Ti
             registers_[channel.value] = home(channel.value);
         }
         if (forwards) {
-            weave.planes[lane_of(channel.index)] = registers_[channel.value];
+            lane_planes_[lane_of(channel.index)] = registers_[channel.value];
         }
     }
     if (storing && !forwards) {
@@ -214,12 +223,9 @@ bool Interpreter::weave(const Operand& operand, const ir::Plane& plane, const Ti
 void Interpreter::load(const Operand& operand, const Tile& tile) {
     const ir::Plane& plane = arguments_.loads[operand.index];
     if (!operand.access.sampling.plain()) {
-        Tile placed = tile;
-        placed.x += arguments_.place_x;
-        placed.y += arguments_.place_y;
         for (const Operand::Channel& channel : operand.channels) {
             registers_[channel.value] = home(channel.value);
-            load_paired(operand, plane, placed, channel.index, home(channel.value));
+            load_paired(operand, plane, tile, channel.index, home(channel.value));
         }
         return;
     }

@@ -64,6 +64,9 @@ public:
         return std::bit_cast<const std::byte*>(stream.next - bytes);
     }
 
+    /// Prefetches at once all that is left of the tile after this one.
+    void fetch_rest();
+
     /// Writes the results that are not yet in place.
     void store(const Tile& tile) {
         if (!in_place_) {
@@ -87,7 +90,7 @@ public:
     }
 
 private:
-    /// A channel whose samples are contiguous along a row.
+    /// A channel whose samples are contiguous along a row, or all the channels of interleaved pixels.
     struct Stream {
         std::byte* data;
         Strides strides;
@@ -112,8 +115,9 @@ private:
     bool overlap_;
     std::byte* frame_;
     std::byte** registers_;
-    /// Four planes of a tile, for pixels that are interleaved as well as reversed or transposed.
-    std::byte* planes_ = nullptr;
+    /// The planes of a tile, for lanes that are not wanted, and for pixels that are reversed or transposed as well.
+    Buffer planes_;
+    std::array<std::byte*, max_channels> lane_planes_{};
     std::int64_t image_ = -1;
     Interpreter* tables_;
     Stream* streams_;

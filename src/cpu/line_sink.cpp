@@ -29,7 +29,9 @@ LineSink::LineSink(const ir::Sink& sink, CodeBuilder& prologue)
         const DType total = is_float(dtype_) ? DType::f64 : DType::s64;
         total_size_ = visit(dtype_, []<class T>(T) { return sizeof(SumOf<T>); });
         merge_ = total_size_ == sizeof(ir::Int128) ? &add_wide_totals : column_sum(total, total);
-        add_shorts_ = column_sum(dtype_, DType::u16);
+        const DType shorts = dtype_ == DType::u16 ? DType::u32 : DType::u16;
+        add_shorts_ = column_sum(dtype_, shorts);
+        merge_shorts_ = column_fold(Fold::sum, shorts);
     } else {
         total_size_ = sample_size();
         merge_ = add_columns_;
@@ -49,7 +51,7 @@ void LineSink::reset(std::byte* totals, std::int64_t count) const {
 void LineSink::add(const std::byte* samples, std::int64_t rows, std::int64_t columns, Totals totals, std::int64_t line,
                    const std::byte* ahead) const {
     if (totals.shorts != nullptr) {
-        add_shorts_(samples, rows, columns, totals.shorts + line, ahead);
+        add_shorts_(samples, rows, columns, totals.shorts + line * short_size(), ahead);
     } else {
         add_columns_(samples, rows, columns, totals.data + line * total_size_, ahead);
     }
@@ -79,7 +81,7 @@ void LineSink::add_rows(Interpreter& pixels, const Tile& tile, Totals totals, st
 void LineSink::flush(Totals totals, std::int64_t count) const {
     if (totals.shorts != nullptr) {
         merge_shorts_(totals.shorts, 1, count, totals.data, totals.shorts);
-        std::fill_n(totals.shorts, count, 0);
+        std::memset(totals.shorts, 0, count * short_size());
     }
 }
 

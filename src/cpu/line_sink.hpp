@@ -9,14 +9,14 @@ namespace pixfuse::cpu {
 
 class LineSink {
 public:
-    /// The rows of bytes that 16-bit totals hold.
+    /// The rows that totals of twice their width hold.
     static constexpr std::int64_t short_rows = 256;
 
     /// One thread's totals of a block of lines.
     struct Totals {
         std::byte* data;
-        /// Bytes add up four times as fast in 16 bits, which `flush` moves to `data`. Null if they are not in use.
-        std::uint16_t* shorts;
+        /// u8 and u16 add up faster in totals of twice their width, which `flush` moves to `data`. Null if not in use.
+        std::byte* shorts;
     };
 
     /// Adds to `prologue` what the sink needs computed.
@@ -26,7 +26,8 @@ public:
     [[nodiscard]] std::int64_t total_size() const { return total_size_; }
     /// Whether the order of the samples plays no part.
     [[nodiscard]] bool exact() const { return fold_ != Fold::sum || !is_float(dtype_); }
-    [[nodiscard]] bool has_shorts() const { return add_shorts_ != nullptr; }
+    /// 0 if it has no `Totals::shorts`.
+    [[nodiscard]] std::int64_t short_size() const { return add_shorts_ == nullptr ? 0 : 2 * sample_size(); }
 
     void reset(std::byte* totals, std::int64_t count) const;
 
@@ -58,7 +59,7 @@ private:
     FoldLoop add_columns_ = nullptr;
     FoldLoop add_shorts_ = nullptr;
     FoldLoop merge_ = nullptr;
-    FoldLoop merge_shorts_ = column_sum(DType::u16, DType::s64);
+    FoldLoop merge_shorts_ = nullptr;
 };
 
 }  // namespace pixfuse::cpu

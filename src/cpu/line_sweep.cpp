@@ -90,7 +90,7 @@ private:
     void fold(const ir::Arguments& arguments, const Plan& plan, Worker& worker) const {
         Interpreter pixels(code_, arguments, worker);
         Interpreter finisher(finisher_, arguments, worker);
-        // Short rows are folded as columns. Where totals are side by side, those of bytes can be short ones.
+        // Short rows are folded as columns. Where totals are side by side, those of u8 and u16 can be short ones.
         const bool turns = of_rows_ && arguments.width * widest_ < 2 * vector_bytes;
         const bool shorts = of_rows_ ? turns : plan.block >= 8;
         std::byte* room = turns ? worker.take(code_.tile * widest_) : nullptr;
@@ -98,9 +98,9 @@ private:
         const std::span<LineSink::Totals> totals(worker.take<LineSink::Totals>(sinks_.size()), sinks_.size());
         each_sink(plan, [&](const LineSink& sink, std::int64_t at) {
             LineSink::Totals& own = totals[&sink - sinks_.data()] = {all_totals + at, nullptr};
-            if (shorts && sink.has_shorts()) {
-                own.shorts = worker.take<std::uint16_t>(plan.block);
-                std::fill_n(own.shorts, plan.block, 0);
+            if (shorts && sink.short_size() != 0) {
+                own.shorts = worker.take(plan.block * sink.short_size());
+                std::memset(own.shorts, 0, plan.block * sink.short_size());
             }
         });
         const bool dense = std::ranges::all_of(code_.loads, [&](const Operand& load) {

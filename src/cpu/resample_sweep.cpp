@@ -16,9 +16,11 @@ using std::int64_t;
 /// Of a patch's source, so that the staged rows stay in the second-level cache.
 constexpr int patch_row_bytes = 2048;
 constexpr int patch_rows = 4 * blend_lanes;
-/// Pairs stage nothing, so their patches are wide and low, and memory is read and written in long runs.
-constexpr int pair_row_bytes = 16384;
-constexpr int pair_rows = 32;
+/// Pairs and picks stage nothing, so their patches are wide and low, and memory is read and written in long runs.
+constexpr int low_row_bytes = 16384;
+constexpr int low_rows = 32;
+/// It leaves a picked row room for the taps at its ends.
+constexpr double most_row_pixels = resampling::longest_picked_row - 128;
 
 /// Nanoseconds for each staged byte, and for each sample of the output.
 constexpr double staging_time = 0.2;
@@ -68,6 +70,7 @@ public:
                 });
                 part.end(task);
             }
+            part.flush();
         });
         totals_.combine(arguments, parts);
     }
@@ -85,12 +88,11 @@ private:
             return divide_up(length, divide_up(length, size));
         };
         // A patch is no wider than a tile, and tall enough that few of its source rows are its neighbour's too.
-        const bool pairs = program_.has_pairs();
-        const int64_t columns =
-            share(arguments.width, (pairs ? pair_row_bytes : patch_row_bytes) / pixel_bytes / bounds.across, 8,
-                  code_.tile / 64 * 64);
+        const bool low = program_.prefers_picks(bounds.across) || program_.has_pairs();
+        const double row_pixels = std::min((low ? low_row_bytes : patch_row_bytes) / pixel_bytes, most_row_pixels);
+        const int64_t columns = share(arguments.width, row_pixels / bounds.across, 8, code_.tile / 64 * 64);
         const int64_t rows =
-            share(arguments.height, (patch_rows - support) / rows_each + 1, 8, pairs ? pair_rows : patch_rows / 2);
+            share(arguments.height, (patch_rows - support) / rows_each + 1, 8, low ? low_rows : patch_rows / 2);
         const auto pixels = static_cast<double>(arguments.height * arguments.width);
         return {rows, columns, divide_up(arguments.height, rows), divide_up(arguments.width, columns),
                 pixels *

@@ -4,14 +4,16 @@
 
 #include <vector>
 
+#include "cpu/simd/pick.hpp"
 #include "cpu/simd/resample.hpp"
+#include "cpu/threads.hpp"
 
 namespace pixfuse::cpu {
 
 class AxisTaps {
 public:
-    /// Of the outputs from `begin` up to `end`. It does nothing if they are the ones that it has.
-    void compute(ir::Rule rule, const PassLoops& loops, const ir::Axis& axis, const ir::AreaRounding& rounding,
+    /// Of the outputs from `begin` up to `end`. It does nothing, and gives false, if they are the ones that it has.
+    bool compute(ir::Rule rule, const PassLoops& loops, const ir::Axis& axis, const ir::AreaRounding& rounding,
                  std::int64_t begin, std::int64_t end);
 
     /// Their lines count from `lines.front()` across, and are places in `lines` down.
@@ -25,6 +27,20 @@ private:
     std::array<std::int64_t, 5> key_{};
     std::vector<double> exact_;
     std::vector<double> weights_;
+};
+
+/// Taps across, laid out for a `PickLoop`.
+class PickedTaps {
+public:
+    /// Leaves `loop` null if none of `loops` can take them.
+    void compute(const PickLoops& loops, const AxisTaps& across, Worker& worker);
+
+    PickLoop loop = nullptr;
+    PickTable table;
+
+private:
+    std::vector<int> starts_;
+    Buffer lanes_;
 };
 
 }  // namespace pixfuse::cpu

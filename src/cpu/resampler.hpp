@@ -1,13 +1,13 @@
 #pragma once
 
-// One patch of a resample. A thread takes the source rows that the patch needs, 64 at a time, transposes them,
-// blends their columns, transposes the results back, and then blends those rows into the prologue's registers.
-// OpenCV's bilinear of bytes needs neither staging nor transposes: its pass across reads the source in place.
+// One patch of a resample: a pass across the source rows that it needs, whose results are then blended down into the
+// prologue's registers. The pass across picks taps that lie close together out of vectors of the row, and gathers
+// OpenCV's pairs of bytes from any distance. Otherwise it transposes 64 rows, blends their columns and transposes back.
 
 #include <vector>
 
-#include "cpu/builder.hpp"
 #include "cpu/interpreter.hpp"
+#include "cpu/resample_program.hpp"
 #include "cpu/resample_taps.hpp"
 
 namespace pixfuse::cpu::resampling {
@@ -19,65 +19,8 @@ inline constexpr int word_bytes = 8;
 inline constexpr int gathering_bytes = 12;
 inline constexpr int crowding_pitch = 512;
 
-/// A worker's memory, of whatever size was last asked for.
-class Buffer {
-public:
-    std::byte* take(Worker& worker, int64_t bytes) {
-        if (bytes > bytes_) {
-            bytes_ = std::max(bytes, 2 * bytes_);
-            data_ = worker.take(bytes_);
-        }
-        return data_;
-    }
-
-private:
-    std::byte* data_ = nullptr;
-    int64_t bytes_ = 0;
-};
-
 /// A pitch that is not a multiple of 128 keeps the lines of a transpose from crowding into a few sets of the cache.
 inline int64_t pitch_for(int64_t bytes) { return round_up(bytes, 128) + 64; }
-
-/// What is fixed by the stage.
-struct Program {
-    explicit Program(const ir::Stage& stage)
-        : form(ir::ResampleForm::of(stage.core)),
-          loops(resample_loops(form.arithmetic, size_of(stage.source->outputs.front().dtype))),
-          ins(movers(loops.across.in_size)),
-          middles(movers(loops.down.in_size)),
-          outs(movers(loops.down.out_size)) {
-        const ir::Stage& source = *stage.source;
-        CodeBuilder builder(source, source.prologue);
-        for (const ir::Store& store : source.stores) {
-            planes.push_back(builder.keep(store.value));
-        }
-        source_code = builder.finish();
-        const auto is_load = [](const ir::Instruction& instruction) { return instruction.opcode == ir::Opcode::load; };
-        const bool only_loads = source.loads.size() == 1 && std::ranges::all_of(source.prologue, is_load);
-        const ir::Access access = only_loads ? source.loads.front() : ir::Access();
-        if (access.pattern == ir::Pattern::row && access.channel_step == 1 && access.step > 0 && access.step <= 4) {
-            pixel_samples = access.step;
-            for (const ir::Store& store : source.stores) {
-                channels.push_back(source.prologue[store.value].part);
-            }
-        }
-    }
-
-    /// Whether the pass across suits `blend_pairs`, on any instruction set.
-    [[nodiscard]] bool has_pairs() const {
-        return form.arithmetic == ir::Arithmetic::opencv_bytes && !channels.empty() && channels.size() <= 4 &&
-               std::ranges::max(channels) < pixel_samples;
-    }
-
-    ir::ResampleForm form;
-    ResampleLoops loops;
-    Movers ins, middles, outs;
-    Code source_code;
-    std::vector<Register> planes;
-    /// If the planes are just channels of interleaved pixels, those are staged as they are: which channels they are.
-    std::vector<int> channels;
-    int pixel_samples = 1;
-};
 
 /// One thread's work on patches.
 class Resampler {
@@ -104,8 +47,11 @@ public:
             return;
         }
         rounding_ = axes.rounding;
-        across_.compute(program_.form.rule, program_.loops.across, axes.across, rounding_, content_.x - left,
-                        content_.x - left + content_.columns);
+        if (across_.compute(program_.form.rule, program_.loops.across, axes.across, rounding_, content_.x - left,
+                            content_.x - left + content_.columns)) {
+            const bool picks = source_columns() <= longest_picked_row && program_.prefers_picks(axes.across.scale());
+            picked_.compute(picks ? program_.picks : PickLoops(), across_, worker_);
+        }
         down_.compute(program_.form.rule, program_.loops.down, axes.down, rounding_, content_.y - top,
                       content_.y - top + content_.rows);
         middle_pitch_ = pitch_for(round_up(content_.columns, blend_lanes) * program_.loops.down.in_size);
@@ -114,6 +60,10 @@ public:
         clear_spare_lanes();
         choose_frame(region.frame);
         down_first_ = axes.down_first;
+        if (picked_.loop != nullptr && !down_first_) {
+            pick_rows(region);
+            return;
+        }
         if (program_.has_pairs() && program_.loops.blend_pairs != nullptr && !down_first_ &&
             samples_in(source_columns()) >= word_bytes) {
             blend_pairs(region);
@@ -153,14 +103,19 @@ public:
         }
         std::byte* lines = middle_ + plane * middle_plane_;
         Grid results{lines + (top - content_.y) * middle_pitch_, middle_pitch_, size};
+        const Grid target{samples + ((top - tile.y) * tile.columns + content_.x - tile.x) * size, tile.columns * size,
+                          size};
         if (!down_first_) {
-            results.row = round_up(content_.columns, blend_lanes) * size;
-            results.data = blended_buffer_.take(worker_, rows * results.row);
+            // Lines shorter than a block need room for one.
+            const std::int64_t block = std::int64_t{blend_lanes} * size;
+            results = content_.columns >= blend_lanes ? target
+                                                      : Grid{blended_buffer_.take(worker_, rows * block), block, size};
             program_.loops.down.blend({std::span(down_.runs).subspan(top - content_.y, rows), down_.weights(), lines,
                                        middle_pitch_, results.data, results.row, content_.columns, rounding_});
         }
-        std::byte* corner = samples + ((top - tile.y) * tile.columns + content_.x - tile.x) * size;
-        program_.outs.copy({corner, tile.columns * size, size}, results, rows, content_.columns);
+        if (results.data != target.data) {
+            program_.outs.copy(target, results, rows, content_.columns);
+        }
     }
 
 private:
@@ -169,11 +124,11 @@ private:
         return arguments;
     }
 
-    /// The pass down blends whole vectors, and whatever was left past the last column could overflow its sums.
+    /// The pass down blends a block at least, and whatever was left past the last column could overflow its sums.
     void clear_spare_lanes() {
         const int size = program_.loops.down.in_size;
-        const int64_t spare = round_up(content_.columns, blend_lanes) - content_.columns;
-        for (int64_t line = 0; spare != 0 && line < std::ssize(down_.lines) * std::ssize(program_.planes); ++line) {
+        const int64_t spare = blend_lanes - content_.columns;
+        for (int64_t line = 0; spare > 0 && line < std::ssize(down_.lines) * std::ssize(program_.planes); ++line) {
             std::memset(middle_ + line * middle_pitch_ + content_.columns * size, 0, spare * size);
         }
     }
@@ -190,6 +145,22 @@ private:
 
     [[nodiscard]] Grid source_row(const ir::Region& region, int line) const {
         return grid_of(loads_.front(), {image_, region.y + line, region.x + across_.lines.front()}, 0);
+    }
+
+    void pick_rows(const ir::Region& region) {
+        const std::vector<int>& lines = down_.lines;
+        Tile row{image_, 0, region.x + across_.lines.front(), 1, source_columns()};
+        for (std::size_t i = 0; i < lines.size(); ++i) {
+            row.y = region.y + lines[i];
+            row.next_y = i + 1 < lines.size() ? lines[i + 1] - lines[i] : 1;
+            pixels_.run(row);
+            std::byte* out = middle_ + i * middle_pitch_;
+            for (const Register plane : program_.planes) {
+                picked_.loop(picked_.table, pixels_.at(plane), out,
+                             pixels_.ahead(row.size() * program_.loops.across.in_size));
+                out += middle_plane_;
+            }
+        }
     }
 
     void blend_pairs(const ir::Region& region) {
@@ -352,6 +323,7 @@ private:
     ir::AreaRounding rounding_;
     bool down_first_ = false;
     AxisTaps across_, down_;
+    PickedTaps picked_;
     /// The runs across, counted in the staged pixels, if those are gathered.
     std::vector<Run> gathered_;
     std::vector<int> pair_offsets_;

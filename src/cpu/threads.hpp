@@ -2,6 +2,7 @@
 
 // All parallel work, and the memory that each thread works in.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -46,6 +47,22 @@ private:
     Workspace& workspace_;
     std::size_t block_ = 0;
     std::size_t used_ = 0;
+};
+
+/// A worker's memory, of whatever size was last asked for.
+class Buffer {
+public:
+    std::byte* take(Worker& worker, std::int64_t bytes) {
+        if (bytes > bytes_) {
+            bytes_ = std::max(bytes, 2 * bytes_);
+            data_ = worker.take(bytes_);
+        }
+        return data_;
+    }
+
+private:
+    std::byte* data_ = nullptr;
+    std::int64_t bytes_ = 0;
 };
 
 /// The least time, in nanoseconds, that is worth a task of its own.

@@ -32,11 +32,8 @@ inline std::int64_t part_start(std::int64_t count, std::int64_t parts, std::int6
 /// The tiles of an area, in row order.
 class Tiling {
 public:
-    /// Rows shorter than this are not worth a tile each.
-    static constexpr std::int64_t short_row = 256;
-
-    /// `dense` says that tiles of several rows can still be read in place.
-    Tiling(int samples, bool turned, const Tile& area, bool dense = false) : area_(area) {
+    /// Rows shorter than `short_row` share a tile.
+    Tiling(int samples, bool turned, const Tile& area, std::int64_t short_row = least_tile) : area_(area) {
         if (area.rows * area.columns <= samples && (area.rows <= 1 || area.columns < short_row || turned)) {
             rows_ = area.rows;
             columns_ = area.columns;
@@ -47,13 +44,17 @@ public:
             turned ? std::min<std::int64_t>(area.rows, samples < 4096 ? 16 : (samples < max_tile ? 64 : 128)) : 1;
         const std::int64_t widest = samples / height / 16 * 16;
         across_ = divide_up(area.columns, widest);
-        columns_ = across_ == 1 ? area.columns : std::min(widest, round_up(divide_up(area.columns, across_), 64));
+        columns_ = across_ == 1
+                       ? area.columns
+                       : std::min(widest, round_up(divide_up(area.columns, across_), turned ? 64 : least_tile));
         across_ = divide_up(area.columns, columns_);
-        rows_ = across_ == 1 && (turned || dense || columns_ < short_row) ? samples / columns_ : height;
+        rows_ = across_ == 1 && (turned || columns_ < short_row) ? samples / columns_ : height;
         count_ = across_ * divide_up(area.rows, rows_);
     }
 
-    Tiling(const Code& code, const Tile& area, bool dense = false) : Tiling(code.tile, code.turned, area, dense) {}
+    /// `dense` says that tiles of several rows can still be read in place.
+    Tiling(const Code& code, const Tile& area, bool dense = false)
+        : Tiling(code.tile, code.turned, area, dense ? max_tile : code.short_row) {}
 
     [[nodiscard]] std::int64_t count() const { return count_; }
     [[nodiscard]] std::int64_t rows() const { return rows_; }

@@ -29,7 +29,7 @@ const std::byte* take_taps(const ir::Taps& taps, int side, DType sample, Worker&
 }  // namespace
 
 RowRing::RowRing(WindowSize window, int sample_bytes, std::int64_t widest, Worker& worker)
-    : rows_(window.height + 1),
+    : rows_(window.height + weighed_rows - 1),
       room_(widest + window.width + window_slack),
       // An odd number of cache lines, so that the rows of a window do not crowd into a few sets.
       pitch_(round_up(room_ * sample_bytes, vector_bytes) | vector_bytes),
@@ -37,31 +37,34 @@ RowRing::RowRing(WindowSize window, int sample_bytes, std::int64_t widest, Worke
 
 WeightedFilter::WeightedFilter(const ir::WindowKind& kind, const ir::WindowSpec& spec, const RowRing& rows,
                                Worker& worker)
-    : weigh_(weigh_loop(kind.sample)),
+    : loops_(weigh_loops(kind.sample)),
       size_(spec.size),
       rows_(rows),
       down_(take_taps(spec.down, size_.height, kind.sample, worker)),
       across_(take_taps(spec.across, size_.width, kind.sample, worker)),
-      columns_(take_line(rows, worker)),
-      lines_(worker.take<const std::byte*>(size_.height)),
-      shifted_(worker.take<const std::byte*>(size_.width)) {
-    for (std::int64_t t = 0; t < size_.width; ++t) {
-        shifted_[t] = columns_ + t * size_of(kind.sample);
+      lines_(worker.take<const std::byte*>(size_.height + lookahead)),
+      shifted_(worker.take<const std::byte*>(std::size_t{weighed_rows} * size_.width)) {
+    const std::byte** next = shifted_;
+    for (std::byte*& line : columns_) {
+        line = take_line(rows, worker);
+        for (std::int64_t t = 0; t < size_.width; ++t) {
+            *next++ = line + t * size_of(kind.sample);
+        }
     }
 }
 
 void WeightedFilter::give(const WindowRow& row) {
-    const int last = size_.height - 1;
-    if (row.newest == last) {
-        for (int t = 0; t < last; ++t) {
-            lines_[t] = rows_[t];
+    const std::int64_t top = row.newest - (size_.height - 1);
+    if (top % weighed_rows == 0) {
+        // Past the end of a band, the ring's stale rows give lines that are never used.
+        for (int t = 0; t < size_.height + lookahead; ++t) {
+            lines_[t] = rows_[top + t];
         }
-    } else {
-        std::copy_n(lines_ + 1, last, lines_);
+        loops_.several(lines_, down_, size_.height, round_up(row.columns + size_.width - 1, window_slack),
+                       columns_.data(), columns_[0]);
     }
-    lines_[last] = rows_[row.newest];
-    weigh_(lines_, down_, size_.height, round_up(row.columns + size_.width - 1, window_slack), columns_);
-    weigh_(shifted_, across_, size_.width, row.columns, row.results.mean);
+    auto* out = static_cast<std::byte*>(row.results.mean);
+    loops_.one(shifted_ + top % weighed_rows * size_.width, across_, size_.width, row.columns, &out, row.results.ahead);
 }
 
 ExactFilter::ExactFilter(const ir::WindowKind& kind, const ir::WindowSpec& spec, const RowRing& rows, Worker& worker)

@@ -1,7 +1,7 @@
 #pragma once
 
 // The methods of the window core, for one plane of a strip of columns. A filter is told of each source row as it
-// arrives; once a window's height of them has, it gives a row of results for each.
+// arrives; once a window's height of them has, it gives a row of results for each, `lookahead` rows late.
 
 #include "cpu/samples.hpp"
 #include "cpu/simd/windows.hpp"
@@ -10,7 +10,7 @@
 
 namespace pixfuse::cpu {
 
-/// The latest rows of a plane, with their margins: one more than a window holds.
+/// The latest rows of a plane, with their margins: those of `weighed_rows` windows, one below another.
 class RowRing {
 public:
     RowRing(WindowSize window, int sample_bytes, std::int64_t widest, Worker& worker);
@@ -37,6 +37,7 @@ struct WindowRow {
 class WeightedFilter {
 public:
     static constexpr int least_strip = 512;
+    static constexpr int lookahead = weighed_rows - 1;
 
     WeightedFilter(const ir::WindowKind& kind, const ir::WindowSpec& spec, const RowRing& rows, Worker& worker);
 
@@ -44,19 +45,21 @@ public:
     void give(const WindowRow& row);
 
 private:
-    WeighLoop weigh_;
+    WeighLoops loops_;
     WindowSize size_;
     const RowRing& rows_;
     const std::byte* down_;
     const std::byte* across_;
-    std::byte* columns_;
+    std::array<std::byte*, weighed_rows> columns_{};
     const std::byte** lines_;
+    /// For each of `columns_`, where each tap across starts.
     const std::byte** shifted_;
 };
 
 class ExactFilter {
 public:
     static constexpr int least_strip = 2048;
+    static constexpr int lookahead = 0;
 
     ExactFilter(const ir::WindowKind& kind, const ir::WindowSpec& spec, const RowRing& rows, Worker& worker);
 
@@ -76,6 +79,7 @@ private:
 class PivotedFilter {
 public:
     static constexpr int least_strip = 512;
+    static constexpr int lookahead = 0;
 
     PivotedFilter(const ir::WindowKind& kind, const ir::WindowSpec& spec, const RowRing& rows, Worker& worker);
 

@@ -51,6 +51,7 @@ class WindowSweep final : public ir::Kernel {
 public:
     WindowSweep(const ir::Stage& stage, CodeBuilder& epilogue)
         : kind_(stage), totals_(stage, epilogue), code_(epilogue.finish(stage.stores, widest)) {
+        code_.fetches_pixels = true;
         CodeBuilder source(*stage.source, stage.source->prologue);
         for (const ir::Store& store : stage.source->stores) {
             planes_.push_back(source.keep(store.value));
@@ -96,17 +97,20 @@ private:
         const std::int64_t lead = spec.size.height - 1;
         for (std::int64_t task = worker.next(); task >= 0; task = worker.next()) {
             const Tile area = cuts.area(arguments, task);
-            for (std::int64_t row = 0; area.size() != 0 && row < area.rows + lead; ++row) {
-                read_row(arguments, area, row, source, planes);
-                if (row >= lead) {
-                    const Tile tile{area.image, area.y + row - lead, area.x, 1, area.columns, 1, 0};
-                    filter_row(tile, row, pixels, planes);
+            for (std::int64_t row = 0; area.size() != 0 && row < area.rows + lead + Filter::lookahead; ++row) {
+                if (row < area.rows + lead) {
+                    read_row(arguments, area, row, source, planes);
+                }
+                if (const std::int64_t newest = row - Filter::lookahead; newest >= lead) {
+                    const Tile tile{area.image, area.y + newest - lead, area.x, 1, area.columns, 1, 0};
+                    filter_row(tile, newest, pixels, planes);
                     part.add(pixels, tile);
                     pixels.store(tile);
                 }
             }
             part.end(task);
         }
+        part.flush();
     }
 
     void read_row(const ir::Arguments& arguments, const Tile& area, std::int64_t row, Interpreter& source,
@@ -119,6 +123,7 @@ private:
         const std::int64_t end = std::min(left + samples, width);
         source.run(
             {area.image, reflect(area.y + row - margin.height, arguments.source->height), first, 1, end - first, 1, 0});
+        source.fetch_rest();
         visit_size(size_of(kind_.sample), [&]<class T>(T) {
             for (std::size_t i = 0; i < planes.size(); ++i) {
                 T* line = reinterpret_cast<T*>(planes[i].rows[row]);
@@ -143,6 +148,7 @@ private:
         }
         for (Plane& plane : planes) {
             if (plane.results.mean != nullptr || plane.results.deviation != nullptr) {
+                plane.results.ahead = pixels.ahead(tile.size() * size_of(kind_.result));
                 plane.filter.give({newest, tile.size(), plane.results});
             }
         }

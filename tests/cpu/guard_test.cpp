@@ -79,6 +79,10 @@ const std::vector<std::function<Expr(const Expr&)>>& operations() {
         [](const Expr& x) { return integral(x); },
         [](const Expr& x) { return resize(x, {2, 19}); },
         [](const Expr& x) { return resize(x, {2, 2}, {.like = Like::opencv}); },
+        [](const Expr& x) { return resize(x, {2, x.shape().width / 3 + 1}, {Filter::nearest}); },
+        [](const Expr& x) { return resize(x, {1, x.shape().width / 2 + 1}, {.like = Like::opencv}); },
+        [](const Expr& x) { return histogram(x, 64, {0, 64}, {.mask = channel(x, 0) > 30}); },
+        [](const Expr& x) { return box_blur(x, 3); },
     };
     return list;
 }
@@ -104,11 +108,33 @@ TEST(CpuGuardPages, NothingOutsideARowIsTouched) {
     on_each_target([] {
         int turn = 0;
         for (const DType dtype : {DType::u8, DType::s16, DType::f32, DType::f64}) {
-            for (const auto& [channels, step] : {std::pair{1, 1}, {1, 2}, {2, 2}, {3, 3}, {3, 4}, {4, 4}, {5, 5}}) {
+            for (const auto& [channels, step] :
+                 {std::pair{1, 1}, {1, 2}, {2, 2}, {3, 3}, {3, 4}, {4, 4}, {5, 5}, {6, 9}}) {
                 for (const auto& [height, width] : {std::pair{1, 1}, {1, 63}, {1, 65}, {17, 17}, {2, 257}, {65, 67}}) {
                     const Side side = ++turn % 5 == 0 ? Side::start : Side::end;
                     expect_rows_kept_to({height, width, channels}, dtype, step, side);
                 }
+            }
+        }
+    });
+}
+
+TEST(CpuGuardPages, NothingOutsideACameraRowIsRead) {
+    on_each_target([] {
+        const Stream stream = Stream::cpu();
+        const auto decoders = std::to_array<std::function<Expr(const Expr&)>>({
+            [](const Expr& x) { return yuv({&x, 1}, YuvFormat::nv12, YuvMatrix::bt601, YuvRange::full); },
+            [](const Expr& x) { return yuv({&x, 1}, YuvFormat::yuyv, YuvMatrix::bt601, YuvRange::full); },
+            [](const Expr& x) { return unpack(x, PackedFormat::mono12p, x.shape().width / 3 * 2); },
+        });
+        for (const int width : {12, 48, 60, 72, 132, 264}) {
+            std::vector<std::uint8_t> bytes(std::size_t{3} * width);
+            std::ranges::generate(bytes, std::minstd_rand(width));
+            const AnyView dense = AnyView::interleaved(bytes.data(), DType::u8, {3, width});
+            const GuardedImage frame(dense.shape, DType::u8, 1, Side::end);
+            eval_into(stream, frame.view, dense);
+            for (const auto& decode : decoders) {
+                EXPECT_TRUE(same_bits(eval(stream, decode(frame.view)).view(), eval(stream, decode(dense)).view()));
             }
         }
     });

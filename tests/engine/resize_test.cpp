@@ -84,6 +84,18 @@ TEST_P(Resize, ANanSpoilsOnlyTheOutputsThatReadIt) {
     EXPECT_TRUE(give({resize(x, {1, 8}, {Filter::lanczos})}, {1, 1, 1, 1, 1, 1, 1, nan}));
 }
 
+TEST_P(Resize, ANanSpoilsOnlyItsOwnOutputsInALongRow) {
+    // Outputs have two or three taps, so some lie beside the NaN and do not read it.
+    for (int place = 100; place < 108; ++place) {
+        std::vector<float> samples(210, 1);
+        samples[place] = std::numeric_limits<float>::quiet_NaN();
+        const Image x = Image::copy_of(stream, View(samples.data(), 1, 210).any());
+        const Expr resized = resize(x, {1, 150}, {Filter::area, Like::opencv});
+        const int readers = ((place + 1) * 5 + 6) / 7 - place * 5 / 7;
+        EXPECT_TRUE(give({count_nonzero(~isfinite(resized))}, {static_cast<double>(readers)})) << place;
+    }
+}
+
 TEST_P(ResizeByFilter, BytesOfRandomSizesFollowTheLibrary) {
     const ResizeOptions options = all_resize_options()[part()];
     for (int i = 0; i < (on_gpu() ? 60 : 12); ++i) {

@@ -30,25 +30,56 @@ struct Extreme {
     }
 };
 
-template <class Op, class T, class Total = typename Op::Total>
-HWY_NOINLINE void add_row(const T* samples, std::size_t count, Total* totals, const void* ahead) {
+/// The totals of `Vectors` vectors of columns from `x` on, with all the rows added.
+template <class Op, int Vectors, class T, class Total>
+HWY_INLINE auto add_down(const T* samples, std::size_t rows, std::size_t columns, std::size_t x, const Total* totals,
+                         const void* ahead) {
     const Tag<Total> d;
-    const std::size_t lanes = hn::Lanes(d);
-    if (count < lanes) {
-        for (std::size_t i = 0; i < count; ++i) {
-            totals[i] = Op::add(totals[i], static_cast<Total>(samples[i]));
+    constexpr std::size_t lanes = hn::MaxLanes(d);
+    struct {
+        hn::Vec<Tag<Total>> part[Vectors];
+    } sums;
+    for (int k = 0; k < Vectors; ++k) {
+        sums.part[k] = hn::LoadU(d, totals + x + k * lanes);
+    }
+    for (std::size_t y = 0, i = x; y < rows; ++y, i += columns) {
+        for (int k = 0; k < Vectors; ++k) {
+            if (k * lanes * sizeof(T) % 64 == 0) {
+                prefetch(ahead, (i + k * lanes) * sizeof(T));
+            }
+            sums.part[k] = Op::add_vectors(sums.part[k], load_as(d, samples + i + k * lanes));
+        }
+    }
+    return sums;
+}
+
+/// `rows` may be a constant.
+template <class Op, class T, class Rows, class Total>
+HWY_NOINLINE void add_rows(const T* samples, Rows rows, std::size_t columns, Total* totals, const void* ahead) {
+    const Tag<Total> d;
+    constexpr std::size_t lanes = hn::MaxLanes(d);
+    if (columns < lanes) {
+        for (std::size_t y = 0; y < rows; ++y, samples += columns) {
+            for (std::size_t x = 0; x < columns && x + 1 < lanes; ++x) {
+                totals[x] = Op::add(totals[x], static_cast<Total>(samples[x]));
+            }
         }
         return;
     }
     // The last vector is taken before the others change what it shares with them.
-    const std::size_t last = count - lanes;
-    const auto tail = Op::add_vectors(hn::LoadU(d, totals + last), load_as(d, samples + last));
-    HWY_UNROLL(2)
-    for (std::size_t i = 0; i < last; i += lanes) {
-        prefetch(ahead, i * sizeof(T));
-        hn::StoreU(Op::add_vectors(hn::LoadU(d, totals + i), load_as(d, samples + i)), d, totals + i);
+    const std::size_t last = columns - lanes;
+    const auto tail = add_down<Op, 1>(samples, rows, columns, last, totals, ahead);
+    std::size_t x = 0;
+    for (; PIXFUSE_SIMD && x + 3 * lanes < last; x += 4 * lanes) {
+        const auto sums = add_down<Op, 4>(samples, rows, columns, x, totals, ahead);
+        for (int k = 0; k < 4; ++k) {
+            hn::StoreU(sums.part[k], d, totals + x + k * lanes);
+        }
     }
-    hn::StoreU(tail, d, totals + last);
+    for (; x < last; x += lanes) {
+        hn::StoreU(add_down<Op, 1>(samples, rows, columns, x, totals, ahead).part[0], d, totals + x);
+    }
+    hn::StoreU(tail.part[0], d, totals + last);
 }
 
 template <class Op, class T>
@@ -56,23 +87,24 @@ void fold_columns(const void* tile, std::size_t rows, std::size_t columns, void*
     using Total = typename Op::Total;
     const auto* samples = static_cast<const T*>(tile);
     auto* totals = static_cast<Total*>(column_totals);
-    constexpr std::size_t room = 2 * vector_bytes;
-    if (columns > room / 4 || rows * columns < 4 * room) {
-        for (std::size_t y = 0; y < rows; ++y) {
-            add_row<Op>(samples + y * columns, columns, totals, static_cast<const T*>(ahead) + y * columns);
-        }
+    constexpr std::size_t room = 4 * vector_bytes;
+    if (rows == 1) {
+        add_rows<Op>(samples, std::integral_constant<std::size_t, 1>(), columns, totals, ahead);
+        return;
+    }
+    if (columns * sizeof(Total) > vector_bytes || rows * columns < 2 * room) {
+        add_rows<Op>(samples, rows, columns, totals, ahead);
         return;
     }
     // Several short rows side by side fill the vectors.
-    HWY_ALIGN Total side_by_side[room];
-    std::fill_n(side_by_side, room, Op::neutral);
-    const std::size_t width = room / columns * columns;
-    for (std::size_t i = 0; i < rows * columns; i += width) {
-        add_row<Op>(samples + i, std::min(width, rows * columns - i), side_by_side, static_cast<const T*>(ahead) + i);
-    }
-    for (std::size_t i = 0; i < width; i += columns) {
-        add_row<Op>(side_by_side + i, columns, totals, totals);
-    }
+    HWY_ALIGN Total side_by_side[room / sizeof(Total)];
+    std::ranges::fill(side_by_side, Op::neutral);
+    const std::size_t abreast = std::size(side_by_side) / columns;
+    const std::size_t whole = rows / abreast;
+    add_rows<Op>(samples, whole, abreast * columns, side_by_side, ahead);
+    add_rows<Op>(samples + whole * abreast * columns, std::integral_constant<std::size_t, 1>(),
+                 rows % abreast * columns, side_by_side, totals);
+    add_rows<Op>(side_by_side, abreast, columns, totals, totals);
 }
 
 void sum_long_columns(const void* tile, std::size_t rows, std::size_t columns, void* totals, const void* /*ahead*/) {
@@ -81,23 +113,6 @@ void sum_long_columns(const void* tile, std::size_t rows, std::size_t columns, v
             static_cast<ir::Int128*>(totals)[x] += static_cast<const std::int64_t*>(tile)[y * columns + x];
         }
     }
-}
-
-/// Moves the lanes up, and shifts zeros in.
-template <std::size_t Distance, class D>
-HWY_INLINE hn::Vec<D> slide_up(D d, hn::Vec<D> v) {
-#if HWY_TARGET == HWY_AVX3
-    // One instruction, which Highway 1.0 lacks.
-    const Tag<std::uint32_t> du;
-    constexpr int words = Distance * sizeof(hn::TFromD<D>) / 4;
-    return hn::BitCast(
-        d, hn::Vec<decltype(du)>{_mm512_alignr_epi32(hn::BitCast(du, v).raw, hn::Zero(du).raw, 16 - words)});
-#else
-    const hn::RebindToSigned<D> di;
-    const auto from = hn::Iota(di, -static_cast<int>(Distance));
-    const auto moved = hn::TableLookupLanes(v, hn::IndicesFromVec(d, hn::Max(from, hn::Zero(di))));
-    return hn::IfThenZeroElse(hn::RebindMask(d, hn::Lt(from, hn::Zero(di))), moved);
-#endif
 }
 
 /// Each lane plus all those before it.
@@ -111,8 +126,8 @@ HWY_INLINE hn::Vec<D> running_sums(D d, hn::Vec<D> v) {
 }
 
 template <class T, class Total>
-HWY_FLATTEN void scan(const void* tile, std::size_t rows, std::size_t columns, void* row_above, void* left,
-                      void* table) {
+HWY_FLATTEN void scan(const void* tile, std::size_t rows, std::size_t columns, void* row_above, void* left, void* table,
+                      const void* ahead) {
     const Tag<Total> d;
     const std::size_t lanes = hn::Lanes(d);
     const auto last_lane = hn::IndicesFromVec(d, splat(hn::RebindToSigned<Tag<Total>>(), lanes - 1));
@@ -125,8 +140,7 @@ HWY_FLATTEN void scan(const void* tile, std::size_t rows, std::size_t columns, v
         if (columns >= lanes) {
             auto before = hn::Set(d, sum);
             const auto write = [&](std::size_t at, hn::Vec<Tag<Total>> sums) PIXFUSE_LAMBDA {
-                // The table is written faster than memory answers, so this has to be well ahead.
-                prefetch(out + at, 6144);
+                prefetch(ahead, (y * columns + at) * sizeof(Total));
                 const auto cells = hn::Add(hn::Add(sums, before), hn::LoadU(d, above + at));
                 hn::StoreU(cells, d, above + at);
                 hn::StoreU(cells, d, out + at);

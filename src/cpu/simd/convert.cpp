@@ -26,6 +26,15 @@ struct Convert {
     }
 };
 
+#if PIXFUSE_SIMD
+struct DoubleToFloat {
+    template <class V>
+    static HWY_INLINE auto apply(V v) {
+        return hn::DemoteTo(hn::Rebind<float, hn::DFromV<V>>(), v);
+    }
+};
+#endif
+
 struct RoundToFloat {
     template <class T>
     static HWY_INLINE float apply(T value) {
@@ -150,6 +159,11 @@ constexpr Loop from_half = &MapSamples<FromHalf, float, std::uint16_t>::loop;
 
 template <class From, class To>
 Loop convert() {
+#if PIXFUSE_SIMD
+    if constexpr (std::is_same_v<From, double> && std::is_same_v<To, float>) {
+        return &Map<DoubleToFloat, float, double>::loop;
+    }
+#endif
     if constexpr (std::is_same_v<To, float> && (sizeof(From) == 8 || std::is_same_v<From, std::uint32_t>)) {
         return &MapSamples<RoundToFloat, float, From>::loop;
     } else if constexpr (is_real<To>) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "cpu/simd/link.hpp"
 #include "ir/program.hpp"
 #include "ir/totals.hpp"
 
@@ -31,33 +32,6 @@ struct Step;
 /// As it goes, it prefetches `count * step.width` bytes from `ahead`, which may be any address.
 using Loop = void (*)(const Step& step, std::byte* const* registers, std::size_t count, const std::byte* ahead);
 
-/// One operation of a chain, on a running value `v` of 32 bits and operands `a`, `b` and `c`.
-struct Link {
-    enum class Kind : std::uint8_t {
-        load,       ///< `a`.
-        widen_f32,  ///< `a`, which is a u8.
-        widen_u32,
-        add_scaled_f32,  ///< `a * b + v`, where `a` is a u8. It rounds twice.
-        add_scaled_u32,
-        add_f32,  ///< From here to `shr_u32`, the opcode, with `v` as its first operand.
-        add_u32,
-        mul_f32,
-        mul_u32,
-        sub_f32,
-        div_f32,
-        min_f32,
-        max_f32,
-        fma_f32,
-        shr_u32,
-        replace_f32,  ///< `a == b ? c : v`.
-    };
-
-    Kind kind{};
-    std::array<bool, 3> uniform{};
-    std::array<int, 3> operands{};
-    int shift = 0;
-};
-
 struct Step {
     Loop loop = nullptr;
     int result = 0;
@@ -71,8 +45,8 @@ struct Step {
     std::vector<Link> links{};
 };
 
-/// Runs `Step::links`, and keeps the low `size` bytes of each result: 1 or 4. Null on the one-lane target.
-Loop chain_loop(int size);
+/// Runs `Step::links`. Null on the one-lane target.
+Loop chain_loop();
 
 /// From `add` to `select`, but for those of `math_loop`. `dtype` is that of the last operand.
 Loop arithmetic_loop(ir::Opcode opcode, DType dtype);
@@ -139,9 +113,10 @@ using FindLoop = std::size_t (*)(const void* samples, const std::uint8_t* mask, 
 FindLoop find_loop(DType dtype);
 
 /// Continues a summed-area table over a dense tile. `above` holds the table's row above the tile, and `left` the sum
-/// of each row up to the tile; both move on past it. Null if there is no loop for the pair, as for `column_sum`.
+/// of each row up to the tile; both move on past it. It prefetches as much as `table` holds from `ahead`. Null if
+/// there is no loop for the pair, as for `column_sum`.
 using ScanLoop = void (*)(const void* samples, std::size_t rows, std::size_t columns, void* above, void* left,
-                          void* table);
+                          void* table, const void* ahead);
 ScanLoop scan_loop(DType dtype, DType totals);
 
 /// Elements in memory, with distances in bytes.
@@ -155,7 +130,7 @@ struct Grid {
     [[nodiscard]] Grid transposed() const { return {data, column, row, ahead}; }
 };
 
-/// Lines of pixels that each span `lanes` samples, from 2 to 4, and the dense plane of each lane.
+/// Lines of pixels that each span `lanes` samples, from 2 to `max_channels`, and the dense plane of each lane.
 struct Weave {
     std::byte* pixels = nullptr;
     std::int64_t pitch = 0;
@@ -164,18 +139,22 @@ struct Weave {
     int lanes = 0;
     /// The lanes that the last pixel of a line has. All of them, for `join`.
     int last_lanes = 0;
-    std::array<std::byte*, 4> planes{};
+    std::byte* const* planes = nullptr;
     /// How far from each pixel to prefetch.
     std::int64_t ahead = 0;
 };
+
+/// From pixels to planes if `split`, and otherwise back.
+using WeaveLoop = void (*)(const Weave& weave);
+WeaveLoop weave_loop(int size, bool split);
 
 /// Loops that move elements of one size, which need no alignment.
 struct Movers {
     /// Between any two layouts.
     void (*copy)(Grid to, Grid from, std::int64_t rows, std::int64_t columns) = nullptr;
-    /// From pixels to planes, and back. Null unless the size is that of a sample.
-    void (*split)(const Weave& weave) = nullptr;
-    void (*join)(const Weave& weave) = nullptr;
+    /// Null unless the size is that of a sample.
+    WeaveLoop split = nullptr;
+    WeaveLoop join = nullptr;
 };
 
 /// `copy` is null if there are no loops for the size.

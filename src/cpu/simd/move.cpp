@@ -1,4 +1,4 @@
-// The loops that move samples between layouts.
+// The loops that copy, mirror and transpose.
 
 #include "cpu/simd/config.hpp"
 
@@ -8,113 +8,13 @@
 
 #include <bit>
 
-#include "cpu/simd/common-inl.hpp"
+#include "cpu/simd/move-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
 namespace {
 
-using std::int64_t;
-
-/// Copies `Size` bytes at a time, so it needs no alignment.
-template <int Size>
-HWY_NOINLINE void copy_elements(Grid to, Grid from, int64_t rows, int64_t columns) {
-    if (columns < 8 && rows > columns) {
-        to = to.transposed();
-        from = from.transposed();
-        std::swap(rows, columns);
-    }
-    for (int64_t y = 0; y < rows; ++y) {
-        std::byte* out = to.data + y * to.row;
-        const std::byte* in = from.data + y * from.row;
-        HWY_UNROLL(4)
-        for (int64_t x = 0; x < columns; ++x) {
-            std::memcpy(out + x * to.column, in + x * from.column, Size);
-        }
-    }
-}
-
 #if PIXFUSE_SIMD
-/// One 128-bit block: for what is too short for a whole vector.
-template <class T>
-using Block = hn::Full128<T>;
-
-template <class D>
-constexpr int64_t lanes_of = hn::MaxLanes(D());
-
-template <class D>
-HWY_INLINE hn::Vec<D> load(D d, const std::byte* from) {
-    return hn::BitCast(d, hn::LoadU(hn::Repartition<std::uint8_t, D>(), reinterpret_cast<const std::uint8_t*>(from)));
-}
-
-template <class D>
-HWY_INLINE void store(hn::Vec<D> v, D /*d*/, std::byte* to) {
-    const hn::Repartition<std::uint8_t, D> bytes;
-    hn::StoreU(hn::BitCast(bytes, v), bytes, reinterpret_cast<std::uint8_t*>(to));
-}
-
-/// Calls `f` with the start of each piece of `count`, which is at least one piece. The last overlaps the one before.
-template <class F>
-HWY_INLINE void each_piece(int64_t count, int64_t piece, F f) {
-    for (int64_t i = 0; i < count; i += piece) {
-        f(std::min(i, count - piece));
-    }
-}
-
-template <class D, bool Split, int Lanes>
-HWY_NOINLINE HWY_FLATTEN void weave_vectors(const Weave& weave, int64_t count) {
-    using T = hn::TFromD<D>;
-    const D d;
-    const int64_t ahead = weave.ahead;
-    for (int64_t line = 0; line < weave.lines; ++line) {
-        T* pixels = reinterpret_cast<T*>(weave.pixels + line * weave.pitch);
-        T* planes[Lanes];
-        for (int k = 0; k < Lanes; ++k) {
-            planes[k] = reinterpret_cast<T*>(weave.planes[k]) + line * weave.length;
-        }
-        each_piece(count, lanes_of<D>, [&](int64_t i) PIXFUSE_LAMBDA {
-            for (int byte = 0; byte < Lanes * lanes_of<D> * static_cast<int>(sizeof(T)); byte += 64) {
-                prefetch(pixels + Lanes * i, ahead + byte);
-            }
-            hn::Vec<D> v[Lanes];
-            if constexpr (Split) {
-                if constexpr (Lanes == 2) {
-                    hn::LoadInterleaved2(d, pixels + 2 * i, v[0], v[1]);
-                } else if constexpr (Lanes == 3) {
-                    hn::LoadInterleaved3(d, pixels + 3 * i, v[0], v[1], v[2]);
-                } else {
-                    hn::LoadInterleaved4(d, pixels + 4 * i, v[0], v[1], v[2], v[3]);
-                }
-                for (int k = 0; k < Lanes; ++k) {
-                    hn::StoreU(v[k], d, planes[k] + i);
-                }
-            } else {
-                for (int k = 0; k < Lanes; ++k) {
-                    v[k] = hn::LoadU(d, planes[k] + i);
-                }
-                if constexpr (Lanes == 2) {
-                    hn::StoreInterleaved2(v[0], v[1], d, pixels + 2 * i);
-                } else if constexpr (Lanes == 3) {
-                    hn::StoreInterleaved3(v[0], v[1], v[2], d, pixels + 3 * i);
-                } else {
-                    hn::StoreInterleaved4(v[0], v[1], v[2], v[3], d, pixels + 4 * i);
-                }
-            }
-        });
-    }
-}
-
-template <class D, bool Split>
-void weave_lanes(const Weave& weave, int64_t count) {
-    if (weave.lanes == 2) {
-        weave_vectors<D, Split, 2>(weave, count);
-    } else if (weave.lanes == 3) {
-        weave_vectors<D, Split, 3>(weave, count);
-    } else {
-        weave_vectors<D, Split, 4>(weave, count);
-    }
-}
-
 /// How elements of `Size` bytes sit in vectors. Those of 3, 6 or 12 bytes are padded by a third in registers, so that
 /// a block always holds `side` whole elements, which take `block_bytes` in memory.
 template <int Size>
@@ -145,27 +45,6 @@ struct Elements {
     alignas(16) static constexpr std::array<std::array<std::uint8_t, 16>, 4> shuffles{
         padding(0), padding(4), unpadding(false), unpadding(true)};
 };
-
-template <class D>
-constexpr int blocks_of = lanes_of<D> * sizeof(hn::TFromD<D>) / 16;
-
-template <class D>
-HWY_INLINE hn::Vec<D> shuffle(D d, hn::Vec<D> v, const std::array<std::uint8_t, 16>& from) {
-    const hn::Repartition<std::uint8_t, D> bytes;
-    return hn::BitCast(d, hn::TableLookupBytes(hn::BitCast(bytes, v), hn::LoadDup128(bytes, from.data())));
-}
-
-/// A vector whose blocks come from places that are `distance` apart.
-template <class D>
-HWY_INLINE hn::Vec<D> load_blocks(D d, const std::byte* from, int64_t distance) {
-    if constexpr (blocks_of<D> == 1) {
-        return load(d, from);
-    } else {
-        const hn::Half<D> half;
-        return hn::Combine(d, load_blocks(half, from + blocks_of<D> / 2 * distance, distance),
-                           load_blocks(half, from, distance));
-    }
-}
 
 /// A padded block is loaded with the 4 bytes after it, or if `late` with those before it.
 template <class E, class D>
@@ -249,20 +128,7 @@ HWY_NOINLINE HWY_FLATTEN void transpose(Grid to, Grid from, int64_t rows, int64_
                 prefetch(out, i * to.row + 64 + (E::padded ? 32 : 0));
                 v[i] = load_elements<E>(d, in + i * from.column, side * from.column, y > 0);
             }
-            // Each perfect shuffle rotates the bits of (vector, lane) by one, until the two have changed places.
-            HWY_UNROLL(4)
-            for (int done = 1; done < side; done *= 2) {
-                hn::Vec<D> next[side];
-                HWY_UNROLL(8)
-                for (int i = 0; i < side / 2; ++i) {
-                    next[2 * i] = hn::InterleaveLower(d, v[i], v[i + side / 2]);
-                    next[2 * i + 1] = hn::InterleaveUpper(d, v[i], v[i + side / 2]);
-                }
-                HWY_UNROLL(16)
-                for (int i = 0; i < side; ++i) {
-                    v[i] = next[i];
-                }
-            }
+            transpose_blocks(d, v);
             HWY_UNROLL(16)
             for (int i = 0; i < side; ++i) {
                 if (i < rows) {
@@ -272,29 +138,7 @@ HWY_NOINLINE HWY_FLATTEN void transpose(Grid to, Grid from, int64_t rows, int64_
         });
     });
 }
-#endif
 
-template <class T, bool Split>
-void weave(const Weave& weave) {
-    constexpr int64_t size = sizeof(T);
-    int64_t done = 0;
-#if PIXFUSE_SIMD
-    const int64_t whole = weave.length - (weave.last_lanes < weave.lanes ? 1 : 0);
-    if (whole >= lanes_of<Tag<T>>) {
-        weave_lanes<Tag<T>, Split>(weave, done = whole);
-    } else if (whole >= lanes_of<Block<T>>) {
-        weave_lanes<Block<T>, Split>(weave, done = whole);
-    }
-#endif
-    for (int k = 0; k < weave.lanes && done < weave.length; ++k) {
-        const Grid pixels{weave.pixels + (done * weave.lanes + k) * size, weave.pitch, weave.lanes * size};
-        const Grid plane{weave.planes[k] + done * size, weave.length * size, size};
-        const int64_t count = weave.length - done - (k < weave.last_lanes ? 0 : 1);
-        copy_elements<size>(Split ? plane : pixels, Split ? pixels : plane, weave.lines, count);
-    }
-}
-
-#if PIXFUSE_SIMD
 /// A dense image that is a few samples wide is one line of pixels with that many channels.
 template <class T>
 bool transpose_narrow(Grid to, Grid from, int64_t rows, int64_t columns) {
@@ -307,11 +151,11 @@ bool transpose_narrow(Grid to, Grid from, int64_t rows, int64_t columns) {
         return false;
     }
     const int lanes = static_cast<int>(split ? rows : columns);
-    Weave line{split ? from.data : to.data, 0, 1, split ? columns : rows, lanes, lanes};
+    std::array<std::byte*, 4> planes{};
     for (int k = 0; k < lanes; ++k) {
-        line.planes[k] = split ? to.data + k * to.row : from.data + k * from.column;
+        planes[k] = split ? to.data + k * to.row : from.data + k * from.column;
     }
-    (split ? weave<T, true> : weave<T, false>)(line);
+    weave_loop(size, split)({split ? from.data : to.data, 0, 1, split ? columns : rows, lanes, lanes, planes.data()});
     return true;
 }
 
@@ -402,18 +246,20 @@ void copy(Grid to, Grid from, int64_t rows, int64_t columns) {
 }
 
 template <class T>
-constexpr Movers sample_movers{&copy<sizeof(T)>, &weave<T, true>, &weave<T, false>};
+Movers sample_movers() {
+    return {&copy<sizeof(T)>, weave_loop(sizeof(T), true), weave_loop(sizeof(T), false)};
+}
 
 Movers choose_movers(int size) {
     switch (size) {
         case 1:
-            return sample_movers<std::uint8_t>;
+            return sample_movers<std::uint8_t>();
         case 2:
-            return sample_movers<std::uint16_t>;
+            return sample_movers<std::uint16_t>();
         case 4:
-            return sample_movers<std::uint32_t>;
+            return sample_movers<std::uint32_t>();
         case 8:
-            return sample_movers<std::uint64_t>;
+            return sample_movers<std::uint64_t>();
         case 3:
             return {&copy<3>};
         case 6:

@@ -180,10 +180,12 @@ struct Loops {
         const auto [runs, weights, lines, line_pitch, out, out_pitch, length, rounding, upcoming] = given;
         Fetcher fetcher(upcoming, std::ssize(runs));
         const Pass pass = pass_of(rounding);
+        const std::int64_t last = std::max<std::int64_t>(length - blend_lanes, 0);
         std::byte* next = out;
         for (const Run run : runs) {
             fetcher.turn();
-            for (std::int64_t i = 0; i < length; i += blend_lanes) {
+            for (std::int64_t start = 0; start < length; start += blend_lanes) {
+                const std::int64_t i = std::min(start, last);
                 blend_block(pass, lines + run.first * line_pitch + i * sizeof(typename Pass::In), line_pitch,
                             reinterpret_cast<const Weight*>(weights) + run.weights, run.count,
                             reinterpret_cast<Out*>(next) + i);

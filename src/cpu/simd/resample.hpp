@@ -1,7 +1,7 @@
 #pragma once
 
 // The loops of the resample core, for the instruction set in use. Both passes blend whole lines: rows for the pass
-// down, and transposed columns for the pass across. Only OpenCV's pairs of bytes are blended along the row itself.
+// down, and transposed columns for the pass across. OpenCV's pairs of bytes, and pick.hpp, work along the row.
 
 #include <span>
 
@@ -9,7 +9,8 @@
 
 namespace pixfuse::cpu {
 
-/// Lines are read and written in blocks of this many samples, and must have room for whole ones.
+/// Lines are blended in blocks of this many samples, of which the last overlaps the one before. Each must have room
+/// for one.
 inline constexpr int blend_lanes = 64;
 
 /// The neighbouring lines that make one output line, and where their weights start.

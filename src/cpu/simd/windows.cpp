@@ -43,33 +43,79 @@ HWY_INLINE auto rounded_to(V v) {
     }
 }
 
-template <class T>
-void weigh(const std::byte* const* lines, const void* taps, int side, std::size_t count, void* out) {
+/// Gives `Vectors` vectors of each of `Rows` lines of results, from `x` on.
+template <class T, int Rows, int Vectors>
+HWY_INLINE void weigh_block(const std::byte* const* lines, const T* taps, int side, std::size_t x,
+                            std::byte* const* out, const std::byte* ahead) {
     const Tag<T> d;
-    const std::size_t lanes = hn::Lanes(d);
-    const std::size_t last = HWY_MAX(count, 4 * lanes) - 4 * lanes;
-    for (std::size_t next = 0; next < count; next += 4 * lanes) {
-        const std::size_t x = HWY_MIN(next, last);
-        auto first = hn::Zero(d);
-        auto second = first;
-        auto third = first;
-        auto fourth = first;
-        for (int t = 0; t < side; ++t) {
-            const auto tap = hn::Set(d, static_cast<const T*>(taps)[t]);
-            const T* samples = reinterpret_cast<const T*>(lines[t]) + x;
-            first = fused(tap, hn::LoadU(d, samples), first);
-            second = fused(tap, hn::LoadU(d, samples + lanes), second);
-            third = fused(tap, hn::LoadU(d, samples + 2 * lanes), third);
-            fourth = fused(tap, hn::LoadU(d, samples + 3 * lanes), fourth);
+    constexpr std::size_t lanes = hn::MaxLanes(d);
+    hn::Vec<Tag<T>> sums[Rows * Vectors];
+    HWY_UNROLL(16)
+    for (auto& sum : sums) {
+        sum = hn::Zero(d);
+    }
+    for (std::size_t line = 0; line < Vectors * lanes * sizeof(T); line += 64) {
+        prefetch(ahead, x * sizeof(T) + line);
+    }
+    for (int line = 0; line < side + Rows - 1; ++line) {
+        hn::Vec<Tag<T>> samples[Vectors];
+        HWY_UNROLL(8)
+        for (int k = 0; k < Vectors; ++k) {
+            samples[k] = get(d, lines[line] + x * sizeof(T), k * lanes);
         }
-        put(first, out, x);
-        put(second, out, x + lanes);
-        put(third, out, x + 2 * lanes);
-        put(fourth, out, x + 3 * lanes);
+        HWY_UNROLL(4)
+        for (int row = 0; row < Rows; ++row) {
+            if (Rows == 1 || static_cast<unsigned>(line - row) < static_cast<unsigned>(side)) {
+                const auto tap = hn::Set(d, taps[line - row]);
+                HWY_UNROLL(8)
+                for (int k = 0; k < Vectors; ++k) {
+                    sums[row * Vectors + k] = fused(tap, samples[k], sums[row * Vectors + k]);
+                }
+            }
+        }
+    }
+    HWY_UNROLL(16)
+    for (int i = 0; i < Rows * Vectors; ++i) {
+        put(sums[i], out[i / Vectors], x + i % Vectors * lanes);
     }
 }
 
-/// The sums of `side` neighbours along a line, for one vector after another.
+/// It takes 8 sums or more to hide the latency of one.
+template <class T, int Rows>
+void weigh(const std::byte* const* lines, const void* taps, int side, std::size_t count, std::byte* const* out,
+           const std::byte* ahead) {
+    constexpr int most = Rows == 1 ? 8 : (HWY_TARGET == HWY_AVX2 ? 2 : 4);
+    constexpr int fewest = std::min(most, 4);
+    constexpr std::size_t lanes = hn::MaxLanes(Tag<T>());
+    std::size_t x = 0;
+    for (; most > fewest && x + most * lanes <= count; x += most * lanes) {
+        weigh_block<T, Rows, most>(lines, static_cast<const T*>(taps), side, x, out, ahead);
+    }
+    for (const std::size_t last = HWY_MAX(count, fewest * lanes) - fewest * lanes; x < count; x += fewest * lanes) {
+        weigh_block<T, Rows, fewest>(lines, static_cast<const T*>(taps), side, HWY_MIN(x, last), out, ahead);
+    }
+}
+
+/// Vectors that go through a long chain of instructions abreast. One at a time, they would fill the processor's queue
+/// with instructions that only wait.
+constexpr int abreast = HWY_TARGET == HWY_AVX2 ? 2 : 4;
+
+template <class V>
+struct Abreast {
+    V each[abreast];
+};
+
+template <class F, class... V>
+HWY_INLINE auto for_all(F f, const Abreast<V>&... operands) {
+    Abreast<decltype(f(operands.each[0]...))> results;
+    HWY_UNROLL(4)
+    for (int k = 0; k < abreast; ++k) {
+        results.each[k] = f(operands.each[k]...);
+    }
+    return results;
+}
+
+/// The sums of `side` neighbours along a line, for one group of vectors after another.
 template <class T>
 class RunningSum {
 public:
@@ -81,14 +127,26 @@ public:
             total = hn::Add(total, hn::IfThenElseZero(hn::FirstN(d, reach_ - x), get(d, line, x)));
         }
         // `SumOfLanes` adds u32 as signed on AVX-512, and a wide window of squares passes 2^31.
-        carry_ = lanes_of(scan<1>(total), hn::Set(indices, lanes - 1));
+        Abreast<V> totals;
+        for (V& each : totals.each) {
+            each = total;
+        }
+        carry_ = last_of(scan<1>(totals).each[0]);
     }
 
-    HWY_INLINE V next(std::ptrdiff_t x) {
-        const V steps = scan<1>(hn::Sub(get(d, line_, x + reach_), get(d, line_, x - 1)));
-        const V sums = hn::Add(carry_, steps);
-        carry_ = hn::Add(carry_, lanes_of(steps, hn::Set(indices, lanes - 1)));
-        return sums;
+    HWY_INLINE Abreast<V> next(std::ptrdiff_t x) {
+        Abreast<V> steps;
+        HWY_UNROLL(4)
+        for (std::ptrdiff_t k = 0; k < abreast; ++k) {
+            steps.each[k] = hn::Sub(get(d, line_, x + k * lanes + reach_), get(d, line_, x + k * lanes - 1));
+        }
+        return for_all(
+            [&](V sums) PIXFUSE_LAMBDA {
+                const V before = carry_;
+                carry_ = hn::Add(before, last_of(sums));
+                return hn::Add(before, sums);
+            },
+            scan<1>(steps));
     }
 
 private:
@@ -96,18 +154,17 @@ private:
     static constexpr hn::RebindToSigned<Tag<T>> indices{};
     static constexpr int lanes = hn::MaxLanes(d);
 
-    template <class I>
-    static HWY_INLINE V lanes_of(V v, I which) {
-        return hn::TableLookupLanes(v, hn::IndicesFromVec(d, which));
+    static HWY_INLINE V last_of(V v) {
+        return hn::TableLookupLanes(v, hn::IndicesFromVec(d, hn::Set(indices, lanes - 1)));
     }
 
     template <int Shift>
-    static HWY_INLINE V scan(V v) {
+    static HWY_INLINE Abreast<V> scan(const Abreast<V>& vectors) {
         if constexpr (Shift < lanes) {
-            const V earlier = lanes_of(v, hn::And(hn::Iota(indices, lanes - Shift), hn::Set(indices, lanes - 1)));
-            return scan<2 * Shift>(hn::Add(v, hn::IfThenZeroElse(hn::FirstN(d, Shift), earlier)));
+            return scan<2 * Shift>(
+                for_all([](V v) PIXFUSE_LAMBDA { return hn::Add(v, slide_up<Shift>(d, v)); }, vectors));
         } else {
-            return v;
+            return vectors;
         }
     }
 
@@ -130,38 +187,74 @@ void slide(const void* entering, const void* leaving, std::size_t count, Sums co
     }
 }
 
-template <class T, bool Deviation>
-void finish_exact(Sums columns, int side, std::size_t count, BoxResults results) {
+/// Writes those of the vectors' lanes that lie before `count`.
+template <class V>
+HWY_INLINE void put_all(const Abreast<V>& vectors, void* line, std::size_t x, std::size_t count) {
+    constexpr std::size_t lanes = hn::MaxLanes(hn::DFromV<V>());
+    // The sums cannot step back to end with the row, so the last ones are written in part.
+    std::array<float, abreast * lanes> rest;
+    const bool whole = x + rest.size() <= count;
+    float* out = whole ? static_cast<float*>(line) + x : rest.data();
+    HWY_UNROLL(4)
+    for (int k = 0; k < abreast; ++k) {
+        put(vectors.each[k], out, k * lanes);
+    }
+    if (HWY_UNLIKELY(!whole)) {
+        std::copy_n(rest.data(), count - x, static_cast<float*>(line) + x);
+    }
+}
+
+/// With `Unsigned`, the sums use all 32 bits.
+template <class T, bool Deviation, bool Unsigned>
+HWY_FLATTEN void finish_exact(Sums columns, int side, std::size_t count, BoxResults results) {
     const Tag<T> d;
     const hn::Rebind<float, Tag<T>> df;
-    const auto inverse = hn::Set(df, 1 / static_cast<float>(results.area));
+    using V = hn::Vec<Tag<T>>;
+    using F = hn::Vec<decltype(df)>;
+    const F inverse = hn::Set(df, 1 / static_cast<float>(results.area));
+    // A sum with this has no room for a fraction, so it rounds half to even.
+    const F rounder = hn::Set(df, 1.5F * hwy::MantissaEnd<float>());
+    const auto to_float = [](V v) PIXFUSE_LAMBDA { return rounded_to<float>(v); };
+    const auto nearest_to = [&](V sum) PIXFUSE_LAMBDA {
+        F real = to_float(sum);
+        if constexpr (Unsigned) {
+            const V high = hn::And(hn::ShiftRight<16>(sum), splat(d, 0xffff));
+            real = fused(to_float(high), splat(df, 0x10000), to_float(hn::And(sum, splat(d, 0xffff))));
+        }
+        return hn::Add(hn::Mul(real, inverse), rounder);
+    };
+    const auto pivot_of = [&](F rounded) PIXFUSE_LAMBDA {
+        const hn::RebindToSigned<decltype(df)> di;
+        return widen(d, hn::Sub(hn::BitCast(di, rounded), hn::BitCast(di, rounder)));
+    };
+    const auto excess_of = [&](V sum, V pivot)
+                               PIXFUSE_LAMBDA { return hn::Sub(sum, hn::Mul(pivot, splat(d, results.area))); };
+    const auto mean_of = [&](F rest, F rounded)
+                             PIXFUSE_LAMBDA { return fused(rest, inverse, hn::Sub(rounded, rounder)); };
+    const auto about_pivot = [&](V square, V pivot, V sum, V excess) PIXFUSE_LAMBDA {
+        return to_float(hn::Sub(square, hn::Mul(pivot, hn::Add(sum, excess))));
+    };
+    const auto deviation_of = [&](F about, F rest) PIXFUSE_LAMBDA {
+        return hn::Mul(hn::Sqrt(fused(about, splat(df, results.area), hn::Neg(hn::Mul(rest, rest)))), inverse);
+    };
     RunningSum<T> sums(columns.values, side);
     RunningSum<T> squares(columns.squares, Deviation ? side : 1);
-    for (std::size_t x = 0; x < count; x += hn::Lanes(d)) {
-        // The sums cannot step back to end with the row, so a last vector that is not full is written in part.
-        const auto write = [&](auto v, void* line) PIXFUSE_LAMBDA {
-            if (!PIXFUSE_SIMD || HWY_LIKELY(x + hn::Lanes(d) <= count)) {
-                put(v, line, x);
-            } else {
-                std::array<float, hn::MaxLanes(df)> rest;
-                put(v, rest.data(), 0);
-                std::copy_n(rest.data(), count - x, static_cast<float*>(line) + x);
-            }
-        };
-        const auto sum = sums.next(x);
-        const auto nearest = hn::NearestInt(hn::Mul(rounded_to<float>(sum), inverse));
-        const auto pivot = widen(d, nearest);
-        const auto excess = hn::Sub(sum, hn::Mul(pivot, splat(d, results.area)));
-        const auto rest = rounded_to<float>(excess);
-        if (results.mean != nullptr) {
-            write(fused(rest, inverse, widen(df, nearest)), results.mean);
+    const std::size_t length = abreast * hn::Lanes(d);
+    for (std::size_t x = 0; x < count; x += length) {
+        for (std::size_t line = 0; line < length * sizeof(float); line += 64) {
+            prefetch(results.ahead, x * sizeof(float) + line);
         }
-        if constexpr (Deviation) {
-            const auto about = rounded_to<float>(hn::Sub(squares.next(x), hn::Mul(pivot, hn::Add(sum, excess))));
-            if (results.deviation != nullptr) {
-                const auto spread = fused(about, splat(df, results.area), hn::Neg(hn::Mul(rest, rest)));
-                write(hn::Mul(hn::Sqrt(spread), inverse), results.deviation);
-            }
+        const auto sum = sums.next(x);
+        const auto rounded = for_all(nearest_to, sum);
+        const auto pivot = for_all(pivot_of, rounded);
+        const auto excess = for_all(excess_of, sum, pivot);
+        const auto rest = for_all(to_float, excess);
+        if (results.mean != nullptr) {
+            put_all(for_all(mean_of, rest, rounded), results.mean, x, count);
+        }
+        if (Deviation && results.deviation != nullptr) {
+            const auto about = for_all(about_pivot, squares.next(x), pivot, sum, excess);
+            put_all(for_all(deviation_of, about, rest), results.deviation, x, count);
         }
     }
 }
@@ -255,6 +348,7 @@ void finish_pivoted(Sums windows, const double* pivots, std::size_t count, BoxRe
     const Tag<double> d;
     const auto inverse = hn::Set(d, 1.0 / results.area);
     each_vector(d, count, windows.values, [&](std::size_t x, std::size_t /*offset*/) PIXFUSE_LAMBDA {
+        prefetch(results.ahead, x * sizeof(Result));
         const auto sum = get(d, windows.values, x);
         const auto mean = hn::Mul(sum, inverse);
         if (results.mean != nullptr) {
@@ -268,14 +362,18 @@ void finish_pivoted(Sums windows, const double* pivots, std::size_t count, BoxRe
     });
 }
 
-WeighLoop choose_weigh(DType sample) { return sample == DType::f32 ? &weigh<float> : &weigh<double>; }
+WeighLoops choose_weigh(DType sample) {
+    return sample == DType::f32 ? WeighLoops{&weigh<float, weighed_rows>, &weigh<float, 1>}
+                                : WeighLoops{&weigh<double, weighed_rows>, &weigh<double, 1>};
+}
 
 template <bool Deviation>
 ExactLoops exact_loops_with(DType sample) {
     return visit(sample, []<class Sample>(Sample) -> ExactLoops {
         if constexpr (sizeof(Sample) <= 2) {
-            using T = std::conditional_t<sizeof(Sample) == 1, std::int32_t, double>;
-            return {&slide<Sample, T, Deviation>, &finish_exact<T, Deviation>};
+            using T = std::conditional_t<sizeof(Sample) == 1 || !Deviation, std::int32_t, double>;
+            constexpr bool is_unsigned = std::is_same_v<Sample, std::uint16_t> && !Deviation;
+            return {&slide<Sample, T, Deviation>, &finish_exact<T, Deviation, is_unsigned>};
         } else {
             return {};
         }
@@ -309,7 +407,7 @@ HWY_EXPORT(choose_weigh);
 HWY_EXPORT(choose_exact);
 HWY_EXPORT(choose_pivoted);
 
-WeighLoop weigh_loop(DType sample) { return HWY_DYNAMIC_DISPATCH(choose_weigh)(sample); }
+WeighLoops weigh_loops(DType sample) { return HWY_DYNAMIC_DISPATCH(choose_weigh)(sample); }
 
 ExactLoops exact_loops(DType sample, bool has_deviation) {
     return HWY_DYNAMIC_DISPATCH(choose_exact)(sample, has_deviation);

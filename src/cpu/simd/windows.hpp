@@ -9,9 +9,19 @@ namespace pixfuse::cpu {
 
 inline constexpr int window_slack = 64;
 
-/// `out[x]` is the sum of `taps[t] * lines[t][x]`. The taps have the samples' type.
-using WeighLoop = void (*)(const std::byte* const* lines, const void* taps, int side, std::size_t count, void* out);
-WeighLoop weigh_loop(DType sample);
+/// The rows that are weighed down the columns at once, so that each line is read once for all of them.
+inline constexpr int weighed_rows = 4;
+
+/// `out[row][x]` is the sum of `taps[t] * lines[row + t][x]`. The taps have the samples' type. They prefetch a line
+/// from `ahead`.
+struct WeighLoops {
+    using Loop = void (*)(const std::byte* const* lines, const void* taps, int side, std::size_t count,
+                          std::byte* const* out, const std::byte* ahead);
+    /// For `weighed_rows`.
+    Loop several = nullptr;
+    Loop one = nullptr;
+};
+WeighLoops weigh_loops(DType sample);
 
 /// Sums for each column. Without a deviation, the squares are not touched.
 struct Sums {
@@ -24,9 +34,11 @@ struct BoxResults {
     void* mean = nullptr;
     void* deviation = nullptr;
     int area = 0;
+    /// Where to prefetch as many bytes as one result has.
+    const std::byte* ahead = nullptr;
 };
 
-/// `ir::WindowMethod::exact`, in s32 that wraps for 8 bits and in f64 for 16.
+/// `ir::WindowMethod::exact`, in s32 that wraps, or for the deviation of 16 bits in f64.
 struct ExactLoops {
     /// Adds one row to the sums, and takes another out.
     void (*slide)(const void* entering, const void* leaving, std::size_t count, Sums columns) = nullptr;
