@@ -33,7 +33,7 @@ void eval_all_into(const Stream& stream, std::span<const Pixels> outputs, std::s
                    Workspace workspace);
 
 /// The scratch for outputs of any layout. It allocates and runs nothing. A histogram or an integral stored as another
-/// dtype, and an output that overlaps an input without being that very input, need their own size on top.
+/// dtype needs its own size on top. So may an output that overlaps an input, unless it is that input of pointwise work.
 std::size_t workspace_bytes_all(const Stream& stream, std::span<const Expr> exprs);
 
 /// Plans and compiles now, for interleaved outputs of the expressions' own dtypes.

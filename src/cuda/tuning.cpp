@@ -4,6 +4,8 @@
 #include <bit>
 #include <optional>
 
+#include "core/divide.hpp"
+
 namespace pixfuse::cuda {
 
 namespace {
@@ -126,11 +128,12 @@ std::optional<Tuning> tune_tiles(const Work& work) {
     return work.unrolled(tuning, 4);
 }
 
-/// Each column of a group has its own totals, in registers and then in shared memory.
+/// Each column of a group has its own totals, in registers and then in the shared memory that tables leave.
 Tuning tune_columns(const Work& work) {
     Tuning tuning = work.in_groups();
     tuning.group = std::min(tuning.group, fit(256, work.totals, 8));
-    tuning.threads = std::max(fit(32 * 1024, work.totals * tuning.group, 256), 32);
+    tuning.threads =
+        std::max(fit(work.stage.tables.size() < 8 ? 32 * 1024 : 16 * 1024, work.totals * tuning.group, 256), 32);
     return work.unrolled(tuning, 8, 64);
 }
 
@@ -165,11 +168,12 @@ int bytes_to_stage(const ir::Stage& stage, const Tuning& tuning, int room) {
     for (const ir::Store& store : stage.stores) {
         const ir::Access& output = stage.outputs[store.output];
         const gpu::Window window = window_of(output, tuning.group);
+        const auto slot = static_cast<int>(round_up(window.bytes, 16));
         const bool may_be_unaligned =
             tuning.mode == "shifted" && window.chunk > size_of(output.dtype) && window.bytes > 4;
-        if (output.pattern == Pattern::row && window.chunked() && window.dense &&
-            window.bytes * tuning.threads <= room && (may_be_unaligned || window.scatters())) {
-            widest = std::max(widest, window.bytes);
+        if (output.pattern == Pattern::row && window.chunked() && window.dense && slot * tuning.threads <= room &&
+            (may_be_unaligned || window.scatters())) {
+            widest = std::max(widest, slot);
         }
     }
     return widest;

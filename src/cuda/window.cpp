@@ -47,7 +47,8 @@ struct WindowTuning {
         tuning.mode = "shifted";
         tuning.staged_bytes = bytes_to_stage(stage, tuning, shared_bytes - cell_bytes - static_bytes);
         // Several planes of a wide window leave no registers for it, and narrow stores lose little without it.
-        if (kind.form.width == 0 && kind.planes > 1 && tuning.staged_bytes < 32) {
+        if (kind.form.width == 0 && kind.planes > 1 && tuning.staged_bytes <= 32 &&
+            size_of(stage.outputs.front().dtype) == 1) {
             tuning.staged_bytes = 0;
         }
         cell_bytes += tuning.staged_bytes * tuning.threads;

@@ -72,6 +72,11 @@ Expr bin_of(const Expr& x, int bins, Interval range) {
         const Expr index = graph::floating(operation, Opcode::floor, cast(x, DType::f32) * (1 / width));
         return cast(range.low == 0 ? index : index - first, DType::s32);
     }
+    const double reach = std::max(std::abs(range.low), std::abs(range.high));
+    if (width < 4 * (reach - std::nextafter(reach, 0))) {
+        fail(operation, "{} bins are too many for the range [{}, {}): f64 cannot tell their edges apart", bins,
+             range.low, range.high);
+    }
     // A product finds the nearest edge, which then settles the side. Adding this number rounds to a whole one.
     const Expr rounder = graph::constant(0x1.8p52);
     const Expr value = cast(x, DType::f64);

@@ -55,7 +55,7 @@ ir::Arguments Binding::sizes(const Step& step) const {
         domain = call_.domains[step.domain];
     }
     arguments.regions = domain.regions;
-    arguments.batch = domain.batch;
+    arguments.batch = step.copied == Call::none ? domain.batch : call_.node(step.copied).shape.batch;
     arguments.height = step.swapped ? domain.width : domain.height;
     arguments.width = (step.swapped ? domain.height : domain.width) * step.folded_channels;
     arguments.place_width = step.stage.turned ? arguments.height : arguments.width;

@@ -245,6 +245,7 @@ Step lower(const Call& call, Schedule& schedule, const StageId& id, std::span<co
     step.domain = id.domain;
     step.stage.has_regions = call.has_regions(id.domain);
     step.owner = id.owner;
+    step.copied = id.owner != Call::none && call.node(id.owner).form.kind == Kind::load ? id.owner : Call::none;
     step.folded_channels = folded_channels;
     Lowering lowering(call, schedule, step, device);
     for (const Target& target : targets) {

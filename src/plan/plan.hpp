@@ -47,6 +47,8 @@ struct Step {
     /// The value that has the stage to itself: a histogram that it counts into or clears, or one that it stores in a
     /// temporary. With no `domain`, the stage runs over that value's pixels.
     int owner = Call::none;
+    /// The load that the stage copies to a temporary. Its own batch counts, not that of the `domain`.
+    int copied = Call::none;
     /// How many channels the stage takes as that many pixels of one channel.
     int folded_channels = 1;
     /// Whether the stage runs over the transposed domain.

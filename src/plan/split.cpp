@@ -25,7 +25,10 @@ bool is_crowded(const ir::Stage& stage) {
 std::vector<std::vector<Target>> split_channels(const Step& whole, std::span<const Target> targets,
                                                 Device::Kind device) {
     const int channels = std::ranges::max(whole.stage.outputs, {}, &ir::Access::channels).channels;
-    if (device != Device::Kind::cuda || channels <= most_channels || !is_crowded(whole.stage)) {
+    // A temporary may be a second core. A part could meet that one first, and then need scratch that the whole does
+    // not.
+    const bool has_temporaries = std::ranges::count(whole.loads, Operand::From::temporary, &Operand::from) != 0;
+    if (device != Device::Kind::cuda || channels <= most_channels || has_temporaries || !is_crowded(whole.stage)) {
         return {};
     }
     std::vector<std::vector<Target>> parts(divide_up(channels, most_channels));

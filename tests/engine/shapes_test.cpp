@@ -54,6 +54,7 @@ TEST_P(Shapes, WidePixelsAreStoredWholeAtAnyAlignment) {
         const Term x = noise(type, {37, 150, channels}, Values::few, {Layout::planar});
         for (const Placement placement : {Placement{}, {Layout::pitched, 1}, {Layout::mirrored, 2}}) {
             EXPECT_TRUE(agree({x, x + 1}, {{type, placement}, {type, {placement.layout, 3}}}));
+            EXPECT_TRUE(agree({x, channel(x, 0), x + 1}, {{type}, {type, placement}, {type, placement}}));
             EXPECT_TRUE(agree({transpose(x)}, {{type, placement}}));
         }
     }
@@ -65,6 +66,19 @@ TEST_P(Shapes, IntegralsOfSeveralChannelsCrossStripsAndBands) {
         const Term x = noise(u8, {31, 1103, channels}, Values::any, {layout});
         EXPECT_TRUE(agree({integral(x, {.dtype = s32}), sqr_integral(x)}, {{s32}, {s64, {layout}}}));
     }
+}
+
+TEST_P(Shapes, ATransposedImageServesIntegralsOfAnyBatch) {
+    const Term x = noise(u8, {20, 30}, Values::any, {Layout::transposed});
+    for (const int batch : {0, 3}) {
+        EXPECT_TRUE(agree({integral(x), integral(x + noise(u8, {20, 30, 1, batch}))}));
+    }
+}
+
+TEST_P(Shapes, BinsTooNarrowForF64AreRefused) {
+    const Expr x = row(f64, {1e16}).expr();
+    EXPECT_TRUE(refuses([&] { px::histogram(x, 8, {1e16, 1e16 + 4}); }, {"histogram", "too many"}));
+    EXPECT_TRUE(give({px::histogram(x, 2, {1e16 - 8, 1e16 + 8})}, {0, 1}));
 }
 
 TEST_P(Shapes, AWideWindowTakesManyChannels) {

@@ -7,9 +7,11 @@
 namespace pixfuse::gpu {
 
 /// Lanes whose windows follow each other in memory pass them through shared memory and write them together, so that
-/// each store fills whole sectors however wide a window is, and wherever it starts.
-template <class T, int ChunkBytes, bool Aligned, int Words>
-__forceinline__ void write_in_runs(char* start, const u32 (&words)[Words], uint4* warp_memory) {
+/// each store fills whole sectors however wide a window is, and wherever it starts. The block's dynamic shared memory
+/// starts with `Staged` bytes for each thread.
+template <class T, int ChunkBytes, bool Aligned, int Staged, int Words>
+__forceinline__ void write_in_runs(char* start, const u32 (&words)[Words]) {
+    extern __shared__ uint4 dynamic_memory[];
     using Part = Chunk<ChunkBytes>;
     constexpr int parts = 4 * Words / ChunkBytes;
     const u32 lane = threadIdx.x % 32;
@@ -20,10 +22,11 @@ __forceinline__ void write_in_runs(char* start, const u32 (&words)[Words], uint4
     const u32 length = __ffs(~(joined >> first >> 1));
     const u32 rank = lane - first;
     char* const to = start - rank * (4 * Words);
-    const Part* const from = reinterpret_cast<const Part*>(warp_memory) + first * parts;
+    // A run keeps to its own lanes' memory: the other lanes may be busy with another output.
+    Part* const from = reinterpret_cast<Part*>(dynamic_memory + (threadIdx.x - rank) * (Staged / 16));
 #pragma unroll
     for (int k = 0; k < parts; ++k) {
-        reinterpret_cast<Part*>(warp_memory)[lane * parts + k] = reinterpret_cast<const Part*>(words)[k];
+        from[rank * parts + k] = reinterpret_cast<const Part*>(words)[k];
     }
     __syncwarp(active);
     if (Aligned || (ChunkBytes > 4 && u64(to) % ChunkBytes == 0)) {
@@ -75,7 +78,6 @@ __forceinline__ u32 window_word(const Lanes<T, N> (&channels)[A::channels], int 
     }
 }
 
-/// The block's dynamic shared memory starts with `Staged` bytes for each thread.
 template <class A, Mode M, int N, class T, int Staged>
 __forceinline__ void store(const Plane& plane, Position at, const Lanes<T, N> (&channels)[A::channels]) {
     constexpr Window window = A::window(N);
@@ -104,8 +106,7 @@ __forceinline__ void store(const Plane& plane, Position at, const Lanes<T, N> (&
                            reinterpret_cast<Chunk<window.chunk>*>(words)[k]);
                 }
             } else if constexpr (stages) {
-                extern __shared__ uint4 dynamic_memory[];
-                write_in_runs<T, window.chunk, aligned>(start, words, dynamic_memory + threadIdx.x / 32 * 2 * Staged);
+                write_in_runs<T, window.chunk, aligned, Staged>(start, words);
             } else {
                 using Part = If<sizeof(T) == 8, u32, Bits<T>>;
 #pragma unroll
