@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include <cuda_runtime_api.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nppcore.h>
 #include <nppi_arithmetic_and_logical_operations.h>
 #include <nppi_data_exchange_and_initialization.h>

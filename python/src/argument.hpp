@@ -2,11 +2,12 @@
 
 // What every part of the bindings shares: naming a bad argument, and reaching the package's Python modules.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nanobind/nanobind.h>
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 namespace pixfuse::python {
 
@@ -19,17 +20,17 @@ struct Argument {
 
     template <class... T>
     [[noreturn]] void bad_type(fmt::format_string<T...> problem, T&&... values) const {
-        raise(PyExc_TypeError, problem, fmt::make_format_args(values...));
+        raise(PyExc_TypeError, fmt::format(problem, std::forward<T>(values)...));
     }
 
     template <class... T>
     [[noreturn]] void bad_value(fmt::format_string<T...> problem, T&&... values) const {
-        raise(PyExc_ValueError, problem, fmt::make_format_args(values...));
+        raise(PyExc_ValueError, fmt::format(problem, std::forward<T>(values)...));
     }
 
 private:
-    [[noreturn]] void raise(PyObject* type, fmt::string_view problem, fmt::format_args values) const {
-        PyErr_Format(type, "[%s] %s %s", operation, name, fmt::vformat(problem, values).c_str());
+    [[noreturn]] void raise(PyObject* type, const std::string& problem) const {
+        PyErr_Format(type, "[%s] %s %s", operation, name, problem.c_str());
         nb::raise_python_error();
     }
 };

@@ -1,6 +1,6 @@
 // From pixels to totals. For integers of up to 16 bits the histogram is the only pass, since it implies all the rest.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,6 @@
 // Random expressions against the reference. PIXFUSE_TEST_SCALE=N runs N times as many.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

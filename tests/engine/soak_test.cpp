@@ -1,6 +1,6 @@
 // Long use: many threads, many calls, and memory that runs out. PIXFUSE_TEST_SCALE=50 makes a million calls.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

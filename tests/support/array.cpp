@@ -1,6 +1,6 @@
 #include "support/array.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace pixfuse::test {
 

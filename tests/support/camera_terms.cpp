@@ -1,6 +1,6 @@
 #include "support/camera_terms.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

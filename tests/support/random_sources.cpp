@@ -1,6 +1,6 @@
 #include "support/random_sources.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

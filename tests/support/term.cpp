@@ -1,6 +1,6 @@
 #include "support/term.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 

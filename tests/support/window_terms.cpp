@@ -1,6 +1,6 @@
 #include "support/window_terms.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/reference_windows.hpp"
 

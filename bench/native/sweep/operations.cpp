@@ -1,6 +1,6 @@
 #include "sweep/operations.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "sweep/sweep.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <oneapi/tbb/parallel_for_each.h>
 
 #include "agreement.hpp"
