@@ -102,7 +102,7 @@ PageRange Input::choose_pages(int count) const {
     return {*options_.page, 1};
 }
 
-void Input::expect_first_frame(std::uint32_t count) const {
+void Input::expect_first_frame(std::uint64_t count) const {
     if (count > 1 && options_.page != 0) {
         fail("has {} frames, of which only the first can be read: ask for page 0 (--page 0)", count);
     }

@@ -83,7 +83,7 @@ public:
     [[nodiscard]] PageRange choose_pages(int count) const;
 
     /// For a file of `count` frames whose first alone can be decoded: refuses it unless the caller asked for that one.
-    void expect_first_frame(std::uint32_t count) const;
+    void expect_first_frame(std::uint64_t count) const;
 
     /// Memory for the chosen pages, which must be alike and within the limits.
     [[nodiscard]] Decoded allocate(std::span<const Page> pages) const;

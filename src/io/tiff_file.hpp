@@ -27,6 +27,10 @@ public:
         return value;
     }
 
+    [[nodiscard]] Shape stored_shape() const {
+        return {tag<std::uint32_t>(TIFFTAG_IMAGELENGTH), tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH),
+                tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)};
+    }
     [[nodiscard]] bool is_tiled() const { return TIFFIsTiled(get()) != 0; }
     [[nodiscard]] bool has_planes() const { return tag<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE; }
     [[nodiscard]] std::int64_t rows_per_strip() const {

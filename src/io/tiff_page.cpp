@@ -51,8 +51,7 @@ TiffPage::TiffPage(const Input& input, TiffFile& tiff)
     : input_(input),
       tiff_(tiff),
       bits_(tiff.tag<std::uint16_t>(TIFFTAG_BITSPERSAMPLE)),
-      stored_{tiff.tag<std::uint32_t>(TIFFTAG_IMAGELENGTH), tiff.tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH),
-              tiff.tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)},
+      stored_(tiff.stored_shape()),
       page_{.shape = stored_, .orientation = tiff.tag<std::uint16_t>(TIFFTAG_ORIENTATION)} {
     const int format = tiff.tag<std::uint16_t>(TIFFTAG_SAMPLEFORMAT);
     const std::optional<DType> dtype = dtype_of_samples(format, bits_);
