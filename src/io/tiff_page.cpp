@@ -59,6 +59,9 @@ TiffPage::TiffPage(const Input& input, TiffFile& tiff)
         input.fail("is a TIFF whose samples are not supported ({} bits, in sample format {})", bits_, format);
     }
     page_.dtype = *dtype;
+    if (const auto depth = tiff.tag<std::uint32_t>(TIFFTAG_TILEDEPTH); tiff.is_tiled() && depth > 1) {
+        input.fail("is a TIFF whose tiles are {} slices deep, which is not supported", depth);
+    }
     std::uint16_t photometric = 0;
     if (TIFFGetField(tiff.get(), TIFFTAG_PHOTOMETRIC, &photometric) == 0) {
         input.fail_damaged("it does not say what its samples mean (no photometric interpretation)");

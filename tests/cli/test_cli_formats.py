@@ -292,13 +292,18 @@ def test_frames_that_cannot_be_read_are_never_dropped_silently(pixfuse, cat, nam
 
 @pytest.mark.parametrize(
     "options",
-    [{"truncate": True}, {"volumetric": True}, {"volumetric": True, "tile": (2, 16, 16), "compression": "zlib"}],
+    [{"truncate": True}, {"volumetric": True}, {"volumetric": True, "tile": (1, 16, 16), "compression": "zlib"}],
 )
 def test_a_tiff_volume_is_never_read_as_its_first_slice_unasked(pixfuse, options):
     volume = np.random.default_rng(10).integers(0, 256, (5, 30, 40), np.uint8)
     tifffile.imwrite("a.tif", volume, photometric="minisblack", **options)
     assert "has 5 frames" in pixfuse.error("stats", "a.tif")
     pixfuse.assert_reads("a.tif", volume[0], "--page", 0)
+
+
+def test_tiles_of_several_slices_are_refused(pixfuse):
+    tifffile.imwrite("a.tif", np.ones((5, 30, 40), np.uint8), volumetric=True, tile=(2, 16, 16))
+    assert "2 slices deep" in pixfuse.error("stats", "a.tif", "--page", 0)
 
 
 def test_pages_of_two_sizes_need_a_choice(pixfuse, cat):
