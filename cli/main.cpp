@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
@@ -57,7 +58,14 @@ ExitStatus run(int count, char** arguments) {
         std::cerr << app.help();
         return ExitStatus::error;
     }
-    return print(actions.at(app.get_subcommands().front()->get_name())(), as_json);
+    const CLI::App& command = *app.get_subcommands().front();
+    // CLI11 takes an empty value, as from a shell variable that is not set, for an option that was left out.
+    for (const CLI::Option* option : command.get_options()) {
+        if (option->nonpositional() && std::ranges::count(option->results(), "") != 0) {
+            return complain(fmt::format("the value of {} is empty", option->get_name()));
+        }
+    }
+    return print(actions.at(command.get_name())(), as_json);
 }
 
 }  // namespace

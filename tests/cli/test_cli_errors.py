@@ -136,7 +136,7 @@ def test_a_missing_file_or_a_folder_is_named(pixfuse, cat):
     name = file_of(encode(cat))
     assert "'absent' cannot be read: No such file" in pixfuse.error("compare", name, "absent")
     assert "'absent' cannot be read: No such file" in pixfuse.error("compare", name, name, "--mask", "absent")
-    assert "'' cannot be read" in pixfuse.error("compare", name, name, "--mask", "")
+    assert "--mask is empty" in pixfuse.error("compare", name, name, "--mask", "")
     assert "'.' is a folder, but 'picture' is not" in pixfuse.error("compare", ".", name)
     assert "'.' is a folder: name its files" in pixfuse.error("tensor", ".", "-o", "a.npy", "--size", 8)
 
