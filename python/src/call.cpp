@@ -58,8 +58,10 @@ void Call::inherit_layout(nb::handle argument) {
 Call::Read Call::read(nb::handle object, const char* name, bool is_mask) {
     if (const Expression* expression = as_expression(object)) {
         lazy_ = true;
+        // An expression's own sources are distinct, so each is compared only with those of earlier operands.
+        const auto earlier = std::ssize(sources_);
         for (const auto& source : expression->sources) {
-            if (std::find(sources_.begin(), sources_.end(), source) == sources_.end()) {
+            if (std::count(sources_.begin(), sources_.begin() + earlier, source) == 0) {
                 sources_.push_back(source);
             }
         }
