@@ -4,6 +4,8 @@
 #include <array>
 #include <cstdint>
 #include <cstdlib>
+#include <limits>
+#include <utility>
 
 namespace pixfuse {
 namespace {
@@ -71,6 +73,25 @@ bool may_overlap(const AnyView& a, const AnyView& b) {
     }
     return std::ranges::none_of(
         axes_of(a), [&](const Axis& axis) { return axis.stride != 0 && apart_modulo(a, b, std::abs(axis.stride)); });
+}
+
+std::vector<bool> stand_alone(std::span<const AnyView> views) {
+    std::vector<std::pair<Span, std::size_t>> spans;
+    for (std::size_t i = 0; i < views.size(); ++i) {
+        if (views[i].shape.samples() != 0) {
+            spans.emplace_back(span_of(views[i]), i);
+        }
+    }
+    std::ranges::sort(spans, {}, [](const auto& span) { return span.first.begin; });
+    std::vector<bool> alone(views.size(), true);
+    std::int64_t reached = std::numeric_limits<std::int64_t>::min();
+    for (std::size_t i = 0; i < spans.size(); ++i) {
+        const auto [begin, bytes] = spans[i].first;
+        alone[spans[i].second] =
+            reached <= begin && (i + 1 == spans.size() || begin + bytes <= spans[i + 1].first.begin);
+        reached = std::max(reached, begin + bytes);
+    }
+    return alone;
 }
 
 bool coincide(const AnyView& a, const AnyView& b) {

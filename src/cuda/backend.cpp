@@ -189,7 +189,8 @@ void Backend::launch(const Launch& launch) {
                               .attributes = &overlap,
                               .attribute_count = gpu_.overlaps_launches ? 1U : 0U};
     std::array parameters{launch.parameters};
-    check(InContext(gpu_)->cuLaunchKernelEx(&config, launch.function, parameters.data(), nullptr), "launch a kernel");
+    check(InContext(gpu_, InContext::Checked())->cuLaunchKernelEx(&config, launch.function, parameters.data(), nullptr),
+          "launch a kernel");
 }
 
 unsigned* Backend::tickets(bool capturing, std::byte* spare) {

@@ -91,18 +91,19 @@ void Gpu::check_owns(NativeStream stream) const {
     }
 }
 
-InContext::InContext(const Gpu& gpu) : driver_(driver()) {
+InContext::InContext(const Gpu& gpu, Checked /*checked*/) : driver_(driver()) {
     Context current = nullptr;
     driver_.cuCtxGetCurrent(&current);
     if (current != gpu.context) {
         check(driver_.cuCtxPushCurrent(gpu.context), "select the GPU");
         pushed_ = true;
     }
-    // The handles of a context that has been reset would crash the driver.
+}
+
+InContext::InContext(const Gpu& gpu) : InContext(gpu, Checked()) {
     unsigned long long id = gpu.context_id;
     const Result result = driver_.cuCtxGetId(gpu.context, &id);
     if (result == error_context_destroyed || (result == success && id != gpu.context_id)) {
-        restore();
         fail<DeviceError>(
             "cuda",
             "GPU {} was reset (cudaDeviceReset) after pixfuse had used it, and cannot be used again in this process",
@@ -110,7 +111,7 @@ InContext::InContext(const Gpu& gpu) : driver_(driver()) {
     }
 }
 
-void InContext::restore() const {
+InContext::~InContext() {
     if (Context popped = nullptr; pushed_) {
         driver_.cuCtxPopCurrent(&popped);
     }

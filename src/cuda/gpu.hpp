@@ -31,16 +31,19 @@ struct Gpu {
 /// Makes the GPU's context current, and leaves the caller's as it was found.
 class InContext {
 public:
+    /// Refuses a GPU that has been reset, whose handles would crash the driver.
     explicit InContext(const Gpu& gpu);
+
+    /// For a call that has passed that check already.
+    struct Checked {};
+    InContext(const Gpu& gpu, Checked /*checked*/);
     InContext(const InContext&) = delete;
     InContext& operator=(const InContext&) = delete;
-    ~InContext() { restore(); }
+    ~InContext();
 
     const Driver* operator->() const { return &driver_; }
 
 private:
-    void restore() const;
-
     ExitGate::Pass pass_{driver_gate};
     const Driver& driver_;
     bool pushed_ = false;

@@ -1,5 +1,6 @@
 #include "cuda/keep_alive.hpp"
 
+#include <cstdint>
 #include <list>
 #include <vector>
 
@@ -39,8 +40,13 @@ void adopt_orphan(void* held) {
 }  // namespace
 
 bool KeptByStream::add(const Kept& object) {
+    std::atomic<const void*>& known = known_[reinterpret_cast<std::uintptr_t>(object.get()) * 0x9e3779b97f4a7c15 >> 60];
+    if (known == object.get()) {
+        return false;
+    }
     const std::lock_guard lock(mutex_);
     objects_.insert(object);
+    known = object.get();
     return objects_.size() >= objects_for_each_event;
 }
 
@@ -50,6 +56,10 @@ void KeptByStream::hand_over(const Gpu& gpu, NativeStream stream) {
         const std::lock_guard lock(mutex_);
         if (objects_.empty()) {
             return;
+        }
+        // Before the event, so that it follows every launch that found its object known.
+        for (std::atomic<const void*>& known : known_) {
+            known = nullptr;
         }
         one.emplace_back(gpu).done.record(stream);
         one.back().objects.swap(objects_);

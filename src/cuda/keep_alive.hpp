@@ -2,6 +2,8 @@
 
 // Keeps what the GPU may still use after its owners have gone: until a stream has passed it, or a graph is destroyed.
 
+#include <array>
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <unordered_set>
@@ -22,6 +24,8 @@ public:
     void hand_over(const Gpu& gpu, NativeStream stream);
 
 private:
+    /// Some of `objects_`, by a hash of their addresses, which spares most launches the lock.
+    std::array<std::atomic<const void*>, 16> known_{};
     std::mutex mutex_;
     std::unordered_set<Kept> objects_;
 };

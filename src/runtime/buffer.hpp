@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "pixfuse/stream.hpp"
+#include "pixfuse/image.hpp"
 #include "runtime/queue.hpp"
 
 namespace pixfuse::detail {
@@ -68,5 +68,8 @@ private:
     std::shared_ptr<void> captured_;
     Queue* housekeeper_ = nullptr;
 };
+
+/// As `Image`'s constructor, within a call.
+Image new_image(const Submission& submission, Shape shape, DType dtype, std::int64_t pitch = 0);
 
 }  // namespace pixfuse::detail

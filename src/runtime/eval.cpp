@@ -1,6 +1,7 @@
 #include "pixfuse/eval.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "core/check.hpp"
 #include "core/divide.hpp"
@@ -31,11 +32,11 @@ std::vector<Pixels> placeholders(const Stream& stream, std::span<const Expr> exp
 }
 
 /// An integral's pixels start at its second column, so that is the one to align.
-Image new_table(const Stream& stream, const graph::Node& node) {
+Image new_table(const Submission& submission, const graph::Node& node) {
     constexpr std::int64_t alignment = 32;
     Shape shape = node.shape;
     shape.width = round_up(shape.width, alignment) + alignment;
-    return Image(stream, shape, node.form.dtype).crop({alignment - 1, 0, node.shape.width, shape.height});
+    return new_image(submission, shape, node.form.dtype).crop({alignment - 1, 0, node.shape.width, shape.height});
 }
 
 bool is_wide_table(const graph::Node& node) {
@@ -71,6 +72,17 @@ void run_with_detours(const Submission& submission, std::span<const Pixels> outp
     }
 }
 
+/// Which outputs need not be compared with each input and each other output. A few are compared sooner than sorted.
+std::vector<bool> lone_outputs(const Job& job, std::span<const Pixels> outputs) {
+    if (outputs.size() <= 32) {
+        return {};
+    }
+    std::vector<AnyView> views(outputs.size());
+    std::ranges::transform(outputs, views.begin(), &Pixels::view);
+    std::ranges::copy(job.inputs(), std::back_inserter(views));
+    return stand_alone(views);
+}
+
 void run_into(const Stream& stream, std::span<const Pixels> outputs, std::span<const Expr> exprs,
               std::optional<Workspace> workspace) {
     for (const Pixels& output : outputs) {
@@ -78,8 +90,12 @@ void run_into(const Stream& stream, std::span<const Pixels> outputs, std::span<c
     }
     Job job(stream, outputs, exprs);
     const Submission submission(stream);
+    const std::vector<bool> alone = lone_outputs(job, outputs);
     std::vector<bool> detours;
     for (int i = 0; i < std::ssize(outputs); ++i) {
+        if (!alone.empty() && alone[i]) {
+            continue;
+        }
         const auto overlaps = [&](const Pixels& earlier) { return may_overlap(outputs[i].view, earlier.view); };
         if (job.clobbers_input(i, outputs[i].view) || std::ranges::any_of(outputs.first(i), overlaps)) {
             detours.resize(outputs.size());
@@ -119,8 +135,8 @@ std::vector<Image> eval_all(const Stream& stream, std::span<const Expr> exprs) {
                 AnyView{next, node.form.dtype, node.shape, {pixel, pixel, sample, pixel}, stream.device()}, shared);
             next += statistic_bytes(node);
         } else {
-            images.push_back(is_wide_table(node) ? new_table(stream, node)
-                                                 : Image(stream, node.shape, node.form.dtype));
+            images.push_back(is_wide_table(node) ? new_table(submission, node)
+                                                 : new_image(submission, node.shape, node.form.dtype));
         }
     }
     const std::vector<Pixels> outputs(images.begin(), images.end());

@@ -32,12 +32,16 @@ private:
 
 }  // namespace
 
-Image::Image(const Stream& stream, Shape shape, DType dtype, std::int64_t pitch) {
+Image detail::new_image(const Submission& submission, Shape shape, DType dtype, std::int64_t pitch) {
     check_shape("image", shape);
-    view_ = detail::unplaced(dtype, shape, {.device = stream.device(), .pitch = pitch});
-    buffer_ = std::make_shared<Buffer>("image", Submission(stream), detail::bytes_of(view_));
-    view_.data = buffer_->data();
+    AnyView view = unplaced(dtype, shape, {.device = submission.stream.device(), .pitch = pitch});
+    auto buffer = std::make_shared<Buffer>("image", submission, bytes_of(view));
+    view.data = buffer->data();
+    return {view, std::move(buffer)};
 }
+
+Image::Image(const Stream& stream, Shape shape, DType dtype, std::int64_t pitch)
+    : Image(detail::new_image(Submission(stream), shape, dtype, pitch)) {}
 
 Image Image::pinned(const Stream& gpu, Shape shape, DType dtype) {
     if (!gpu.device().is_cuda()) {

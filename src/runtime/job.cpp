@@ -82,6 +82,16 @@ Scratch::Scratch(const Submission& submission, std::optional<Workspace> workspac
 Job::Job(const Stream& stream, std::span<const Pixels> outputs, std::span<const Expr> exprs)
     : executable_(plan_call(call_, stream, outputs, exprs)), binding_(call_, executable_->plan) {}
 
+std::vector<AnyView> Job::inputs() const {
+    std::vector<AnyView> views;
+    for (const plan::Call::Load& load : call_.loads) {
+        for (const graph::Source& source : load.source->all()) {
+            views.push_back(source.view);
+        }
+    }
+    return views;
+}
+
 bool Job::clobbers_input(int output, const AnyView& view) const {
     // In place is safe for a store of the last stage, which reads each pixel before it writes it, unless it reads
     // neighbours too.

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "pixfuse/eval.hpp"
 #include "plan/bind.hpp"
@@ -28,6 +29,9 @@ class Job {
 public:
     /// Checks the expressions against the stream and the outputs. A job with placeholders cannot be run.
     Job(const Stream& stream, std::span<const Pixels> outputs, std::span<const Expr> exprs);
+
+    /// The views of all the images that it reads.
+    [[nodiscard]] std::vector<AnyView> inputs() const;
 
     /// Whether writing the output could change what the job has still to read.
     [[nodiscard]] bool clobbers_input(int output, const AnyView& view) const;

@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include "cpu/cpu.hpp"
-#include "pixfuse/timer.hpp"
 #include "runtime/queue.hpp"
 
 namespace pixfuse {
@@ -72,11 +71,5 @@ NativeStream Stream::native() const { return queue_->backend().native(); }
 void Stream::synchronize() const { queue_->backend().synchronize(); }
 
 void Stream::wait_for(const Stream& other) const { queue_->backend().wait_for(other.queue_->backend()); }
-
-Timer::Timer(const Stream& stream) : stream_(stream), clock_(stream.queue()->backend().make_clock()) { restart(); }
-
-void Timer::restart() { clock_->start(); }
-
-double Timer::elapsed_seconds() { return clock_->elapsed_seconds(); }
 
 }  // namespace pixfuse

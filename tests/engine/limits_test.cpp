@@ -1,5 +1,7 @@
 // Past a stated limit, a call is refused before it uses much memory or time. Just under one, it works.
 
+#include <numeric>
+
 #include "support/contract.hpp"
 #include "support/process.hpp"
 
@@ -188,6 +190,30 @@ TEST_P(LargeExpressions, InPlaceAndUnderAWindowOrBoxes) {
                      {Sample::near(71, 1e-4), 71 * 20 * first.channels()}));
     eval_into(stream, first, total + first);
     EXPECT_TRUE(give({norm(first - 72, Norm::inf)}, {0}));
+}
+
+TEST(LargePlans, OfThousandsOfResultsStillSeeWhichOverlap) {
+    expect_under_caps([] {
+        constexpr int count = 30'000;
+        std::vector<std::int32_t> from(count);
+        std::vector<std::int32_t> to(count);
+        std::iota(from.begin(), from.end(), 0);
+        const auto pixel = [](std::int32_t& sample) { return AnyView::interleaved(&sample, s32, {1, 1}); };
+        std::vector<Expr> exprs;
+        std::vector<Pixels> outputs;
+        for (int i = 0; i < count; ++i) {
+            exprs.emplace_back(pixel(from[i]));
+            outputs.emplace_back(pixel(to[i]));
+        }
+        // The first result lands on the last one's input, and the second where the last but one does.
+        outputs[0] = pixel(from[count - 1]);
+        outputs[1] = outputs[count - 2];
+        std::vector<std::int32_t> want = from;
+        want[1] = 0;
+        eval_all_into(Stream::cpu(), outputs, exprs);
+        EXPECT_TRUE(to == want);
+        EXPECT_EQ(from.back(), 0);
+    });
 }
 
 TEST(LargePlans, GrowNoFasterThanTheirExpressions) {
