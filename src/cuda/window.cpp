@@ -16,7 +16,8 @@ namespace {
 using ir::WindowMethod;
 using std::int64_t;
 
-/// Of a thread: for the results that wait for the stage's prologue, and for the cells of one pass.
+/// Of a thread: for the results that wait for the stage's prologue, and for the cells of one pass. With half as many
+/// results, a multiprocessor holds 512 threads, which is worth more than the longest run.
 constexpr int max_result_words = 96;
 constexpr int max_pass_words = 48;
 
@@ -36,7 +37,8 @@ struct WindowTuning {
         const auto bytes_for = [&](int run) { return plane * tuning.threads * (run + 1); };
         int& run = tuning.group;
         for (run = 8; run > 1; run /= 2) {
-            if (run * result_words <= max_result_words / (kind.form.width == 0 ? 2 : 1) && bytes_for(run) <= budget) {
+            if (run * result_words <= (kind.form.width != 0 && run < 8 ? max_result_words : max_result_words / 2) &&
+                bytes_for(run) <= budget) {
                 break;
             }
         }
@@ -54,7 +56,7 @@ struct WindowTuning {
         cell_bytes += tuning.staged_bytes * tuning.threads;
         const bool light = run * (result_words + pass_planes * plane / 4) <= 32 && stage.sinks.size() <= 2 &&
                            (kind.form.width != 0 || kind.planes == 1);
-        resident_threads = light ? 1024 : (run * result_words <= 32 ? 512 : 0);
+        resident_threads = light ? 1024 : (run * result_words <= max_result_words / 2 ? 512 : 0);
     }
 
     /// What a cell in shared memory holds for each plane.
