@@ -26,6 +26,9 @@ public:
     /// Has each run fold its tile of a foldable value. There need not be a mask.
     Summary summarize(Fold fold, ir::Value value, ir::Value mask = ir::no_value);
 
+    /// Has `Interpreter::table` work, even if the program looks nothing up.
+    void keep_tables() { needs_tables_ = true; }
+
     /// Without a `tile`, it picks one at which the registers fit the first-level cache.
     Code finish(std::span<const ir::Store> stores = {}, std::optional<int> tile = {});
 
@@ -79,6 +82,7 @@ private:
     const ir::Stage& stage_;
     ir::Program program_;
     std::vector<Facts> facts_;
+    bool needs_tables_ = false;
 };
 
 }  // namespace pixfuse::cpu

@@ -260,7 +260,7 @@ Code CodeBuilder::finish(std::span<const ir::Store> stores, std::optional<int> t
         code.first_fetching = std::max<std::size_t>(first_fetching(code), waits ? 1 : 0);
     }
     code.short_row = short_row(code);
-    if (std::ranges::find(program_, Opcode::lookup, &ir::Instruction::opcode) != program_.end()) {
+    if (needs_tables_ || std::ranges::find(program_, Opcode::lookup, &ir::Instruction::opcode) != program_.end()) {
         for (const ir::Program& program : stage_.tables) {
             CodeBuilder table(stage_, program);
             const Register result = table.keep(static_cast<Value>(program.size()) - 1);

@@ -84,6 +84,9 @@ public:
         return reinterpret_cast<T*>(registers_[value]);
     }
 
+    /// One of `Stage::tables`, for the image of the latest tile.
+    [[nodiscard]] const std::byte* table(int index) const { return registers_[code_.offsets.size() + index]; }
+
     template <class T>
     [[nodiscard]] T total(Summary summary) const {
         return *reinterpret_cast<const T*>(registers_[summary.value] + summary.offset);

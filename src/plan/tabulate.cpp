@@ -99,8 +99,8 @@ void tabulate(ir::Stage& stage, Device::Kind device) {
         }
     }
 
-    // A GPU can count the bytes themselves and look up only the counters, which makes any table worth having.
-    const bool counts_bytes = device == Device::Kind::cuda && stage.sweep == ir::Sweep::histogram;
+    // A histogram can count the bytes themselves and look up only the counters, which makes any table worth having.
+    const bool counts_bytes = stage.sweep == ir::Sweep::histogram;
     const auto is_bin = [&](Value value) {
         return std::ranges::any_of(stage.sinks, [&](const ir::Sink& sink) { return sink.values[0] == value; });
     };

@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "cpu/simd/columns.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/simd/common-inl.hpp"
+#include "cpu/simd/scans-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
@@ -115,22 +115,11 @@ void sum_long_columns(const void* tile, std::size_t rows, std::size_t columns, v
     }
 }
 
-/// Each lane plus all those before it.
-template <std::size_t Distance = 1, class D>
-HWY_INLINE hn::Vec<D> running_sums(D d, hn::Vec<D> v) {
-    if constexpr (Distance < hn::MaxLanes(D())) {
-        return running_sums<2 * Distance>(d, hn::Add(v, slide_up<Distance>(d, v)));
-    } else {
-        return v;
-    }
-}
-
 template <class T, class Total>
 HWY_FLATTEN void scan(const void* tile, std::size_t rows, std::size_t columns, void* row_above, void* left, void* table,
                       const void* ahead) {
     const Tag<Total> d;
     const std::size_t lanes = hn::Lanes(d);
-    const auto last_lane = hn::IndicesFromVec(d, splat(hn::RebindToSigned<Tag<Total>>(), lanes - 1));
     auto* above = static_cast<Total*>(row_above);
     for (std::size_t y = 0; y < rows; ++y) {
         const T* samples = static_cast<const T*>(tile) + y * columns;
@@ -139,32 +128,40 @@ HWY_FLATTEN void scan(const void* tile, std::size_t rows, std::size_t columns, v
         std::size_t x = 0;
         if (columns >= lanes) {
             auto before = hn::Set(d, sum);
-            const auto write = [&](std::size_t at, hn::Vec<Tag<Total>> sums) PIXFUSE_LAMBDA {
-                prefetch(ahead, (y * columns + at) * sizeof(Total));
-                const auto cells = hn::Add(hn::Add(sums, before), hn::LoadU(d, above + at));
-                hn::StoreU(cells, d, above + at);
-                hn::StoreU(cells, d, out + at);
+            const auto write = [&](hn::Vec<Tag<Total>> sums) PIXFUSE_LAMBDA {
+                prefetch(ahead, (y * columns + x) * sizeof(Total));
+                const auto cells = hn::Add(hn::Add(sums, before), hn::LoadU(d, above + x));
+                hn::StoreU(cells, d, above + x);
+                hn::StoreU(cells, d, out + x);
+                x += lanes;
             };
 #if PIXFUSE_SIMD
             // Within a vector, the sums of narrow samples fit 32 bits, where twice as many are taken at once.
-            if constexpr (sizeof(T) <= 2 && sizeof(Total) == 8) {
-                const Tag<std::int32_t> ints;
-                const hn::Half<decltype(ints)> half;
-                for (; x + 2 * lanes <= columns; x += 2 * lanes) {
-                    prefetch(samples + x, 1024);
-                    const auto sums = running_sums(ints, load_as(ints, samples + x));
-                    const auto upper = widen(d, hn::UpperHalf(half, sums));
-                    write(x, widen(d, hn::LowerHalf(half, sums)));
-                    write(x + lanes, upper);
-                    before = hn::Add(before, hn::TableLookupLanes(upper, last_lane));
+            constexpr bool halves = sizeof(T) <= 2 && sizeof(Total) == 8;
+            const Tag<std::conditional_t<halves, std::int32_t, Total>> summed;
+            while (x + abreast * hn::Lanes(summed) <= columns) {
+                prefetch(samples + x, 1024);
+                const auto all = running_sums(
+                    all_from([&](std::size_t i) PIXFUSE_LAMBDA { return load_as(summed, samples + x + i); }));
+                HWY_UNROLL(4)
+                for (const auto sums : all.each) {
+                    hn::Vec<Tag<Total>> last;
+                    if constexpr (halves) {
+                        const hn::Half<decltype(summed)> half;
+                        write(widen(d, hn::LowerHalf(half, sums)));
+                        last = widen(d, hn::UpperHalf(half, sums));
+                    } else {
+                        last = sums;
+                    }
+                    write(last);
+                    before = hn::Add(before, last_lane(last));
                 }
             }
 #endif
-            for (; x + lanes <= columns; x += lanes) {
-                prefetch(samples + x, 1024);
-                const auto sums = running_sums(d, load_as(d, samples + x));
-                write(x, sums);
-                before = hn::Add(before, hn::TableLookupLanes(sums, last_lane));
+            while (x + lanes <= columns) {
+                const auto sums = running_sums(load_as(d, samples + x));
+                write(sums);
+                before = hn::Add(before, last_lane(sums));
             }
             sum = hn::GetLane(before);
         }

@@ -137,23 +137,6 @@ HWY_INLINE auto distance(V a, V b) {
     }
 }
 
-/// Moves the lanes up, and shifts zeros in.
-template <std::size_t Distance, class D>
-HWY_INLINE hn::Vec<D> slide_up(D d, hn::Vec<D> v) {
-#if HWY_TARGET == HWY_AVX3
-    // One instruction, which Highway 1.0 lacks.
-    const Tag<std::uint32_t> du;
-    constexpr int words = Distance * sizeof(hn::TFromD<D>) / 4;
-    return hn::BitCast(
-        d, hn::Vec<decltype(du)>{_mm512_alignr_epi32(hn::BitCast(du, v).raw, hn::Zero(du).raw, 16 - words)});
-#else
-    const hn::RebindToSigned<D> di;
-    const auto from = hn::Iota(di, -static_cast<int>(Distance));
-    const auto moved = hn::TableLookupLanes(v, hn::IndicesFromVec(d, hn::Max(from, hn::Zero(di))));
-    return hn::IfThenZeroElse(hn::RebindMask(d, hn::Lt(from, hn::Zero(di))), moved);
-#endif
-}
-
 /// An `Op` that derives from this gains nothing from unrolling.
 struct Costly {};
 

@@ -57,51 +57,63 @@ HWY_NOINLINE HWY_FLATTEN void weave_vectors(const Weave& weave, int64_t count) {
     }
 }
 
+/// For pixels of more than 4 lanes: squares of pixels and lanes are transposed. The block of a pixel with fewer lanes
+/// than that runs on into the next ones, so pixels are written in order, and some must follow the `count`.
+template <class D, bool Split>
+HWY_NOINLINE HWY_FLATTEN void weave_squares(const Weave& weave, int64_t count) {
+    using T = hn::TFromD<D>;
+    const D d;
+    constexpr int64_t size = sizeof(T);
+    constexpr int side = lanes_of<Block<T>>;
+    const int lanes = weave.lanes;
+    const int64_t step = lanes * size;
+    const int64_t ahead = weave.ahead;
+    std::array<std::byte*, max_channels> planes{};
+    std::copy_n(weave.planes, lanes, planes.begin());
+    for (int64_t line = 0; line < weave.lines; ++line) {
+        std::byte* pixels = weave.pixels + line * weave.pitch;
+        each_piece(count, lanes_of<D>, [&](int64_t i) PIXFUSE_LAMBDA {
+            const int64_t at = (line * weave.length + i) * size;
+            for (int64_t byte = 0; byte < lanes_of<D> * step; byte += 64) {
+                prefetch(pixels + i * step, ahead + byte);
+            }
+            each_piece(std::max(lanes, side), side, [&](int64_t first) PIXFUSE_LAMBDA {
+                std::byte* corner = pixels + i * step + first * size;
+                hn::Vec<D> v[side];
+                HWY_UNROLL(16)
+                for (int k = 0; k < side; ++k) {
+                    v[k] = Split ? load_blocks(d, corner + k * step, side * step)
+                                 : (k < lanes ? load(d, planes[first + k] + at) : hn::Zero(d));
+                }
+                transpose_blocks(d, v);
+                HWY_ALIGN std::byte blocks[side][blocks_of<D>][16];
+                HWY_UNROLL(16)
+                for (int k = 0; k < side; ++k) {
+                    if (!Split || k < lanes) {
+                        store(v[k], d, Split ? planes[first + k] + at : blocks[k][0]);
+                    }
+                }
+                for (int block = 0; !Split && block < blocks_of<D>; ++block) {
+                    HWY_UNROLL(16)
+                    for (int k = 0; k < side; ++k, corner += step) {
+                        std::memcpy(corner, blocks[k][block], 16);
+                    }
+                }
+            });
+        });
+    }
+}
+
 template <class D, bool Split>
 void weave_lanes(const Weave& weave, int64_t count) {
     if (weave.lanes == 2) {
         weave_vectors<D, Split, 2>(weave, count);
     } else if (weave.lanes == 3) {
         weave_vectors<D, Split, 3>(weave, count);
-    } else {
+    } else if (weave.lanes == 4) {
         weave_vectors<D, Split, 4>(weave, count);
-    }
-}
-
-/// For pixels of more than 4 lanes: squares of pixels and lanes are transposed. The block of a pixel with fewer lanes
-/// than that runs on into the next ones, so pixels are written in order, and some must follow the `count`.
-template <class T, bool Split>
-HWY_NOINLINE HWY_FLATTEN void weave_squares(const Weave& weave, int64_t count) {
-    const Block<T> d;
-    constexpr int side = lanes_of<Block<T>>;
-    const int lanes = weave.lanes;
-    std::array<std::byte*, max_channels> planes{};
-    std::copy_n(weave.planes, lanes, planes.begin());
-    for (int64_t line = 0; line < weave.lines; ++line) {
-        T* pixels = reinterpret_cast<T*>(weave.pixels + line * weave.pitch);
-        const int64_t start = line * weave.length;
-        each_piece(count, side, [&](int64_t i) PIXFUSE_LAMBDA {
-            for (int k = 0; k < lanes; k += 4) {
-                prefetch(pixels + lanes * i + k * side, weave.ahead);
-            }
-            each_piece(std::max(lanes, side), side, [&](int64_t first) PIXFUSE_LAMBDA {
-                const auto pixel = [&](int k) PIXFUSE_LAMBDA { return pixels + (i + k) * lanes + first; };
-                const auto plane = [&](int k)
-                                       PIXFUSE_LAMBDA { return reinterpret_cast<T*>(planes[first + k]) + start + i; };
-                hn::Vec<Block<T>> v[side];
-                HWY_UNROLL(16)
-                for (int k = 0; k < side; ++k) {
-                    v[k] = Split || k < lanes ? hn::LoadU(d, Split ? pixel(k) : plane(k)) : hn::Zero(d);
-                }
-                transpose_blocks(d, v);
-                HWY_UNROLL(16)
-                for (int k = 0; k < side; ++k) {
-                    if (!Split || k < lanes) {
-                        hn::StoreU(v[k], d, Split ? plane(k) : pixel(k));
-                    }
-                }
-            });
-        });
+    } else {
+        weave_squares<D, Split>(weave, count);
     }
 }
 
@@ -115,13 +127,7 @@ int64_t weave_most(const Weave& weave) {
     if (whole < block) {
         return 0;
     }
-    if (weave.lanes > 4) {
-        weave_squares<T, Split>(weave, whole);
-    } else if (whole >= lanes_of<Tag<T>>) {
-        weave_lanes<Tag<T>, Split>(weave, whole);
-    } else {
-        weave_lanes<Block<T>, Split>(weave, whole);
-    }
+    (whole >= lanes_of<Tag<T>> ? weave_lanes<Tag<T>, Split> : weave_lanes<Block<T>, Split>)(weave, whole);
     return whole;
 }
 #endif

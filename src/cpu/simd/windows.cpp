@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "cpu/simd/windows.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/simd/common-inl.hpp"
+#include "cpu/simd/scans-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
@@ -96,25 +96,6 @@ void weigh(const std::byte* const* lines, const void* taps, int side, std::size_
     }
 }
 
-/// Vectors that go through a long chain of instructions abreast. One at a time, they would fill the processor's queue
-/// with instructions that only wait.
-constexpr int abreast = HWY_TARGET == HWY_AVX2 ? 2 : 4;
-
-template <class V>
-struct Abreast {
-    V each[abreast];
-};
-
-template <class F, class... V>
-HWY_INLINE auto for_all(F f, const Abreast<V>&... operands) {
-    Abreast<decltype(f(operands.each[0]...))> results;
-    HWY_UNROLL(4)
-    for (int k = 0; k < abreast; ++k) {
-        results.each[k] = f(operands.each[k]...);
-    }
-    return results;
-}
-
 /// The sums of `side` neighbours along a line, for one group of vectors after another.
 template <class T>
 class RunningSum {
@@ -127,46 +108,25 @@ public:
             total = hn::Add(total, hn::IfThenElseZero(hn::FirstN(d, reach_ - x), get(d, line, x)));
         }
         // `SumOfLanes` adds u32 as signed on AVX-512, and a wide window of squares passes 2^31.
-        Abreast<V> totals;
-        for (V& each : totals.each) {
-            each = total;
-        }
-        carry_ = last_of(scan<1>(totals).each[0]);
+        carry_ = last_lane(running_sums(total));
     }
 
     HWY_INLINE Abreast<V> next(std::ptrdiff_t x) {
-        Abreast<V> steps;
-        HWY_UNROLL(4)
-        for (std::ptrdiff_t k = 0; k < abreast; ++k) {
-            steps.each[k] = hn::Sub(get(d, line_, x + k * lanes + reach_), get(d, line_, x + k * lanes - 1));
-        }
+        const auto steps = all_from([&](std::ptrdiff_t i) PIXFUSE_LAMBDA {
+            return hn::Sub(get(d, line_, x + i + reach_), get(d, line_, x + i - 1));
+        });
         return for_all(
             [&](V sums) PIXFUSE_LAMBDA {
                 const V before = carry_;
-                carry_ = hn::Add(before, last_of(sums));
+                carry_ = hn::Add(before, last_lane(sums));
                 return hn::Add(before, sums);
             },
-            scan<1>(steps));
+            running_sums(steps));
     }
 
 private:
     static constexpr Tag<T> d{};
-    static constexpr hn::RebindToSigned<Tag<T>> indices{};
     static constexpr int lanes = hn::MaxLanes(d);
-
-    static HWY_INLINE V last_of(V v) {
-        return hn::TableLookupLanes(v, hn::IndicesFromVec(d, hn::Set(indices, lanes - 1)));
-    }
-
-    template <int Shift>
-    static HWY_INLINE Abreast<V> scan(const Abreast<V>& vectors) {
-        if constexpr (Shift < lanes) {
-            return scan<2 * Shift>(
-                for_all([](V v) PIXFUSE_LAMBDA { return hn::Add(v, slide_up<Shift>(d, v)); }, vectors));
-        } else {
-            return vectors;
-        }
-    }
 
     V carry_;
     const std::byte* line_;
