@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cpu/samples.hpp"
+#include "cpu/simd/channels.hpp"
 
 namespace pixfuse::cpu {
 
@@ -105,9 +106,9 @@ Value CodeBuilder::append(ir::Instruction instruction, Form form) {
     return value;
 }
 
-Value CodeBuilder::add(const ir::Instruction& instruction) {
+Value CodeBuilder::find_or_append(const ir::Instruction& instruction, Form form) {
     const auto found = std::ranges::find(program_, instruction);
-    return found != program_.end() ? static_cast<Value>(found - program_.begin()) : append(instruction);
+    return found != program_.end() ? static_cast<Value>(found - program_.begin()) : append(instruction, form);
 }
 
 Value CodeBuilder::convert(Value value, DType to) {
@@ -154,6 +155,21 @@ bool CodeBuilder::is_constant(Value value, std::uint64_t bits) const {
     return program_[value].opcode == Opcode::constant && program_[value].bits == bits;
 }
 
+int CodeBuilder::width_of(Value value) const {
+    const int samples = facts_[value].form == Form::pixels ? stage_.loads[program_[value].index].channels : 1;
+    return samples * size_of(dtype(value));
+}
+
+/// Whether the value is a channel of pixels that can be summarized whole, and that no other sink needs split.
+bool CodeBuilder::sums_in_place(Fold fold, Value value) const {
+    if (program_[value].opcode != Opcode::load || !stage_.stores.empty() ||
+        std::ranges::any_of(stage_.sinks, ir::has_place)) {
+        return false;
+    }
+    const ir::Access& access = stage_.loads[program_[value].index];
+    return access.packed() && channels_loop(fold, false, {.dtype = dtype(value)}, access.channels) != nullptr;
+}
+
 Summary CodeBuilder::summarize(Fold fold, Value value, Value mask) {
     const ir::Instruction source = program_[value];
     if (mask == no_value && fold <= Fold::max) {
@@ -175,17 +191,24 @@ Summary CodeBuilder::summarize(Fold fold, Value value, Value mask) {
         wanted.operands = source.operands;
         form = Form::distances;
     }
-    wanted.operands[form == Form::summary ? 1 : 2] = mask == no_value ? no_value : varying(mask);
+    int offset = summary_offset(fold);
+    if (sums_in_place(fold, value)) {
+        wanted.operands[0] = find_or_append(
+            {.opcode = Opcode::load, .dtype = source.dtype, .index = source.index, .part = -1}, Form::pixels);
+        form = Form::channels;
+        offset += source.part * channel_summary_bytes;
+    }
+    wanted.operands[form == Form::distances ? 2 : 1] = mask == no_value ? no_value : varying(mask);
     for (Value other = 0; other < static_cast<Value>(program_.size()); ++other) {
         ir::Instruction& summary = program_[other];
         if (facts_[other].form == form && summary.operands == wanted.operands &&
             share_loop(fold, static_cast<Fold>(summary.index))) {
             summary.part |= static_cast<int>(summary.index != wanted.index);
-            return {other, summary_offset(fold)};
+            return {other, offset};
         }
     }
     const Value summary = append(wanted, form);
-    return {keep(summary), summary_offset(fold)};
+    return {keep(summary), offset};
 }
 
 }  // namespace pixfuse::cpu

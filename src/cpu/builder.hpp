@@ -14,7 +14,7 @@ public:
 
     [[nodiscard]] DType dtype(ir::Value value) const { return program_[value].dtype; }
 
-    ir::Value add(const ir::Instruction& instruction);
+    ir::Value add(const ir::Instruction& instruction) { return find_or_append(instruction, Form::plain); }
     ir::Value convert(ir::Value value, DType to);
 
     /// A value that folds to the same total as `value`, and has a dtype that the loops take.
@@ -41,6 +41,8 @@ private:
         scaling,     ///< An `fma` that is a `convert`, a `mul` and perhaps an `add`.
         summary,     ///< A `total` of `Fold(index)`, from a value and perhaps a mask. `part` tells a pair of folds.
         distances,   ///< A summary of the `absdiff` of two values, which needs no register.
+        pixels,      ///< A `load` of all the channels, still interleaved.
+        channels,    ///< A summary of each channel of `pixels`.
     };
 
     struct Facts {
@@ -55,15 +57,21 @@ private:
         bool kept = false;
         bool live = false;
 
-        [[nodiscard]] bool is_summary() const { return form == Form::summary || form == Form::distances; }
+        [[nodiscard]] bool is_summary() const {
+            return form == Form::summary || form == Form::distances || form == Form::channels;
+        }
     };
 
     ir::Value append(ir::Instruction instruction, Form form = Form::plain);
+    ir::Value find_or_append(const ir::Instruction& instruction, Form form);
     [[nodiscard]] std::optional<ir::Instruction> as_saturating(const ir::Instruction& instruction) const;
     [[nodiscard]] std::optional<ir::Instruction> as_scaling(const ir::Instruction& instruction) const;
     [[nodiscard]] ir::Value unnarrowed(ir::Value value) const;
     [[nodiscard]] bool is_constant(ir::Value value, std::uint64_t bits) const;
     ir::Value varying(ir::Value value);
+    [[nodiscard]] bool sums_in_place(Fold fold, ir::Value value) const;
+    /// The bytes of one sample of its register.
+    [[nodiscard]] int width_of(ir::Value value) const;
 
     [[nodiscard]] Link link(Link::Kind kind, std::initializer_list<ir::Value> operands) const;
     [[nodiscard]] bool has_one_reader(ir::Value value) const;

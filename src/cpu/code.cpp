@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "cpu/builder.hpp"
 #include "cpu/samples.hpp"
+#include "cpu/simd/channels.hpp"
 
 namespace pixfuse::cpu {
 namespace {
@@ -21,7 +22,8 @@ constexpr double memory_time = 0.02;
 constexpr double addition_time = 0.004;
 
 Operand& operand_for(std::vector<Operand>& operands, int index, const ir::Access& access) {
-    const auto found = std::ranges::find(operands, index, &Operand::index);
+    const auto found = std::ranges::find_if(
+        operands, [&](const Operand& operand) { return operand.index == index && operand.access == access; });
     if (found != operands.end()) {
         return *found;
     }
@@ -53,12 +55,12 @@ std::size_t first_fetching(const Code& code) {
 }
 
 /// Where starting a tile takes as long as copying a row that could have been used in place.
-int short_row(const Code& code) {
+int short_row(const Code& code, int loops) {
     // In bytes that could be copied meanwhile.
     constexpr int tile_cost = 512;
     constexpr int step_cost = 256;
     const int bytes = operand_bytes(code, [](const ir::Access& access) { return access.step == 1; });
-    const int cost = tile_cost + step_cost * static_cast<int>(code.steps.size());
+    const int cost = tile_cost + step_cost * loops;
     return bytes == 0 ? max_tile : std::max(cost / bytes, 2 * vector_bytes);
 }
 
@@ -78,6 +80,10 @@ void CodeBuilder::mark_live() {
 
 Loop CodeBuilder::loop_of(Value value) const {
     const auto& [opcode, result, operands, index, part, bits] = program_[value];
+    if (facts_[value].form == Form::channels) {
+        return channels_loop(static_cast<Fold>(index), part != 0, {result, operands[1] != ir::no_value},
+                             stage_.loads[program_[operands[0]].index].channels);
+    }
     if (facts_[value].is_summary()) {
         const bool distance = facts_[value].form == Form::distances;
         return summary_loop(static_cast<Fold>(index), part != 0,
@@ -116,7 +122,7 @@ Step CodeBuilder::step_of(Value value) const {
         const Facts& operand = facts_[instruction.operands[i]];
         step.operands[i] = operand.holder;
         step.index_masks[i] = operand.uniform ? 0 : ~std::size_t{0};
-        step.width = std::max(step.width, size_of(dtype(operand.holder)));
+        step.width = std::max(step.width, width_of(operand.holder));
     }
     if (instruction.opcode == Opcode::lookup) {
         step.operands[1] = static_cast<int>(program_.size()) + instruction.index;
@@ -127,7 +133,7 @@ Step CodeBuilder::step_of(Value value) const {
 void CodeBuilder::add_instruction(Code& code, Value value) const {
     const ir::Instruction& instruction = program_[value];
     const Facts& facts = facts_[value];
-    const int size = size_of(instruction.dtype);
+    const int size = width_of(value);
     if (instruction.operands[0] != ir::no_value) {
         if (facts.uniform) {
             code.uniform_steps.push_back({step_of(value), size});
@@ -138,6 +144,10 @@ void CodeBuilder::add_instruction(Code& code, Value value) const {
     } else if (facts.uniform) {
         code.uniforms.push_back({value, instruction});
         code.varies_by_image |= instruction.opcode == Opcode::load;
+    } else if (facts.form == Form::pixels) {
+        const ir::Access whole{.dtype = instruction.dtype, .pattern = ir::Pattern::row, .step = 1, .channel_step = 1};
+        code.loads.push_back({instruction.index, size, whole, movers(size), {{0, value}}});
+        code.pixel_time += memory_time * size;
     } else if (instruction.opcode == Opcode::load) {
         const ir::Access& access = stage_.loads[instruction.index];
         operand_for(code.loads, instruction.index, access).channels.push_back({instruction.part, value});
@@ -189,7 +199,7 @@ void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
     std::vector<std::optional<std::size_t>> slot_of(count);
     int pixel_bytes = 0;
     const auto place = [&](Value value, Value now) {
-        const int size = size_of(dtype(value));
+        const int size = width_of(value);
         auto& busy = busy_until.at(size);
         auto& free = free_slots.at(size);
         for (; !busy.empty() && busy.top().first < now; busy.pop()) {
@@ -230,7 +240,7 @@ void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
     for (Value value = 0; value < count; ++value) {
         const std::optional<std::size_t> slot = slot_of[value];
         code.offsets.push_back(slot ? slot_offsets[*slot] : code.frame_bytes);
-        code.frame_bytes += !slot && facts_[value].live ? (facts_[value].uniform ? unrolled : 1) * vector_bytes : 0;
+        code.frame_bytes += !slot && facts_[value].live ? unrolled * vector_bytes : 0;
     }
 }
 
@@ -259,7 +269,12 @@ Code CodeBuilder::finish(std::span<const ir::Store> stores, std::optional<int> t
                            ir::info(program_[first].opcode).cost == 1;
         code.first_fetching = std::max<std::size_t>(first_fetching(code), waits ? 1 : 0);
     }
-    code.short_row = short_row(code);
+    int loops = 0;
+    for (const Step& step : code.steps) {
+        // Each of two totals of each channel ends in a long reduction.
+        loops += facts_[step.result].form == Form::channels ? 8 : 1;
+    }
+    code.short_row = short_row(code, loops);
     if (needs_tables_ || std::ranges::find(program_, Opcode::lookup, &ir::Instruction::opcode) != program_.end()) {
         for (const ir::Program& program : stage_.tables) {
             CodeBuilder table(stage_, program);

@@ -71,6 +71,7 @@ const std::vector<std::function<Expr(const Expr&)>>& operations() {
         [](const Expr& x) { return where(x > 3, x, 9); },
         [](const Expr& x) { return cast(sqrt(x) * 16, DType::u8); },
         [](const Expr& x) { return sqr_sum(x) + sum(x, {.mask = channel(x, 0)}); },
+        [](const Expr& x) { return min_max(x).min + min_max(x).max; },
         [](const Expr& x) { return min_max_loc(x).max_loc.x; },
         [](const Expr& x) { return cast(mean_std(x).std, DType::s32); },
         [](const Expr& x) { return reduce(x, Reduction::sum, Over::height); },

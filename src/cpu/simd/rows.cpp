@@ -20,12 +20,6 @@ constexpr bool unrolls = false;
 constexpr bool unrolls = PIXFUSE_SIMD;
 #endif
 
-template <class D>
-HWY_INLINE hn::Mask<D> selected(D d, const std::uint8_t* mask) {
-    const hn::RebindToUnsigned<D> du;
-    return hn::RebindMask(d, hn::Ne(load_as(du, mask), hn::Zero(du)));
-}
-
 /// Samples as `Summarized` describes them.
 template <class T, bool Masked = false, bool Distance = false>
 struct Samples {
@@ -54,7 +48,7 @@ struct Samples {
             v = distance(v, hn::LoadU(own, others + i));
         }
         if constexpr (Masked) {
-            return hn::IfThenElse(selected(d, mask + i), widen(d, v), neutral);
+            return hn::IfThenElse(tally::selected(d, mask + i), widen(d, v), neutral);
         } else {
             return widen(d, v);
         }
@@ -209,7 +203,7 @@ std::size_t find(const void* tile, const std::uint8_t* mask, std::size_t count, 
             found = hn::Or(found, hn::IsNaN(v));
         }
         if (mask != nullptr) {
-            found = hn::And(found, selected(d, mask + i));
+            found = hn::And(found, tally::selected(d, mask + i));
         }
         if (!hn::AllFalse(d, found)) {
             return i + hn::FindKnownFirstTrue(d, found);

@@ -15,6 +15,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE::tally {
 
+template <class D>
+HWY_INLINE hn::Mask<D> selected(D d, const std::uint8_t* mask) {
+    const hn::RebindToUnsigned<D> du;
+    return hn::RebindMask(d, hn::Ne(load_as(du, mask), hn::Zero(du)));
+}
+
 // NOLINTBEGIN(modernize-use-equals-default): GCC compiles a defaulted constructor for the baseline target.
 
 template <class D>

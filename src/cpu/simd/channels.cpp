@@ -1,0 +1,154 @@
+#include "cpu/simd/channels.hpp"
+
+#include "cpu/simd/config.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/channels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/simd/tallies-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixfuse::cpu::HWY_NAMESPACE {
+namespace {
+
+#if PIXFUSE_SIMD
+/// One tally of each channel, which goes where a summary of `Kind` does.
+template <class Tally, Fold Kind>
+struct Tallies {
+    HWY_INLINE Tallies() {}  // NOLINT(modernize-use-equals-default): as in tallies-inl.hpp.
+
+    template <class V, class Selection>
+    HWY_INLINE void add(int channel, V v, Selection choose) {
+        of[channel].add(0, choose(v, splat(hn::DFromV<V>(), Tally::neutral)));
+    }
+
+    HWY_INLINE void write(int channel, std::byte* out) const {
+        new (out + std::ptrdiff_t{channel} * channel_summary_bytes + summary_offset(Kind)) auto(of[channel].total());
+    }
+
+    Tally of[4];
+};
+
+/// The three channels of a vector of pixels, each in an order of its own. The samples of one channel lie at different
+/// places in the three vectors that hold them, so two blends gather them.
+template <class T>
+HWY_INLINE void load_unordered(const T* pixels, hn::Vec<Tag<T>>* channels) {
+    const Tag<T> d;
+    constexpr std::size_t lanes = hn::MaxLanes(d);
+    static constexpr auto channel_of = [] {
+        std::array<T, 2 * lanes> table{};
+        for (std::size_t i = 0; i < table.size(); ++i) {
+            table[i] = static_cast<T>(i % 3);
+        }
+        return table;
+    }();
+    const hn::Vec<Tag<T>> v[] = {hn::LoadU(d, pixels), hn::LoadU(d, pixels + lanes), hn::LoadU(d, pixels + 2 * lanes)};
+    HWY_UNROLL(3)
+    for (int channel = 0; channel < 3; ++channel) {
+        const auto in = [&](int k)
+                            PIXFUSE_LAMBDA { return hn::Eq(hn::LoadU(d, &channel_of[k * lanes]), splat(d, channel)); };
+        channels[channel] = hn::IfThenElse(in(0), v[0], hn::IfThenElse(in(1), v[1], v[2]));
+    }
+}
+
+template <class T, int Channels, bool Masked, class... All>
+HWY_INLINE void add_pixels(const T* pixels, const std::uint8_t* mask, std::size_t count, const std::byte* ahead,
+                           std::byte* out, All... all) {
+    const Tag<T> d;
+    using V = hn::Vec<Tag<T>>;
+    const std::size_t lanes = hn::Lanes(d);
+    const auto add = [&](std::size_t i, bool in_order, auto choose) PIXFUSE_LAMBDA {
+        V v[4];
+        if (Channels == 3 && !in_order) {
+            load_unordered(pixels + 3 * i, v);
+        } else if constexpr (Channels == 3) {
+            hn::LoadInterleaved3(d, pixels + 3 * i, v[0], v[1], v[2]);
+        } else {
+            hn::LoadInterleaved4(d, pixels + 4 * i, v[0], v[1], v[2], v[3]);
+        }
+        HWY_UNROLL(4)
+        for (int channel = 0; channel < Channels; ++channel) {
+            if constexpr (Masked) {
+                const auto both = [&](V own, V neutral) PIXFUSE_LAMBDA {
+                    return choose(hn::IfThenElse(tally::selected(d, mask + i), own, neutral), neutral);
+                };
+                (all.add(channel, v[channel], both), ...);
+            } else {
+                (all.add(channel, v[channel], choose), ...);
+            }
+        }
+    };
+    std::size_t i = 0;
+    for (; i + lanes <= count; i += lanes) {
+        for (std::size_t line = 0; line < Channels * lanes * sizeof(T); line += 64) {
+            prefetch(ahead, Channels * i * sizeof(T) + line);
+        }
+        add(i, Masked, [](V own, V /*neutral*/) PIXFUSE_LAMBDA { return own; });
+    }
+    if (i < count) {
+        // A tile that is shorter than a vector is never read in place, so it has room for one.
+        const auto fresh = i == 0 ? hn::FirstN(d, count) : fresh_lanes(d, i, count);
+        add(i == 0 ? 0 : count - lanes, true,
+            [&](V own, V neutral) PIXFUSE_LAMBDA { return hn::IfThenElse(fresh, own, neutral); });
+    }
+    HWY_UNROLL(4)
+    for (int channel = 0; channel < Channels; ++channel) {
+        (all.write(channel, out), ...);
+    }
+}
+
+template <class T, int Channels, bool Masked, class... All>
+HWY_FLATTEN void summarize(const Step& step, std::byte* const* registers, std::size_t count, const std::byte* ahead) {
+    add_pixels<T, Channels, Masked>(reinterpret_cast<const T*>(registers[step.operands[0]]),
+                                    reinterpret_cast<const std::uint8_t*>(registers[step.operands[1]]), count, ahead,
+                                    registers[step.result], All()...);
+}
+
+template <class T, int Channels, bool Masked>
+Loop typed_loop(Fold fold, bool pair) {
+    if (share_loop(fold, Fold::min)) {
+        return &summarize<T, Channels, Masked, Tallies<tally::Extreme<T, false>, Fold::min>,
+                          Tallies<tally::Extreme<T, true>, Fold::max>>;
+    }
+    using Sums = Tallies<tally::Sum<T>, Fold::sum>;
+    return fold == Fold::sum && !pair
+               ? &summarize<T, Channels, Masked, Sums>
+               : &summarize<T, Channels, Masked, Sums, Tallies<tally::Squares<T>, Fold::sqr_sum>>;
+}
+
+template <class T>
+Loop loop_for(Fold fold, bool pair, bool masked, int channels) {
+    if (channels == 3) {
+        return (masked ? typed_loop<T, 3, true> : typed_loop<T, 3, false>)(fold, pair);
+    }
+    return (masked ? typed_loop<T, 4, true> : typed_loop<T, 4, false>)(fold, pair);
+}
+
+Loop choose_channels(Fold fold, bool pair, Summarized samples, int channels) {
+    if (fold > Fold::max || channels < 3 || channels > 4 ||
+        (samples.dtype != DType::u8 && samples.dtype != DType::u16)) {
+        return nullptr;
+    }
+    return (samples.dtype == DType::u8 ? loop_for<std::uint8_t> : loop_for<std::uint16_t>)(fold, pair, samples.masked,
+                                                                                           channels);
+}
+#else
+Loop choose_channels(Fold /*fold*/, bool /*pair*/, Summarized /*samples*/, int /*channels*/) { return nullptr; }
+#endif
+
+}  // namespace
+}  // namespace pixfuse::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixfuse::cpu {
+
+HWY_EXPORT(choose_channels);
+
+Loop channels_loop(Fold fold, bool pair, Summarized samples, int channels) {
+    return HWY_DYNAMIC_DISPATCH(choose_channels)(fold, pair, samples, channels);
+}
+
+}  // namespace pixfuse::cpu
+#endif
