@@ -128,6 +128,19 @@ const Expr* everlasting(Expr expr) {
     return new Expr(std::move(expr));
 }
 
+Expr loaded(Source&& source, Extent extent, DType dtype, const Shape& shape) {
+    auto node = std::make_unique<Node>();
+    node->form.kind = Kind::load;
+    node->form.extent = extent;
+    node->form.dtype = dtype;
+    node->shape = shape;
+    node->range = range_of(dtype);
+    node->device = source.view.device;
+    node->declared = true;
+    node->payload = std::move(source);
+    return Expr::adopt(node.release());
+}
+
 }  // namespace
 
 const Node& node_of(std::string_view operation, const Expr& x) {
@@ -179,16 +192,17 @@ Expr load(Source source, Extent extent) {
     if (source.buffer == nullptr) {
         check_view("image", source.view);
     }
-    auto node = std::make_unique<Node>();
-    node->form.kind = Kind::load;
-    node->form.extent = extent;
-    node->form.dtype = source.view.dtype;
-    node->shape = source.view.shape;
-    node->range = range_of(source.view.dtype);
-    node->device = source.view.device;
-    node->declared = true;
-    node->payload = std::move(source);
-    return Expr::adopt(node.release());
+    const DType dtype = source.view.dtype;
+    const Shape shape = source.view.shape;
+    return loaded(std::move(source), extent, dtype, shape);
+}
+
+Expr load_paired(Source source, ir::Sampling sampling, Shape size) {
+    const bool packed = sampling.packing != ir::Packing::none;
+    const DType dtype = packed ? DType::u16 : source.view.dtype;
+    size.channels = packed ? 1 : source.view.shape.channels;
+    source.sampling = sampling;
+    return loaded(std::move(source), Extent::pixels, dtype, size);
 }
 
 Expr leaf(Kind kind, DType dtype, Range range, Number value) {

@@ -122,6 +122,9 @@ Expr finish(std::string_view operation, std::unique_ptr<Node> node);
 
 Expr load(Source source, Extent extent);
 
+/// The pixels of an image of `size`, from a source that stores fewer.
+Expr load_paired(Source source, ir::Sampling sampling, Shape size);
+
 /// A number or a constant.
 Expr leaf(Kind kind, DType dtype, Range range, Number value);
 

@@ -40,6 +40,14 @@ const Node& image_operand(std::string_view operation, const Expr& x) {
     return node;
 }
 
+const Source& memory_operand(std::string_view operation, std::string_view name, const Expr& x) {
+    const auto* source = std::get_if<Source>(&image_operand(operation, x).payload);
+    if (source == nullptr || !source->sampling.plain()) {
+        fail(operation, "{} must be an image or a view, not an expression: evaluate it first", name);
+    }
+    return *source;
+}
+
 void check_mask(std::string_view operation, const Expr& x, const Expr& mask) {
     const Shape& shape = image_operand(operation, x).shape;
     if (!mask.has_value()) {

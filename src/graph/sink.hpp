@@ -9,6 +9,9 @@ namespace pixfuse::graph {
 /// The node of `x`, which must be an image to compute with.
 const Node& image_operand(std::string_view operation, const Expr& x);
 
+/// The memory of `x`, which must be read just as it lies there. `name` is what errors call it.
+const Source& memory_operand(std::string_view operation, std::string_view name, const Expr& x);
+
 /// Refuses a mask that is not one channel of the size of `x`. An empty `Expr` is no mask.
 void check_mask(std::string_view operation, const Expr& x, const Expr& mask);
 

@@ -159,9 +159,6 @@ struct Arguments {
     bool capturing = false;
     /// With these, `batch` counts regions, and so does the outputs' batch stride.
     const Regions* regions = nullptr;
-    /// What to add to places, when the planes are a part of the caller's image.
-    std::int64_t place_x = 0;
-    std::int64_t place_y = 0;
     /// For a core: its arguments, and the sizes, loads and scalars of `Stage::source`, whose batch may be another.
     const CoreSpec* core = nullptr;
     const Arguments* source = nullptr;

@@ -10,11 +10,8 @@ namespace {
 using graph::Node;
 
 const AnyView& table_of(std::string_view operation, std::string_view name, const Expr& table, Device device) {
-    const Node& node = graph::image_operand(operation, table);
-    const auto* source = std::get_if<graph::Source>(&node.payload);
-    if (source == nullptr || !source->sampling.plain()) {
-        fail(operation, "{} must be an image or a view, not an expression: evaluate it first", name);
-    }
+    const graph::Source& source = graph::memory_operand(operation, name, table);
+    const Node& node = *table.node();
     const DType dtype = node.form.dtype;
     if (dtype == DType::boolean || dtype == DType::s8 || dtype == DType::f16 || dtype == DType::bf16) {
         fail(operation, "{} must be u8, u16, s16, u32, s32, s64, f32 or f64, not {}", name, name_of(dtype));
@@ -23,7 +20,7 @@ const AnyView& table_of(std::string_view operation, std::string_view name, const
         fail(operation, "{} must be on the CPU or on the images' device, {}, not on {}", name, name_of(device),
              name_of(node.device));
     }
-    return source->view;
+    return source.view;
 }
 
 ir::Numbers numbers_of(const AnyView& view, std::int64_t row, std::int64_t column) {

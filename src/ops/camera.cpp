@@ -18,31 +18,11 @@ using ir::Pairing;
 using std::int64_t;
 
 Source memory_of(std::string_view operation, const Expr& plane, DType dtype) {
-    const graph::Node& node = graph::image_operand(operation, plane);
-    const auto* source = std::get_if<Source>(&node.payload);
-    if (source == nullptr || !source->sampling.plain()) {
-        fail(operation, "a plane must be an image or a view, not an expression: evaluate it first");
+    const Source& source = graph::memory_operand(operation, "a plane", plane);
+    if (plane.dtype() != dtype) {
+        fail(operation, "a plane of this format must be {}, not {}", name_of(dtype), name_of(plane.dtype()));
     }
-    if (node.form.dtype != dtype) {
-        fail(operation, "a plane of this format must be {}, not {}", name_of(dtype), name_of(node.form.dtype));
-    }
-    return *source;
-}
-
-/// The pixels of an image of `shape`, from a source that stores fewer.
-Expr paired(Source source, ir::Sampling sampling, Shape shape) {
-    auto node = std::make_unique<graph::Node>();
-    const bool packed = sampling.packing != ir::Packing::none;
-    node->form.kind = graph::Kind::load;
-    node->form.extent = graph::Extent::pixels;
-    node->form.dtype = packed ? DType::u16 : source.view.dtype;
-    node->shape = {shape.height, shape.width, packed ? 1 : source.view.shape.channels, shape.batch};
-    node->range = graph::range_of(node->form.dtype);
-    node->device = source.view.device;
-    node->declared = true;
-    source.sampling = sampling;
-    node->payload = std::move(source);
-    return Expr::adopt(node.release());
+    return source;
 }
 
 /// A view of one channel, as half as many pixels of two.
@@ -206,9 +186,9 @@ Expr yuv(std::span<const Expr> planes, YuvFormat format, YuvMatrix matrix, YuvRa
     const ir::Sampling sampling{Pairing::even, format == YuvFormat::yuyv ? Pairing::none : Pairing::even};
     const auto bits = [&](const Expr& x) { return deep ? graph::shift_right("yuv", x, 6) : x; };
     const Expr y = bits(graph::load(sources[0], graph::Extent::pixels));
-    const Expr chroma = bits(paired(sources[1], sampling, y.shape()));
+    const Expr chroma = bits(graph::load_paired(sources[1], sampling, y.shape()));
     const Expr u = channel(chroma, 0);
-    const Expr v = count == 2 ? channel(chroma, 1) : paired(sources[2], sampling, y.shape());
+    const Expr v = count == 2 ? channel(chroma, 1) : graph::load_paired(sources[2], sampling, y.shape());
     if (dtype && is_float(*dtype)) {
         return real_rgb(y, u, v, weights, *dtype);
     }
@@ -235,7 +215,7 @@ Expr unpack(const Expr& bytes, PackedFormat format, int64_t width) {
     view.strides.pixel = 3;
     view.strides.channel = 1;
     const ir::Packing packing = format == PackedFormat::mono12p ? ir::Packing::mono12p : ir::Packing::mono12_packed;
-    return paired(std::move(source), {.x = Pairing::even, .packing = packing}, shape);
+    return graph::load_paired(std::move(source), {.x = Pairing::even, .packing = packing}, shape);
 }
 
 }  // namespace pixfuse
