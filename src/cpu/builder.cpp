@@ -170,7 +170,7 @@ bool CodeBuilder::sums_in_place(Fold fold, Value value) const {
     return access.packed() && channels_loop(fold, false, {.dtype = dtype(value)}, access.channels) != nullptr;
 }
 
-Summary CodeBuilder::summarize(Fold fold, Value value, Value mask) {
+TileTotal CodeBuilder::summarize(Fold fold, Value value, Value mask) {
     const ir::Instruction source = program_[value];
     if (mask == no_value && fold <= Fold::max) {
         const std::uint64_t neutral = visit(source.dtype, [&]<class T>(T zero) {

@@ -24,7 +24,7 @@ public:
     Register keep(ir::Value value);
 
     /// Has each run fold its tile of a foldable value. There need not be a mask.
-    Summary summarize(Fold fold, ir::Value value, ir::Value mask = ir::no_value);
+    TileTotal summarize(Fold fold, ir::Value value, ir::Value mask = ir::no_value);
 
     /// Has `Interpreter::table` work, even if the program looks nothing up.
     void keep_tables() { needs_tables_ = true; }

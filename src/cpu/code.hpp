@@ -35,7 +35,7 @@ struct Operand {
 };
 
 /// Where a run leaves a total of its tile.
-struct Summary {
+struct TileTotal {
     Register value = ir::no_value;
     int offset = 0;
 };

@@ -19,7 +19,7 @@ public:
         for (const ir::Sink& sink : stage.sinks) {
             const bool masked = sink.mask != ir::no_value;
             sinks_.push_back({prologue.keep(sink.values[0]), masked ? prologue.keep(sink.mask) : ir::no_value,
-                              masked ? prologue.summarize(Fold::count, sink.mask) : Summary(),
+                              masked ? prologue.summarize(Fold::count, sink.mask) : TileTotal(),
                               size_of(prologue.dtype(sink.values[0])), sink.output, sink.channel, sink.table,
                               sink.table < 0 ? 0 : size_of(stage.tables[sink.table].back().dtype)});
             if (sink.table >= 0) {
@@ -51,7 +51,7 @@ private:
     struct Sink {
         Register value;
         Register mask;
-        Summary selected;
+        TileTotal selected;
         int size;
         int output;
         int channel;

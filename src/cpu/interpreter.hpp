@@ -88,7 +88,7 @@ public:
     [[nodiscard]] const std::byte* table(int index) const { return registers_[code_.offsets.size() + index]; }
 
     template <class T>
-    [[nodiscard]] T total(Summary summary) const {
+    [[nodiscard]] T total(TileTotal summary) const {
         return *reinterpret_cast<const T*>(registers_[summary.value] + summary.offset);
     }
 

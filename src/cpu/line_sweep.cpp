@@ -37,7 +37,10 @@ public:
             (1 + finisher_.pixel_time) * static_cast<double>(lines);
         // Exact totals do not depend on the cuts, so they need no more of them than there are threads to use.
         const std::int64_t workers = workers_for(time);
-        const Plan plan = plan_for(arguments, exact_ ? std::min(3 * workers - 2, wanted_tasks) : wanted_tasks);
+        const std::int64_t strip = strip_for(arguments, workers);
+        const Plan plan = strip != 0
+                              ? plan_for(arguments, 1, strip)
+                              : plan_for(arguments, exact_ ? std::min(3 * workers - 2, wanted_tasks) : wanted_tasks);
         const std::int64_t blocks = arguments.batch * plan.blocks;
         parallel(blocks * plan.cuts, time, [&](Worker& worker) { fold(arguments, plan, worker); });
         if (plan.cuts > 1) {
@@ -60,13 +63,25 @@ private:
         std::int64_t task_bytes;
     };
 
-    [[nodiscard]] Plan plan_for(const ir::Arguments& arguments, std::int64_t tasks) const {
+    /// The totals of a short cut take longer to reach another core than to add up. Where the image is wide enough, each
+    /// thread takes a strip of columns instead: this many, or else 0.
+    [[nodiscard]] std::int64_t strip_for(const ir::Arguments& arguments, std::int64_t workers) const {
+        constexpr std::int64_t short_cut = 300;
+        constexpr std::int64_t fewest_strips = 4;
+        const std::int64_t narrowest = least_tile / widest_;
+        const bool suits = !of_rows_ && exact_ && arguments.batch == 1 && workers >= fewest_strips &&
+                           arguments.height < short_cut * workers && arguments.width >= fewest_strips * narrowest;
+        return suits ? std::max(narrowest, divide_up(arguments.width, workers)) : 0;
+    }
+
+    [[nodiscard]] Plan plan_for(const ir::Arguments& arguments, std::int64_t tasks,
+                                std::int64_t strip = max_tile) const {
         constexpr std::int64_t task_pixels = 65536;
         Plan plan{};
         plan.lines = of_rows_ ? arguments.height : arguments.width;
         plan.length = of_rows_ ? arguments.width : arguments.height;
         const std::int64_t most = of_rows_ ? std::clamp<std::int64_t>(task_pixels / (plan.length + 1), 64, 2048)
-                                           : 4096 / std::min(widest_, 2);
+                                           : std::min<std::int64_t>(4096 / std::min(widest_, 2), strip);
         plan.blocks = divide_up(plan.lines, most);
         plan.block = plan.blocks <= 1 ? plan.lines : round_up(divide_up(plan.lines, plan.blocks), 64);
         plan.blocks = plan.blocks <= 1 ? plan.blocks : divide_up(plan.lines, plan.block);

@@ -10,8 +10,8 @@ namespace {
 using ir::Field;
 using ir::SinkKind;
 
-std::vector<Summary> summaries(Fold fold, const ir::Sink& sink, CodeBuilder& prologue) {
-    std::vector<Summary> list;
+std::vector<TileTotal> summaries(Fold fold, const ir::Sink& sink, CodeBuilder& prologue) {
+    std::vector<TileTotal> list;
     for (const ir::Value value : sink.values) {
         list.push_back(prologue.summarize(fold, prologue.foldable(fold, value), sink.mask));
     }
@@ -34,10 +34,10 @@ protected:
 template <class Partial, class State = ir::Sum<std::conditional_t<std::is_same_v<Partial, double>, double, ir::Int128>>>
 class SumReducer final : public ReducerOf<State> {
 public:
-    explicit SumReducer(std::vector<Summary> summaries) : summaries_(std::move(summaries)) {}
+    explicit SumReducer(std::vector<TileTotal> summaries) : summaries_(std::move(summaries)) {}
 
     void add(Total& total, const Interpreter& pixels, const Tile& /*tile*/, std::int64_t /*width*/) const override {
-        for (const Summary summary : summaries_) {
+        for (const TileTotal summary : summaries_) {
             this->state(total).merge({pixels.total<Partial>(summary)});
         }
     }
@@ -53,7 +53,7 @@ public:
     }
 
 private:
-    std::vector<Summary> summaries_;
+    std::vector<TileTotal> summaries_;
 };
 
 template <class T, bool Largest>
@@ -70,7 +70,7 @@ public:
         : summaries_(summaries(Largest ? Fold::max : Fold::min, sink, prologue)) {}
 
     void add(Total& total, const Interpreter& pixels, const Tile& /*tile*/, std::int64_t /*width*/) const override {
-        for (const Summary summary : summaries_) {
+        for (const TileTotal summary : summaries_) {
             this->state(total).merge({pixels.total<T>(summary)});
         }
     }
@@ -80,7 +80,7 @@ public:
     }
 
 private:
-    std::vector<Summary> summaries_;
+    std::vector<TileTotal> summaries_;
 };
 
 /// Finds each tile's extreme, and looks for its place only if it could be the image's.
@@ -117,7 +117,7 @@ public:
     }
 
 private:
-    Summary best_;
+    TileTotal best_;
     Register value_;
     Register mask_;
     FindLoop find_ = find_loop(dtype_of<T>);
@@ -147,9 +147,9 @@ public:
     }
 
 private:
-    Summary sum_;
-    Summary squares_;
-    std::optional<Summary> count_;
+    TileTotal sum_;
+    TileTotal squares_;
+    std::optional<TileTotal> count_;
 };
 
 class PivotMomentsReducer final : public MomentsReducer<ir::PivotMoments> {
@@ -164,7 +164,7 @@ public:
     }
 
 private:
-    Summary moments_;
+    TileTotal moments_;
 };
 
 std::unique_ptr<Reducer> make_sum(Fold fold, const ir::Sink& sink, CodeBuilder& prologue) {

@@ -19,7 +19,7 @@
 
 namespace pixfuse::cpu {
 
-class Workspace {
+class ThreadMemory {
 public:
     struct Block {
         std::unique_ptr<std::byte, decltype(&std::free)> memory;
@@ -58,7 +58,7 @@ tbb::task_arena& arena() {
 }  // namespace
 
 Worker::Worker(std::span<Share> shares, std::size_t own, std::int64_t grain)
-    : shares_(shares), own_(own), grain_(grain), workspace_(per_thread<Workspace>()) {}
+    : shares_(shares), own_(own), grain_(grain), memory_(per_thread<ThreadMemory>()) {}
 
 bool Worker::claim() {
     for (; drained_ < shares_.size(); ++drained_) {
@@ -79,10 +79,10 @@ bool Worker::claim() {
 void* Worker::take_bytes(std::size_t bytes) {
     bytes = round_up(bytes, 64);
     for (;; ++block_, used_ = 0) {
-        if (block_ == workspace_.blocks.size()) {
-            workspace_.grow(bytes);
+        if (block_ == memory_.blocks.size()) {
+            memory_.grow(bytes);
         }
-        if (const auto& block = workspace_.blocks[block_]; used_ + bytes <= block.bytes) {
+        if (const auto& block = memory_.blocks[block_]; used_ + bytes <= block.bytes) {
             used_ += bytes;
             return block.memory.get() + used_ - bytes;
         }

@@ -10,7 +10,7 @@
 namespace pixfuse::cpu {
 
 /// Memory that a thread keeps between runs, so that a run in the steady state allocates nothing.
-class Workspace;
+class ThreadMemory;
 
 /// The tasks of one `parallel` call that one worker starts with. Others take from it when their own are done.
 struct alignas(64) Share {
@@ -44,7 +44,7 @@ private:
     std::int64_t grain_;
     std::int64_t task_ = 0;
     std::int64_t end_ = 0;
-    Workspace& workspace_;
+    ThreadMemory& memory_;
     std::size_t block_ = 0;
     std::size_t used_ = 0;
 };

@@ -37,11 +37,15 @@ std::string bytes_of(const Image& image) {
 }
 
 TEST_F(CpuThreads, ResultsRepeatBitForBitAtAnyThreadCount) {
-    for (const Shape shape : {Shape{700, 901}, Shape{200'000, 2}, Shape{2, 200'000}, Shape{190, 300, 3, 5}}) {
+    for (const Shape shape : {Shape{500, 1301}, Shape{200'000, 2}, Shape{2, 200'000}, Shape{190, 300, 3, 5}}) {
         const Image x = noise(shape);
         const Image bytes = eval(stream_, cast(x, DType::u8));
         const auto [mean, deviation] = mean_std(x, {.mask = channel(x, 0) > 0});
+        std::array corners{0, 0, 1000, 150, 1, 1, 1, 1, 0, 100, 2, 150'000, 900, 0, 150'000, 400};
+        const Boxes boxes{View(corners.data(), 4, 4).any()};
         const std::vector<Expr> exprs{sum(x),
+                                      sum(x, {.regions = boxes}),
+                                      histogram(bytes, 10, {0, 256}, {.regions = boxes}),
                                       sqr_sum(transpose(x)),
                                       mean,
                                       deviation,

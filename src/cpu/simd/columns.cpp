@@ -17,7 +17,10 @@ struct Sum {
     using Total = T;
     static constexpr T neutral = 0;
     static HWY_INLINE T add(T a, T b) { return static_cast<T>(a + b); }
-    static HWY_INLINE hn::Vec<Tag<T>> add_vectors(hn::Vec<Tag<T>> a, hn::Vec<Tag<T>> b) { return hn::Add(a, b); }
+    template <class V>
+    static HWY_INLINE V add_vectors(V a, V b) {
+        return hn::Add(a, b);
+    }
 };
 
 template <class T, bool Largest>
@@ -25,19 +28,19 @@ struct Extreme {
     using Total = T;
     static constexpr T neutral = weakest<T, Largest>();
     static HWY_INLINE T add(T a, T b) { return ir::beats<Largest>(b, a) ? b : a; }
-    static HWY_INLINE hn::Vec<Tag<T>> add_vectors(hn::Vec<Tag<T>> a, hn::Vec<Tag<T>> b) {
+    template <class V>
+    static HWY_INLINE V add_vectors(V a, V b) {
         return extreme<Largest>(a, b);
     }
 };
 
 /// The totals of `Vectors` vectors of columns from `x` on, with all the rows added.
-template <class Op, int Vectors, class T, class Total>
-HWY_INLINE auto add_down(const T* samples, std::size_t rows, std::size_t columns, std::size_t x, const Total* totals,
-                         const void* ahead) {
-    const Tag<Total> d;
-    constexpr std::size_t lanes = hn::MaxLanes(d);
+template <class Op, int Vectors, class D, class T, class Total>
+HWY_INLINE auto add_down(D d, const T* samples, std::size_t rows, std::size_t columns, std::size_t x,
+                         const Total* totals, const void* ahead) {
+    constexpr std::size_t lanes = hn::MaxLanes(D());
     struct {
-        hn::Vec<Tag<Total>> part[Vectors];
+        hn::Vec<D> part[Vectors];
     } sums;
     for (int k = 0; k < Vectors; ++k) {
         sums.part[k] = hn::LoadU(d, totals + x + k * lanes);
@@ -54,10 +57,16 @@ HWY_INLINE auto add_down(const T* samples, std::size_t rows, std::size_t columns
 }
 
 /// `rows` may be a constant.
-template <class Op, class T, class Rows, class Total>
+template <class Op, class D = Tag<typename Op::Total>, class T, class Rows, class Total>
 HWY_NOINLINE void add_rows(const T* samples, Rows rows, std::size_t columns, Total* totals, const void* ahead) {
-    const Tag<Total> d;
-    constexpr std::size_t lanes = hn::MaxLanes(d);
+    const D d;
+    constexpr std::size_t lanes = hn::MaxLanes(D());
+    if constexpr (lanes * sizeof(Total) > 16 && sizeof(Total) <= 2) {
+        if (columns < lanes) {
+            add_rows<Op, hn::CappedTag<Total, 16 / sizeof(Total)>>(samples, std::size_t{rows}, columns, totals, ahead);
+            return;
+        }
+    }
     if (columns < lanes) {
         for (std::size_t y = 0; y < rows; ++y, samples += columns) {
             for (std::size_t x = 0; x < columns && x + 1 < lanes; ++x) {
@@ -68,16 +77,16 @@ HWY_NOINLINE void add_rows(const T* samples, Rows rows, std::size_t columns, Tot
     }
     // The last vector is taken before the others change what it shares with them.
     const std::size_t last = columns - lanes;
-    const auto tail = add_down<Op, 1>(samples, rows, columns, last, totals, ahead);
+    const auto tail = add_down<Op, 1>(d, samples, rows, columns, last, totals, ahead);
     std::size_t x = 0;
     for (; PIXFUSE_SIMD && x + 3 * lanes < last; x += 4 * lanes) {
-        const auto sums = add_down<Op, 4>(samples, rows, columns, x, totals, ahead);
+        const auto sums = add_down<Op, 4>(d, samples, rows, columns, x, totals, ahead);
         for (int k = 0; k < 4; ++k) {
             hn::StoreU(sums.part[k], d, totals + x + k * lanes);
         }
     }
     for (; x < last; x += lanes) {
-        hn::StoreU(add_down<Op, 1>(samples, rows, columns, x, totals, ahead).part[0], d, totals + x);
+        hn::StoreU(add_down<Op, 1>(d, samples, rows, columns, x, totals, ahead).part[0], d, totals + x);
     }
     hn::StoreU(tail.part[0], d, totals + last);
 }

@@ -197,19 +197,28 @@ bool rearrange(Grid to, Grid from, int64_t rows, int64_t columns) {
 }
 #endif
 
+#if PIXFUSE_SIMD
+template <class D>
+HWY_INLINE void copy_vectors(D d, Grid to, Grid from, int64_t rows, int64_t bytes) {
+    for (int64_t y = 0; y < rows; ++y, to.data += to.row, from.data += from.row) {
+        each_piece(bytes, lanes_of<D>, [&](int64_t i) PIXFUSE_LAMBDA {
+            prefetch(from.data + i, from.ahead);
+            prefetch(to.data + i, to.ahead);
+            store(load(d, from.data + i), d, to.data + i);
+        });
+    }
+}
+#endif
+
 /// Both are contiguous along their rows.
 void copy_rows(Grid to, Grid from, int64_t rows, int64_t bytes) {
 #if PIXFUSE_SIMD
-    const Tag<std::uint8_t> d;
-    if (rows > 1 && bytes >= lanes_of<decltype(d)>) {
-        for (int64_t y = 0; y < rows; ++y, to.data += to.row, from.data += from.row) {
-            each_piece(bytes, lanes_of<decltype(d)>, [&](int64_t i) PIXFUSE_LAMBDA {
-                prefetch(from.data + i, from.ahead);
-                prefetch(to.data + i, to.ahead);
-                store(load(d, from.data + i), d, to.data + i);
-            });
-        }
-        return;
+    using Bytes = Tag<std::uint8_t>;
+    if (rows > 1 && bytes >= lanes_of<Bytes>) {
+        return copy_vectors(Bytes(), to, from, rows, bytes);
+    }
+    if (rows > 1 && bytes >= lanes_of<hn::Half<Bytes>>) {
+        return copy_vectors(hn::Half<Bytes>(), to, from, rows, bytes);
     }
 #endif
     for (int64_t y = 0; y < rows; ++y) {
