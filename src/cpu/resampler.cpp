@@ -1,0 +1,150 @@
+#include "cpu/resampler.hpp"
+
+namespace pixfuse::cpu::resampling {
+
+void Resampler::start(const Tile& patch) {
+    const ir::Region region = resample_.region_of(source_, patch.image);
+    const ir::Axes axes(program_.form.rule, resample_.fitting, region, resample_.quirks);
+    const auto [left, width] = axes.placed.across;
+    const auto [top, height] = axes.placed.down;
+    content_ = {.y = std::max<int64_t>(patch.y, top), .x = std::max<int64_t>(patch.x, left)};
+    content_.rows = std::min<int64_t>(patch.y + patch.rows, top + height) - content_.y;
+    content_.columns = std::min<int64_t>(patch.x + patch.columns, left + width) - content_.x;
+    if (content_.rows <= 0 || content_.columns <= 0) {
+        content_ = {};
+        return;
+    }
+    rounding_ = axes.rounding;
+    if (across_.compute(program_.form.rule, program_.loops.across, axes.across, rounding_, content_.x - left,
+                        content_.x - left + content_.columns)) {
+        const bool picks = source_columns() <= longest_picked_row && program_.prefers_picks(axes.across.scale());
+        picked_.compute(picks ? program_.picks : PickLoops(), across_, worker_);
+    }
+    down_.compute(program_.form.rule, program_.loops.down, axes.down, rounding_, content_.y - top,
+                  content_.y - top + content_.rows);
+    middle_pitch_ = pitch_for(round_up(content_.columns, blend_lanes) * program_.loops.down.in_size);
+    middle_plane_ = middle_pitch_ * std::ssize(down_.lines);
+    middle_ = middle_buffer_.take(worker_, middle_plane_ * std::ssize(program_.planes));
+    clear_spare_lanes();
+    choose_frame(region.frame);
+    down_first_ = axes.down_first;
+    if (picked_.loop != nullptr && !down_first_) {
+        pick_rows(region);
+        return;
+    }
+    if (program_.has_pairs() && program_.loops.blend_pairs != nullptr && !down_first_ &&
+        samples_in(source_columns()) >= word_bytes) {
+        blend_pairs(region);
+        return;
+    }
+    choose_gathering();
+    const int64_t rows = down_first_ ? content_.rows : std::ssize(down_.lines);
+    std::byte* shrunk = nullptr;
+    if (down_first_) {
+        shrunk = shrunk_buffer_.take(worker_, rows * staged_pitch());
+        program_.loops.down.blend({down_.runs, down_.weights(), stage(region, down_.lines), staged_pitch(), shrunk,
+                                   staged_pitch(), staged_samples(), rounding_});
+    }
+    for (int64_t first = 0; first < rows; first += blend_lanes) {
+        const int64_t count = std::min<int64_t>(blend_lanes, rows - first);
+        if (down_first_) {
+            blend_across({shrunk + first * staged_pitch(), staged_pitch()}, first, count, {});
+        } else {
+            const auto lines = std::span(down_.lines).subspan(first, count);
+            blend_across(rows_of(region, lines), first, count, rows_after(region, lines.back()));
+        }
+    }
+}
+
+void Resampler::fill(int plane, const Tile& tile, std::byte* samples) {
+    const int size = program_.loops.down.out_size;
+    const int64_t top = std::max(tile.y, content_.y);
+    const int64_t rows = std::min(tile.y + tile.rows, content_.y + content_.rows) - top;
+    if (rows != tile.rows || content_.columns != tile.columns) {
+        visit_size(size, [&]<class T>(T) {
+            std::fill_n(reinterpret_cast<T*>(samples), tile.size(), static_cast<T>(resample_.pad));
+        });
+    }
+    if (rows <= 0) {
+        return;
+    }
+    std::byte* lines = middle_ + plane * middle_plane_;
+    Grid results{lines + (top - content_.y) * middle_pitch_, middle_pitch_, size};
+    const Grid target{samples + ((top - tile.y) * tile.columns + content_.x - tile.x) * size, tile.columns * size,
+                      size};
+    if (!down_first_) {
+        // Lines shorter than a block need room for one.
+        const std::int64_t block = std::int64_t{blend_lanes} * size;
+        results =
+            content_.columns >= blend_lanes ? target : Grid{blended_buffer_.take(worker_, rows * block), block, size};
+        program_.loops.down.blend({std::span(down_.runs).subspan(top - content_.y, rows), down_.weights(), lines,
+                                   middle_pitch_, results.data, results.row, content_.columns, rounding_});
+    }
+    if (results.data != target.data) {
+        program_.outs.copy(target, results, rows, content_.columns);
+    }
+}
+
+void Resampler::clear_spare_lanes() {
+    const int size = program_.loops.down.in_size;
+    const int64_t spare = blend_lanes - content_.columns;
+    for (int64_t line = 0; spare > 0 && line < std::ssize(down_.lines) * std::ssize(program_.planes); ++line) {
+        std::memset(middle_ + line * middle_pitch_ + content_.columns * size, 0, spare * size);
+    }
+}
+
+void Resampler::choose_frame(int frame) {
+    image_ = program_.form.listed ? 0 : frame;
+    if (program_.form.listed) {
+        for (std::size_t i = 0; i < loads_.size(); ++i) {
+            loads_[i] = source_.listed[i * resample_.frames.size() + frame];
+        }
+        pixels_.rebind();
+    }
+}
+
+void Resampler::pick_rows(const ir::Region& region) {
+    const std::vector<int>& lines = down_.lines;
+    Tile row{image_, 0, region.x + across_.lines.front(), 1, source_columns()};
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+        row.y = region.y + lines[i];
+        row.next_y = i + 1 < lines.size() ? lines[i + 1] - lines[i] : 1;
+        pixels_.run(row);
+        std::byte* out = middle_ + i * middle_pitch_;
+        for (const Register plane : program_.planes) {
+            picked_.loop(picked_.table, pixels_.at(plane), out,
+                         pixels_.ahead(row.size() * program_.loops.across.in_size));
+            out += middle_plane_;
+        }
+    }
+}
+
+void Resampler::blend_pairs(const ir::Region& region) {
+    const auto room = round_up(content_.columns, blend_lanes);
+    const auto* weights = reinterpret_cast<const ir::OpenCvAcross::Weight*>(across_.weights());
+    pair_offsets_.resize(content_.columns);
+    pair_weights_.resize(2 * room);
+    for (int64_t i = 0; i < content_.columns; ++i) {
+        const Run& run = across_.runs[i];
+        pair_offsets_[i] = static_cast<int>(run.first * program_.pixel_samples);
+        pair_weights_[2 * i] = static_cast<std::int16_t>(weights[run.weights]);
+        pair_weights_[2 * i + 1] = static_cast<std::int16_t>(run.count == 2 ? weights[run.weights + 1] : 0);
+    }
+    PairBlend blend{pair_offsets_,
+                    pair_weights_.data(),
+                    program_.pixel_samples,
+                    program_.channels,
+                    samples_in(source_columns()),
+                    reinterpret_cast<std::uint64_t*>(staged_buffer_.take(worker_, room * word_bytes)),
+                    middle_plane_};
+    const std::vector<int>& lines = down_.lines;
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+        const Grid row = source_row(region, lines[i]);
+        blend.row = row.data;
+        blend.ahead = (lines[std::min(i + 2, lines.size() - 1)] - lines[i]) * row.row;
+        blend.out = middle_ + i * middle_pitch_;
+        program_.loops.blend_pairs(blend);
+    }
+}
+
+}  // namespace pixfuse::cpu::resampling

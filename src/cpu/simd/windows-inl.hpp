@@ -1,0 +1,49 @@
+// What the loops of windows share. Highway includes this file once for each target.
+
+#if defined(PIXFUSE_CPU_WINDOWS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef PIXFUSE_CPU_WINDOWS_INL
+#undef PIXFUSE_CPU_WINDOWS_INL
+#else
+#define PIXFUSE_CPU_WINDOWS_INL
+#endif
+
+#include "cpu/simd/common-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixfuse::cpu::HWY_NAMESPACE {
+
+template <class V>
+HWY_INLINE V fused(V a, V b, V c) {
+    if constexpr (PIXFUSE_SIMD) {
+        return hn::MulAdd(a, b, c);
+    } else {
+        return hn::Set(hn::DFromV<V>(), std::fma(hn::GetLane(a), hn::GetLane(b), hn::GetLane(c)));
+    }
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> get(D d, const std::byte* line, std::ptrdiff_t x) {
+    return hn::LoadU(d, reinterpret_cast<const hn::TFromD<D>*>(line) + x);
+}
+
+template <class V>
+HWY_INLINE void put(V v, void* line, std::size_t x) {
+    hn::StoreU(v, hn::DFromV<V>(), static_cast<hn::TFromV<V>*>(line) + x);
+}
+
+template <class To, class V>
+HWY_INLINE auto rounded_to(V v) {
+    const hn::Rebind<To, hn::DFromV<V>> d;
+    if constexpr (!PIXFUSE_SIMD) {
+        return splat(d, hn::GetLane(v));  // Its `DemoteTo` makes an infinity finite.
+    } else if constexpr (sizeof(To) < sizeof(hn::TFromV<V>)) {
+        return hn::DemoteTo(d, v);
+    } else {
+        return widen(d, v);
+    }
+}
+
+}  // namespace pixfuse::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
