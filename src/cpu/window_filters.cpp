@@ -96,6 +96,11 @@ PivotedFilter::PivotedFilter(const ir::WindowKind& kind, const ir::WindowSpec& s
     std::generate_n(ends_.begin(), std::min(size_.height, group), take);
     *std::generate_n(later_ends_.begin(), size_.height / group, take) = zeros_;
     std::ranges::generate(spans_, take);
+    if (loops_.block > 1 && size_.width > widest_by_spans) {
+        blocks_ = {reinterpret_cast<double*>(take_line(rows, worker)), take(), take()};
+        middles_ = take();
+        window_pivots_ = reinterpret_cast<double*>(take_line(rows, worker));
+    }
 }
 
 Sums PivotedFilter::sum_columns(std::int64_t first, std::size_t samples) {
@@ -126,26 +131,45 @@ Sums PivotedFilter::sum_columns(std::int64_t first, std::size_t samples) {
     return spans_[0];
 }
 
-void PivotedFilter::give(const WindowRow& row) {
-    const std::size_t samples = row.columns + size_.width - 1;
-    const Sums columns = sum_columns(row.newest - (size_.height - 1), samples);
-    std::array<Span, 12> parts;
+void PivotedFilter::sum_along(const Span& elements, const double* pivots, int side, const Span& rest, std::size_t count,
+                              Sums to) {
+    std::array<Span, 13> parts;
     int terms = 0;
     int covered = 0;
-    for (int level = 0, length = 1; length <= size_.width; ++level, length *= 4) {
-        const Sums sums = level == 0 ? columns : spans_.at(level);
-        const double area = length * size_.height;
-        for (int digit = size_.width / length % 4; digit > 0; --digit, covered += length) {
+    for (int level = 0, length = 1; length <= side; ++level, length *= 4) {
+        const Sums sums = level == 0 ? elements.sums : spans_.at(level);
+        const double area = length * elements.area;
+        for (int digit = side / length % 4; digit > 0; --digit, covered += length) {
             parts.at(terms++) = {sums, covered, area};
         }
-        if (4 * length <= size_.width) {
+        if (4 * length <= side) {
             const std::array<Span, 4> quarters{
                 {{sums, 0, area}, {sums, length, area}, {sums, 2 * length, area}, {sums, 3 * length, area}}};
-            loops_.add_spans(quarters.data(), 4, pivots_, samples - (4 * length - 1), spans_.at(level + 1));
+            loops_.add_spans(quarters.data(), 4, pivots, count + side - 4 * length, spans_.at(level + 1));
         }
     }
-    loops_.add_spans(parts.data(), terms, pivots_, row.columns, windows_);
-    loops_.finish(windows_, pivots_, row.columns, row.results);
+    if (rest.area != 0) {
+        parts.at(terms++) = rest;
+    }
+    loops_.add_spans(parts.data(), terms, pivots, count, to);
+}
+
+void PivotedFilter::give(const WindowRow& row) {
+    const int side = size_.width;
+    const std::size_t samples = row.columns + side - 1;
+    const Span columns{sum_columns(row.newest - (size_.height - 1), samples), 0, static_cast<double>(size_.height)};
+    if (window_pivots_ == nullptr) {
+        sum_along(columns, pivots_, side, {}, row.columns, windows_);
+        loops_.finish(windows_, pivots_, row.columns, row.results);
+        return;
+    }
+    const int block = loops_.block;
+    const int whole = side / block - 1;
+    loops_.sum_blocks(columns, pivots_, side, samples, blocks_);
+    sum_along({blocks_.whole, 0, block * columns.area}, blocks_.pivots, whole,
+              {blocks_.heads, whole, side % block * columns.area}, (row.columns - 1) / block + 2, middles_);
+    loops_.add_ends(columns, pivots_, side, row.columns, middles_, windows_, window_pivots_);
+    loops_.finish(windows_, window_pivots_, row.columns, row.results);
 }
 
 }  // namespace pixfuse::cpu

@@ -75,7 +75,8 @@ private:
 };
 
 /// Down a column, a window is the end of one block of its own height and the start of the next (van Herk's method),
-/// and the last row of the first block is its pivot. Along the row, spans of 1, 4, 16 and 64 columns make it up.
+/// and the last row of the first block is its pivot. Along the row, spans of 1, 4, 16 and 64 columns make it up; in
+/// a wide window, spans of as many vectors of columns make up all but its ends.
 class PivotedFilter {
 public:
     static constexpr int least_strip = 512;
@@ -89,8 +90,13 @@ public:
 private:
     /// The sums to the end of a block are kept for one group of rows, and for the start of each later group.
     static constexpr int group = 16;
+    /// Wider windows go by blocks, of which none is wider than this.
+    static constexpr int widest_by_spans = 8;
 
     Sums sum_columns(std::int64_t first, std::size_t samples);
+
+    /// Sums `side` neighbours of `elements` for each of `count`, and then `rest` unless its area is 0.
+    void sum_along(const Span& elements, const double* pivots, int side, const Span& rest, std::size_t count, Sums to);
 
     PivotedLoops loops_;
     WindowSize size_;
@@ -102,6 +108,10 @@ private:
     std::array<Sums, max_window_side / group + 1> later_ends_;
     std::array<Sums, 4> spans_;
     Sums windows_;
+    /// For wide windows alone.
+    Blocks blocks_;
+    Sums middles_;
+    double* window_pivots_ = nullptr;
 };
 
 }  // namespace pixfuse::cpu

@@ -60,7 +60,7 @@ TEST_P(Windows, DeviationDoesNotCancel) {
     EXPECT_TRUE(give(all_of(local_mean_std(given(f64, {3, 3}, {0.7}).expr(), 3).std), std::vector<Sample>(9, 0)));
     const Expr middle = px::crop(local_mean_std(row(f64, {1e9, 1e9 + 1, 1e9 + 2}).expr(), 3).std, {1, 0, 1, 1});
     EXPECT_TRUE(give({middle}, {Sample::near(0.816496580927726, 1e-15)}));
-    for (const int side : {3, 17}) {
+    for (const int side : {3, 11, 17, 35}) {
         Array values = array_of(f64, {60, 45}, {1e9, 1e9 + 0.25, 1e9 + 1, 1e9 - 2, 1e9, 1e9, 1e9 + 3});
         values[{20, 20}] = 1e30;
         const Term x = input(stream, values);
@@ -75,7 +75,7 @@ TEST_P(Windows, ANaNOrAnInfSpoilsOnlyItsOwnWindows) {
     values[{63, 7}] = inf;
     values[{64, 55}] = -inf;
     const Term x = input(stream, values);
-    for (const int side : {5, 17}) {
+    for (const int side : {5, 11, 17}) {
         EXPECT_TRUE(agree(moments(x, side)));
         EXPECT_TRUE(agree({blurred(x, side)}));
         EXPECT_TRUE(agree({smoothed(x, 2, side)}));

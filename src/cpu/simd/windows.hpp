@@ -54,6 +54,14 @@ struct Span {
     double area = 0;
 };
 
+/// A row's columns in blocks of `PivotedLoops::block`: for each, its first pivot and sums about that.
+struct Blocks {
+    double* pivots = nullptr;
+    Sums whole;
+    /// Of the first `side % block` columns.
+    Sums heads;
+};
+
 /// `ir::WindowMethod::pivoted`. Sums are f64, and are about their own column's pivot if there is a deviation.
 struct PivotedLoops {
     void (*choose_pivots)(const void* row, std::size_t count, double* pivots) = nullptr;
@@ -63,6 +71,14 @@ struct PivotedLoops {
     void (*add_and_join)(const void* row, const double* pivots, std::size_t count, Sums from, Sums to, Sums other,
                          Sums both) = nullptr;
     void (*add_spans)(const Span* spans, int terms, const double* pivots, std::size_t count, Sums to) = nullptr;
+    /// The lanes of a vector.
+    int block = 0;
+    void (*sum_blocks)(const Span& columns, const double* pivots, int side, std::size_t count,
+                       const Blocks& blocks) = nullptr;
+    /// The windows that start in block `b` share the `side - block` columns from block `b + 1` on, and its pivot. Given
+    /// their sums in `middles`, this adds the two ends.
+    void (*add_ends)(const Span& columns, const double* pivots, int side, std::size_t count, Sums middles, Sums windows,
+                     double* window_pivots) = nullptr;
     void (*finish)(Sums windows, const double* pivots, std::size_t count, BoxResults results) = nullptr;
 };
 PivotedLoops pivoted_loops(DType sample, bool has_deviation);
