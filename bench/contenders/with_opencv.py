@@ -124,6 +124,8 @@ CASES: dict[str, Function | Sequence[Function]] = {
     "local deviation 15 x 15, f32": local_deviation(15),
     "local deviation 255 x 255, f32": local_deviation(255),
     "Gaussian blur 17 x 17, f32": lambda x, out: cv2.GaussianBlur(x, (17, 17), 2, out),
+    "box blur 3 x 3, f32": lambda x, out: cv2.blur(x, (3, 3), out),
+    "halving by area, u8 x 3": lambda x, out: cv2.resize(x, out.shape[1::-1], out, interpolation=cv2.INTER_AREA),
     "normalize min-max, u8": lambda x, out: cv2.normalize(x, out, 16, 235, cv2.NORM_MINMAX),
     "normalize min-max, f32": lambda x, out: cv2.normalize(x, out, 0, 1, cv2.NORM_MINMAX),
     "normalize L2, f32": lambda x, out: cv2.normalize(x, out, 1000, 0, cv2.NORM_L2),

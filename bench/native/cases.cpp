@@ -94,6 +94,12 @@ Exprs local_deviation(Views x) {
 }
 
 Exprs gaussian_blur(Views x) { return {px::gaussian_blur(x[0], 2)}; }
+Exprs box_blur(Views x) { return {px::box_blur(x[0], 3)}; }
+
+Exprs halve(Views x) {
+    return {px::resize(x[0], {x[0].shape.height / 2, x[0].shape.width / 2}, {px::Filter::area, px::Like::opencv})};
+}
+
 Exprs ssim(Views x) { return {px::ssim(x[0], x[1])}; }
 
 /// 1,000 boxes of 64 x 64, spread over a 1080p frame.
@@ -171,6 +177,8 @@ const std::vector<Case>& all_cases() {
         {"local deviation 15 x 15, f32", {f32}, local_deviation<15>},
         {"local deviation 255 x 255, f32", {f32}, local_deviation<255>},
         {"Gaussian blur 17 x 17, f32", {f32}, gaussian_blur},
+        {"box blur 3 x 3, f32", {f32}, box_blur},
+        {"halving by area, u8 x 3", {rgb}, halve},
         {"SSIM, u8", {u8, u8}, ssim},
         {"SSIM, u8 x 3", {rgb, rgb}, ssim},
         {"mean_std of 1,000 boxes, u8", {u8}, box_moments<false>},

@@ -137,12 +137,11 @@ HWY_FLATTEN void scan(const void* tile, std::size_t rows, std::size_t columns, v
         std::size_t x = 0;
         if (columns >= lanes) {
             auto before = hn::Set(d, sum);
-            const auto write = [&](hn::Vec<Tag<Total>> sums) PIXFUSE_LAMBDA {
-                prefetch(ahead, (y * columns + x) * sizeof(Total));
-                const auto cells = hn::Add(hn::Add(sums, before), hn::LoadU(d, above + x));
-                hn::StoreU(cells, d, above + x);
-                hn::StoreU(cells, d, out + x);
-                x += lanes;
+            const auto write = [&](std::size_t at, hn::Vec<Tag<Total>> sums) PIXFUSE_LAMBDA {
+                prefetch(ahead, (y * columns + at) * sizeof(Total));
+                const auto cells = hn::Add(hn::Add(sums, before), hn::LoadU(d, above + at));
+                hn::StoreU(cells, d, above + at);
+                hn::StoreU(cells, d, out + at);
             };
 #if PIXFUSE_SIMD
             // Within a vector, the sums of narrow samples fit 32 bits, where twice as many are taken at once.
@@ -157,19 +156,21 @@ HWY_FLATTEN void scan(const void* tile, std::size_t rows, std::size_t columns, v
                     hn::Vec<Tag<Total>> last;
                     if constexpr (halves) {
                         const hn::Half<decltype(summed)> half;
-                        write(widen(d, hn::LowerHalf(half, sums)));
+                        write(x, widen(d, hn::LowerHalf(half, sums)));
+                        x += lanes;
                         last = widen(d, hn::UpperHalf(half, sums));
                     } else {
                         last = sums;
                     }
-                    write(last);
+                    write(x, last);
+                    x += lanes;
                     before = hn::Add(before, last_lane(last));
                 }
             }
 #endif
-            while (x + lanes <= columns) {
+            for (; x + lanes <= columns; x += lanes) {
                 const auto sums = running_sums(load_as(d, samples + x));
-                write(sums);
+                write(x, sums);
                 before = hn::Add(before, last_lane(sums));
             }
             sum = hn::GetLane(before);
