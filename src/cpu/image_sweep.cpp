@@ -69,8 +69,13 @@ public:
         const Items items(arguments, code_, moving ? max_tile : code_.tile);
         const double image_time = code_.pixel_time * static_cast<double>(items.pixels()) + 50;
         const double time = image_time * static_cast<double>(arguments.batch);
-        const std::int64_t parts =
+        std::int64_t parts =
             std::clamp<std::int64_t>(static_cast<std::int64_t>(image_time / task_time), 1, part_limit(arguments));
+        if (totals_.exact() && parts > 1) {
+            // Each part looks for its own extremes, so there are only as many as it takes to even out the threads.
+            constexpr int parts_to_steal = 16;
+            parts = std::min(parts, divide_up(1 + parts_to_steal * (workers_for(time) - 1), arguments.batch));
+        }
         parallel(arguments.batch * parts, time, [&](Worker& worker) {
             if (moving) {
                 move(arguments, items, parts, worker);

@@ -88,6 +88,7 @@ ImageTotals::ImageTotals(const ir::Stage& stage, CodeBuilder& prologue)
     : finisher_(CodeBuilder(stage, stage.finisher).finish(stage.results, vector_bytes)) {
     for (const ir::Sink& sink : stage.sinks) {
         reducers_.push_back(make_reducer(sink, prologue));
+        exact_ &= reducers_.back()->exact();
     }
 }
 

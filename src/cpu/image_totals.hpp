@@ -66,12 +66,16 @@ public:
         return parts == 1 ? 0 : batch * parts * reducers_.size() * sizeof(Total);
     }
 
+    /// As `Reducer::exact`, of all the sinks.
+    [[nodiscard]] bool exact() const { return exact_; }
+
     /// Call it when all the parts have ended.
     void combine(const ir::Arguments& arguments, std::int64_t parts) const;
 
 private:
     Code finisher_;
     std::vector<std::unique_ptr<Reducer>> reducers_;
+    bool exact_ = true;
 };
 
 }  // namespace pixfuse::cpu

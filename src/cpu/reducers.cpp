@@ -36,6 +36,8 @@ class SumReducer final : public ReducerOf<State> {
 public:
     explicit SumReducer(std::vector<TileTotal> summaries) : summaries_(std::move(summaries)) {}
 
+    [[nodiscard]] bool exact() const override { return !std::is_same_v<Partial, double>; }
+
     void add(Total& total, const Interpreter& pixels, const Tile& /*tile*/, std::int64_t /*width*/) const override {
         for (const TileTotal summary : summaries_) {
             this->state(total).merge({pixels.total<Partial>(summary)});
@@ -156,6 +158,8 @@ class PivotMomentsReducer final : public MomentsReducer<ir::PivotMoments> {
 public:
     PivotMomentsReducer(const ir::Sink& sink, CodeBuilder& prologue)
         : moments_(summaries(Fold::moments, sink, prologue).front()) {}
+
+    [[nodiscard]] bool exact() const override { return false; }
 
     void add(Total& total, const Interpreter& pixels, const Tile& /*tile*/, std::int64_t /*width*/) const override {
         auto moments = pixels.total<ir::PivotMoments>(moments_);

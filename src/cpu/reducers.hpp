@@ -21,6 +21,9 @@ public:
     Reducer& operator=(const Reducer&) = delete;
     virtual ~Reducer() = default;
 
+    /// Whether the total is the same however an image's tiles are shared between parts.
+    [[nodiscard]] virtual bool exact() const { return true; }
+
     virtual void reset(Total& total) const = 0;
 
     /// Takes in the tile that `pixels` has just run, of an image that is `width` wide.
