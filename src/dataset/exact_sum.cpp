@@ -2,6 +2,7 @@
 
 #include "pixfuse/exact_sum.hpp"
 
+#include <array>
 #include <cmath>
 #include <utility>
 
@@ -9,7 +10,7 @@ namespace pixfuse {
 namespace {
 
 /// The rounded sum, and what the rounding lost.
-std::pair<double, double> sum_and_error(double a, double b) {
+std::array<double, 2> sum_and_error(double a, double b) {
     const double sum = a + b;
     return {sum, std::abs(a) < std::abs(b) ? a - (sum - b) : b - (sum - a)};
 }

@@ -39,18 +39,16 @@ template <class Op, int Vectors, class D, class T, class Total>
 HWY_INLINE auto add_down(D d, const T* samples, std::size_t rows, std::size_t columns, std::size_t x,
                          const Total* totals, const void* ahead) {
     constexpr std::size_t lanes = hn::MaxLanes(D());
-    struct {
-        hn::Vec<D> part[Vectors];
-    } sums;
+    Several<hn::Vec<D>, Vectors> sums;
     for (int k = 0; k < Vectors; ++k) {
-        sums.part[k] = hn::LoadU(d, totals + x + k * lanes);
+        sums.each[k] = hn::LoadU(d, totals + x + k * lanes);
     }
     for (std::size_t y = 0, i = x; y < rows; ++y, i += columns) {
         for (int k = 0; k < Vectors; ++k) {
             if (k * lanes * sizeof(T) % 64 == 0) {
                 prefetch(ahead, (i + k * lanes) * sizeof(T));
             }
-            sums.part[k] = Op::add_vectors(sums.part[k], load_as(d, samples + i + k * lanes));
+            sums.each[k] = Op::add_vectors(sums.each[k], load_as(d, samples + i + k * lanes));
         }
     }
     return sums;
@@ -82,13 +80,13 @@ HWY_NOINLINE void add_rows(const T* samples, Rows rows, std::size_t columns, Tot
     for (; PIXFUSE_SIMD && x + 3 * lanes < last; x += 4 * lanes) {
         const auto sums = add_down<Op, 4>(d, samples, rows, columns, x, totals, ahead);
         for (int k = 0; k < 4; ++k) {
-            hn::StoreU(sums.part[k], d, totals + x + k * lanes);
+            hn::StoreU(sums.each[k], d, totals + x + k * lanes);
         }
     }
     for (; x < last; x += lanes) {
-        hn::StoreU(add_down<Op, 1>(d, samples, rows, columns, x, totals, ahead).part[0], d, totals + x);
+        hn::StoreU(add_down<Op, 1>(d, samples, rows, columns, x, totals, ahead).each[0], d, totals + x);
     }
-    hn::StoreU(tail.part[0], d, totals + last);
+    hn::StoreU(tail.each[0], d, totals + last);
 }
 
 template <class Op, class T>

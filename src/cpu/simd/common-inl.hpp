@@ -35,6 +35,15 @@ using Tag = hn::ScalableTag<T>;
 template <class T>
 inline constexpr bool is_real = std::is_floating_point_v<T>;
 
+/// An array of vectors that can be returned.
+template <class V, int Count>
+struct Several {
+    // GCC compiles an implicit constructor for the baseline, into which NEON's cannot be inlined.
+    HWY_INLINE Several() {}  // NOLINT(modernize-use-equals-default)
+
+    V each[Count];
+};
+
 template <class D, class T>
 HWY_INLINE hn::Vec<D> splat(D d, T value) {
     return hn::Set(d, static_cast<hn::TFromD<D>>(value));

@@ -17,9 +17,7 @@ namespace pixfuse::cpu::HWY_NAMESPACE {
 inline constexpr int abreast = HWY_TARGET == HWY_AVX2 ? 2 : 4;
 
 template <class V>
-struct Abreast {
-    V each[abreast];
-};
+using Abreast = Several<V, abreast>;
 
 template <class F, class... V>
 HWY_INLINE auto for_all(F f, const Abreast<V>&... operands) {
