@@ -61,9 +61,7 @@ std::vector<Pixels> new_outputs(const Work& work, const Lane& lane, std::vector<
         like.device = work.device();
         const nb::object array =
             first != work.sources.end() ? (*first)->framework->allocate(like) : nb::cast(OwnedArray(like, lane));
-        Source& source = held.emplace_back(array, Framework::of(array), Argument{work.operation, "the result"}, true);
-        // Even an immutable array can be written while nothing else has seen it.
-        source.array.read_only = false;
+        const Source& source = held.emplace_back(array, like, Argument{work.operation, "the result"});
         outputs.push_back(pixels_of(source, view_of(source.array, work.axes[index])));
     }
     return outputs;

@@ -87,28 +87,49 @@ void check_autograd(nb::handle tensor, DType dtype, Argument argument) {
 
 }  // namespace
 
-Source::Source(nb::handle given, Framework& kind, Argument argument, bool is_new)
-    : object(nb::borrow(given)), framework(&kind) {
+Source::Source(nb::handle given, Argument argument) : object(nb::borrow(given)), framework(&Framework::of(given)) {
+    read(argument);
+    array.read_only = array.read_only || framework->immutable;
+    if (framework->autograd) {
+        check_autograd(given, array.dtype, argument);
+    }
+}
+
+Source::Source(nb::handle given, const Array& like, Argument argument)
+    : object(nb::borrow(given)), framework(&Framework::of(given)), array(like) {
+    if (framework->protocol != Framework::Protocol::buffer) {
+        read(argument);
+        // Even an immutable array can be written while nothing else has seen it.
+        array.read_only = false;
+        return;
+    }
+    // Only the address is unknown, and NumPy is slow to describe the rest.
+    Py_buffer buffer;
+    if (PyObject_GetBuffer(given.ptr(), &buffer, PyBUF_SIMPLE) != 0) {
+        nb::raise_python_error();
+    }
+    array.data = buffer.buf;
+    PyBuffer_Release(&buffer);
+    array.make_contiguous();
+}
+
+void Source::read(Argument argument) {
     using Protocol = Framework::Protocol;
-    if (kind.protocol == Protocol::buffer) {
-        read_buffer(given, argument);
-    } else if (kind.protocol == Protocol::exchange) {
+    if (framework->protocol == Protocol::buffer) {
+        read_buffer(object, argument);
+    } else if (framework->protocol == Protocol::exchange) {
         read_exchange(argument);
-    } else if (kind.protocol == Protocol::image) {
-        owned = &nb::cast<OwnedArray&>(given);
+    } else if (framework->protocol == Protocol::image) {
+        owned = &nb::cast<OwnedArray&>(object);
         array = owned->array;
-    } else if (nb::hasattr(given, "__dlpack__")) {
+    } else if (nb::hasattr(object, "__dlpack__")) {
         read_capsule(argument);
-    } else if (const nb::object interface = nb::getattr(given, "__cuda_array_interface__", nb::none());
+    } else if (const nb::object interface = nb::getattr(object, "__cuda_array_interface__", nb::none());
                nb::isinstance<nb::dict>(interface)) {
         read_cuda_interface(nb::borrow<nb::dict>(interface), argument);
     } else {
         argument.bad_type("must be an array, but has type {}; convert it with numpy.asarray, or pass any DLPack array",
-                          class_of(given));
-    }
-    array.read_only = array.read_only || kind.immutable;
-    if (kind.autograd && !is_new) {
-        check_autograd(given, array.dtype, argument);
+                          class_of(object));
     }
 }
 
@@ -230,7 +251,7 @@ void Source::refresh(const char* operation) {
         return;
     }
     const Argument argument{operation, "an array in the expression"};
-    const Source now(object, *framework, argument);
+    const Source now(object, argument);
     Array expected = array;
     expected.read_only = now.array.read_only;
     if (now.array != expected) {

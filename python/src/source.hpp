@@ -14,9 +14,10 @@ struct OwnedArray;
 
 /// An array that a call reads or writes, and what keeps its memory alive. Release it only with the GIL.
 struct Source {
-    Source(nb::handle given, Argument argument) : Source(given, Framework::of(given), argument) {}
-    /// An array that pixfuse has just allocated `is_new`, and needs fewer checks.
-    Source(nb::handle given, Framework& kind, Argument argument, bool is_new = false);
+    Source(nb::handle given, Argument argument);
+
+    /// An array that pixfuse has just allocated `like` this, which needs fewer checks, and is writable.
+    Source(nb::handle given, const Array& like, Argument argument);
 
     /// The stream that orders the memory's uses and its release, if the producer tells.
     [[nodiscard]] std::optional<Lane> home() const;
@@ -31,6 +32,7 @@ struct Source {
     OwnedArray* owned = nullptr;  ///< Set for a `pixfuse.Image`.
 
 private:
+    void read(Argument argument);
     void read_buffer(nb::handle exporter, Argument argument);
     void read_exchange(Argument argument);
     void read_capsule(Argument argument);

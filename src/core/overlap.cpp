@@ -77,6 +77,7 @@ bool may_overlap(const AnyView& a, const AnyView& b) {
 
 std::vector<bool> stand_alone(std::span<const AnyView> views) {
     std::vector<std::pair<Span, std::size_t>> spans;
+    spans.reserve(views.size());
     for (std::size_t i = 0; i < views.size(); ++i) {
         if (views[i].shape.samples() != 0) {
             spans.emplace_back(span_of(views[i]), i);

@@ -74,7 +74,7 @@ void run_with_detours(const Submission& submission, std::span<const Pixels> outp
 
 /// Which outputs need not be compared with each input and each other output. A few are compared sooner than sorted.
 std::vector<bool> lone_outputs(const Job& job, std::span<const Pixels> outputs) {
-    if (outputs.size() <= 32) {
+    if (outputs.size() <= 4) {
         return {};
     }
     std::vector<AnyView> views(outputs.size());
