@@ -61,7 +61,7 @@ int short_row(const Code& code, int loops) {
     constexpr int step_cost = 256;
     const int bytes = operand_bytes(code, [](const ir::Access& access) { return access.step == 1; });
     const int cost = tile_cost + step_cost * loops;
-    return bytes == 0 ? max_tile : std::max(cost / bytes, 2 * vector_bytes);
+    return bytes == 0 ? max_tile : std::max(cost / bytes, least_tile);
 }
 
 }  // namespace
@@ -226,11 +226,13 @@ void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
     }
 
     // The cache also holds the next tile of each operand, and this one too unless it stands in for a register.
-    pixel_bytes += operand_bytes(code, [](const ir::Access&) { return true; }) +
-                   operand_bytes(code, [](const ir::Access& access) { return access.step != 1; });
+    const int copied = operand_bytes(code, [](const ir::Access& access) { return access.step != 1; });
+    pixel_bytes += operand_bytes(code, [](const ir::Access&) { return true; }) + copied;
     const int budget = code.turned ? 8 * cache_budget : cache_budget;
     const int fitting = budget / std::max(pixel_bytes, 1) / least_tile * least_tile;
-    code.tile = tile.value_or(std::clamp(fitting, 2 * least_tile, code.turned ? turned_tile : max_tile));
+    // Loops on memory in place gain more from being long than they lose by leaving the cache. Copies do not.
+    const int shortest = copied == 0 ? 2 * least_tile : least_tile;
+    code.tile = tile.value_or(std::clamp(fitting, shortest, code.turned ? turned_tile : max_tile));
 
     std::vector<std::size_t> slot_offsets;
     for (const int size : slot_sizes) {

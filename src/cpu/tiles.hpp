@@ -44,9 +44,7 @@ public:
             turned ? std::min<std::int64_t>(area.rows, samples < 4096 ? 16 : (samples < max_tile ? 64 : 128)) : 1;
         const std::int64_t widest = samples / height / 16 * 16;
         across_ = divide_up(area.columns, widest);
-        columns_ = across_ == 1
-                       ? area.columns
-                       : std::min(widest, round_up(divide_up(area.columns, across_), turned ? 64 : least_tile));
+        columns_ = across_ == 1 ? area.columns : std::min(widest, round_up(divide_up(area.columns, across_), 64));
         across_ = divide_up(area.columns, columns_);
         rows_ = across_ == 1 && (turned || columns_ < short_row) ? samples / columns_ : height;
         count_ = across_ * divide_up(area.rows, rows_);
