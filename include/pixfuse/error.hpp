@@ -31,7 +31,7 @@ public:
     using Error::Error;
 };
 
-/// Host or device memory ran out.
+/// Host or device memory ran out. A small allocation on the host may throw `std::bad_alloc` instead.
 class OutOfMemory : public Error {
 public:
     using Error::Error;

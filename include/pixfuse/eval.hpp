@@ -1,8 +1,8 @@
 #pragma once
 
 // Running expressions. All that one call is given runs in as few passes as it can: one, if the images have one size
-// and no statistic feeds pixels. The first call with a new structure plans and compiles it; sizes, pointers and the
-// values of numbers are arguments.
+// and no statistic feeds pixels, up to about 32 images. The first call with a new structure plans and compiles it;
+// sizes, pointers and the values of numbers are arguments.
 
 #include <array>
 #include <cstddef>

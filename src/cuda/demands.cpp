@@ -11,7 +11,6 @@ using ir::Sweep;
 
 Traffic traffic_of(const ir::Stage& stage) {
     Traffic traffic;
-    const bool has_transposed = std::ranges::count(stage.loads, Pattern::column, &ir::Access::pattern) != 0;
     const auto add = [&](const ir::Access& access, bool is_load) {
         const int sample = size_of(access.dtype);
         const bool along_rows = access.pattern == Pattern::row;
@@ -20,9 +19,7 @@ Traffic traffic_of(const ir::Stage& stage) {
                                stage.sweep != Sweep::rows && stage.sweep != Sweep::columns;
         const int bytes =
             along_rows ? window.bytes * window.planes : std::max(sample, from_tile ? 1 : 4) * access.channels;
-        const bool chroma =
-            !access.sampling.plain() && access.sampling.packing == ir::Packing::none && access.step == 0;
-        if (is_load && (access.pattern == Pattern::column || (chroma && has_transposed))) {
+        if (is_load && (access.pattern == Pattern::column || access.stored_down)) {
             traffic.transposed_bytes += std::max(window.bytes * window.planes, sample * access.channels);
             traffic.square_pixels = std::max(traffic.square_pixels, 4 / sample);
         }

@@ -16,7 +16,7 @@ using ir::Sweep;
 
 std::string access_type(const ir::Access& access) {
     const std::string stored = format("Access<{}, {}, {}, {}, {}>", name_of(access.dtype), access.channels, access.step,
-                                      access.channel_step, access.pattern == Pattern::column);
+                                      access.channel_step, access.pattern == Pattern::column || access.stored_down);
     const auto [x, y, packing, backwards] = access.sampling;
     return access.sampling.plain() ? stored
                                    : format("Paired<{}, {}, {}, {}, {}>", stored, static_cast<int>(x),

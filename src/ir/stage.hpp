@@ -39,6 +39,8 @@ struct Access {
     /// Of a load. Unless it is plain, the pattern is `general`, the strides are those of the stored pixels, and so are
     /// the steps, if they have a `row` pattern.
     Sampling sampling{};
+    /// Whether such stored pixels have a `column` pattern.
+    bool stored_down = false;
 
     /// Channels in order, with nothing between them or between pixels.
     [[nodiscard]] bool packed() const { return pattern == Pattern::row && step == channels && channel_step == 1; }
@@ -90,7 +92,7 @@ struct Sink {
     /// Where a `histogram` or an `integral` goes.
     int output = -1;
     int channel = 0;
-    /// On a GPU, for all the sinks of a histogram or for none: the value is a byte, and its bin is in this table.
+    /// For all the sinks of a histogram or for none: the value is a byte, and its bin is in this table.
     int table = -1;
 
     friend bool operator==(const Sink&, const Sink&) = default;

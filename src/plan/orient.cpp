@@ -33,7 +33,10 @@ bool runs_better_transposed(const ir::Stage& stage, Device::Kind device) {
 void swap_axes(Operand& operand, ir::Access& access) {
     operand.swapped = true;
     if (!access.sampling.plain()) {
-        access = {.dtype = access.dtype, .channels = access.channels, .sampling = access.sampling.transposed()};
+        access = {.dtype = access.dtype,
+                  .channels = access.channels,
+                  .sampling = access.sampling.transposed(),
+                  .stored_down = access.step != 0};
     }
     if (access.pattern == Pattern::row || access.pattern == Pattern::column) {
         access.pattern = access.pattern == Pattern::row ? Pattern::column : Pattern::row;

@@ -50,8 +50,7 @@ struct Access {
 template <class A, int X, int Y, int Packing, bool Backwards>
 struct Paired : Access<typename A::Sample, A::channels, 0, 0, false> {
     using Turned = Paired<A, Y, X, Packing, Backwards>;
-    /// Chroma that does not lie along the rows is transposed, as its luma is.
-    static constexpr bool tiled = Packing == 0 && A::window(1).step == 0;
+    static constexpr bool tiled = A::tiled;
 
     static constexpr ir::Sampling sampling() {
         return {ir::Pairing(X), ir::Pairing(Y), ir::Packing(Packing), Backwards};
