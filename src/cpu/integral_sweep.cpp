@@ -35,7 +35,10 @@ public:
         }
         // The cache holds a tile of the row above, of the table and of its next tile.
         const auto fitting = static_cast<int>(cache_budget / (3 * column_bytes_) / least_tile * least_tile);
-        code_ = prologue.finish({}, std::max(fitting, 2 * least_tile));
+        const bool turned = std::ranges::count(stage.loads, ir::Pattern::column, &ir::Access::pattern) != 0;
+        code_ = prologue.finish({}, turned ? std::nullopt : std::optional(std::max(fitting, 2 * least_tile)));
+        // Rows that share a tile are also copied on their way to the table.
+        code_.short_row = least_tile;
         epilogue_ = epilogue.finish(stores, code_.tile);
         epilogue_.fetches_pixels = true;
     }
