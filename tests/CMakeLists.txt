@@ -16,8 +16,14 @@ if(CUDAToolkit_FOUND)
   target_include_directories(pixfuse_tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 endif()
 
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  # QEMU neither restarts the program nor caps its memory. The rest are long, or the same NEON code again.
+  set(left_out ":Exit.*:Threads.StartTogether*:HostMemory.*:Soak.*:LargePlans.*:*without_aes*")
+  message(STATUS "Under the emulator, these tests are left out${left_out}")
+endif()
+
 foreach(shard RANGE 3)
-  add_test(NAME engine.${shard} COMMAND pixfuse_tests --gtest_brief=1 --gtest_filter=-*/cuda*)
+  add_test(NAME engine.${shard} COMMAND pixfuse_tests --gtest_brief=1 --gtest_filter=-*/cuda*${left_out})
   add_test(NAME engine.gpu.${shard} COMMAND pixfuse_tests --gtest_brief=1 --gtest_filter=*/cuda*)
   set_tests_properties(engine.${shard} engine.gpu.${shard}
                        PROPERTIES ENVIRONMENT "GTEST_TOTAL_SHARDS=4;GTEST_SHARD_INDEX=${shard}")
