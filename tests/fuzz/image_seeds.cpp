@@ -10,7 +10,7 @@
 namespace pixfuse::fuzz {
 namespace {
 
-using std::string_literals::operator""s;
+using namespace std::string_literals;
 
 std::string little(std::int64_t value, int size = 4) {
     std::string bytes;

@@ -6,7 +6,7 @@
 namespace pixfuse::test {
 namespace {
 
-using std::string_literals::operator""s;
+using namespace std::string_literals;
 using FileLimits = InFolder;
 
 /// The directory of a grey TIFF in one strip.

@@ -23,6 +23,15 @@ void cap_memory(std::int64_t more_bytes);
 /// Runs the checks in a child that has 256 MB more memory, and 5 seconds of the processor (30 under AddressSanitizer).
 void expect_under_caps(const std::function<void()>& checks);
 
+/// Takes blocks from `take`, each size until it runs out, from `largest` down to `least` bytes.
+template <class Take>
+void exhaust(std::int64_t largest, std::int64_t least, Take take) {
+    for (std::int64_t bytes = largest; bytes >= least; bytes /= 4) {
+        while (take(bytes)) {
+        }
+    }
+}
+
 /// What has been allocated and not freed.
 std::int64_t heap_bytes();
 

@@ -135,7 +135,7 @@ Term RandomSources::resample(Shape shape, int depth) {
 }
 
 Term RandomSources::tensor(Shape shape, Shape from) {
-    const ResizeOptions how =
+    const auto how =
         choice_.pick<ResizeOptions>({{Filter::bilinear}, {Filter::bicubic}, {Filter::bilinear, Like::opencv}});
     const bool swaps = choice_.one_in(2);
     const Term x = from.channels == 3 && choice_.one_in(3)

@@ -4,7 +4,7 @@ namespace pixfuse::test {
 
 Scene draw_scene(const Stream& stream, Random& random, std::int64_t side) {
     const auto length = [&] { return side != 0 ? side : random.between(16, largest_side); };
-    const Scene scene{Image(stream, {length(), length()}, DType::u8), random.between(64, 127)};
+    Scene scene{Image(stream, {length(), length()}, DType::u8), random.between(64, 127)};
     eval_into(stream, scene.image, scene.value);
     eval_into(stream, scene.image.crop({4, 4, 1, 1}), scene.value + 100);
     return scene;
