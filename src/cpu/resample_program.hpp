@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "cpu/builder.hpp"
+#include "cpu/simd/halve.hpp"
 #include "cpu/simd/pick.hpp"
 #include "cpu/simd/resample.hpp"
 
@@ -35,6 +36,25 @@ struct Program {
                 channels.push_back(source.prologue[store.value].part);
             }
         }
+        const bool two_taps = form.rule == ir::Rule::opencv_linear || form.rule == ir::Rule::torch_linear ||
+                              form.rule == ir::Rule::opencv_area || form.rule == ir::Rule::box;
+        if (two_taps && (form.arithmetic != ir::Arithmetic::area_bytes || find_bytes(source))) {
+            halves = halve_loops(form.arithmetic, loops.down.out_size);
+        }
+    }
+
+    /// Builds `byte_code`, if every plane is widened from bytes.
+    bool find_bytes(const ir::Stage& source) {
+        CodeBuilder builder(source, source.prologue);
+        for (const ir::Store& store : source.stores) {
+            const ir::Instruction& plane = source.prologue[store.value];
+            if (plane.opcode != ir::Opcode::convert || builder.dtype(plane.operands[0]) != DType::u8) {
+                return false;
+            }
+            byte_planes.push_back(builder.keep(plane.operands[0]));
+        }
+        byte_code = builder.finish({}, longest_picked_row);
+        return true;
     }
 
     /// Whether the pass across suits `blend_pairs`, on any instruction set.
@@ -53,9 +73,14 @@ struct Program {
     ir::ResampleForm form;
     ResampleLoops loops;
     PickLoops picks;
+    /// Null unless a scale of 2 gives the rule two equal taps.
+    HalveLoops halves;
     Movers ins, middles, outs;
     Code source_code;
     std::vector<Register> planes;
+    /// The planes of OpenCV's area of bytes, before they become f32.
+    Code byte_code;
+    std::vector<Register> byte_planes;
     /// If the planes are just channels of interleaved pixels, those are staged as they are: which channels they are.
     std::vector<int> channels;
     int pixel_samples = 1;

@@ -35,10 +35,25 @@ struct Patches {
     [[nodiscard]] int64_t count() const { return down * across; }
 };
 
+/// Whether all that the stage does is to write pixels of the source, of several channels, as they are.
+bool copies_pixels(const ir::Stage& stage, const Program& program, const Code& code) {
+    if (program.form.arithmetic != ir::Arithmetic::copy || program.channels.size() < 2 || !stage.sinks.empty() ||
+        code.stores.size() != 1 || !code.stores[0].access.packed()) {
+        return false;
+    }
+    return std::ranges::all_of(stage.stores, [&](const ir::Store& store) {
+        const ir::Instruction& stored = stage.prologue[store.value];
+        return stored.opcode == ir::Opcode::core && program.channels[stored.index] == store.channel;
+    });
+}
+
 class ResampleSweep final : public ir::Kernel {
 public:
     ResampleSweep(const ir::Stage& stage, CodeBuilder& prologue)
-        : program_(stage), totals_(stage, prologue), code_(prologue.finish(stage.stores)) {}
+        : program_(stage),
+          totals_(stage, prologue),
+          code_(prologue.finish(stage.stores)),
+          copies_pixels_(copies_pixels(stage, program_, code_)) {}
 
     [[nodiscard]] std::size_t scratch_bytes(const ir::Arguments& arguments) const override {
         return totals_.scratch_bytes(arguments.batch, patches_of(arguments).count());
@@ -58,12 +73,15 @@ public:
                            task % parts / patches.down * patches.columns};
                 patch.rows = std::min(patches.rows, arguments.height - patch.y);
                 patch.columns = std::min(patches.columns, arguments.width - patch.x);
+                if (copies_pixels_ &&
+                    resampler.copy_pixels(patch, code_.stores[0].access.channels,
+                                          grid_of(arguments.outputs[code_.stores[0].index], patch, 0))) {
+                    continue;
+                }
                 resampler.start(patch);
                 Tiling(code_.tile, false, patch).each([&](const Tile& tile) {
                     pixels.begin(tile);
-                    for (const auto& [value, instruction] : code_.inputs) {
-                        resampler.fill(instruction.index, tile, pixels.at(value));
-                    }
+                    resampler.fill(code_.inputs, pixels, tile);
                     pixels.compute(tile.size());
                     part.add(pixels, tile);
                     pixels.store(tile);
@@ -102,6 +120,7 @@ private:
     Program program_;
     ImageTotals totals_;
     Code code_;
+    bool copies_pixels_;
 };
 
 }  // namespace

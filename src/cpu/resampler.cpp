@@ -1,9 +1,10 @@
 #include "cpu/resampler.hpp"
 
+#include <utility>
+
 namespace pixfuse::cpu::resampling {
 
-void Resampler::start(const Tile& patch) {
-    const ir::Region region = resample_.region_of(source_, patch.image);
+ir::Axes Resampler::place(const Tile& patch, const ir::Region& region) {
     const ir::Axes axes(program_.form.rule, resample_.fitting, region, resample_.quirks);
     const auto [left, width] = axes.placed.across;
     const auto [top, height] = axes.placed.down;
@@ -12,21 +13,41 @@ void Resampler::start(const Tile& patch) {
     content_.columns = std::min<int64_t>(patch.x + patch.columns, left + width) - content_.x;
     if (content_.rows <= 0 || content_.columns <= 0) {
         content_ = {};
+    } else {
+        choose_frame(region.frame);
+    }
+    return axes;
+}
+
+void Resampler::compute_taps(const ir::Axes& axes) {
+    const int64_t x = content_.x - axes.placed.across.start;
+    const int64_t y = content_.y - axes.placed.down.start;
+    rounding_ = axes.rounding;
+    picks_stale_ |=
+        across_.compute(program_.form.rule, program_.loops.across, axes.across, rounding_, x, x + content_.columns);
+    down_.compute(program_.form.rule, program_.loops.down, axes.down, rounding_, y, y + content_.rows);
+}
+
+void Resampler::start(const Tile& patch) {
+    const ir::Region region = resample_.region_of(source_, patch.image);
+    const ir::Axes axes = place(patch, region);
+    halving_ = can_halve(axes);
+    if (halving_) {
+        corner_y_ = region.y - 2 * int64_t{axes.placed.down.start};
+        corner_x_ = region.x - 2 * int64_t{axes.placed.across.start};
+    }
+    if (halving_ || content_.size() == 0) {
         return;
     }
-    rounding_ = axes.rounding;
-    if (across_.compute(program_.form.rule, program_.loops.across, axes.across, rounding_, content_.x - left,
-                        content_.x - left + content_.columns)) {
+    compute_taps(axes);
+    if (std::exchange(picks_stale_, false)) {
         const bool picks = source_columns() <= longest_picked_row && program_.prefers_picks(axes.across.scale());
         picked_.compute(picks ? program_.picks : PickLoops(), across_, worker_);
     }
-    down_.compute(program_.form.rule, program_.loops.down, axes.down, rounding_, content_.y - top,
-                  content_.y - top + content_.rows);
     middle_pitch_ = pitch_for(round_up(content_.columns, blend_lanes) * program_.loops.down.in_size);
     middle_plane_ = middle_pitch_ * std::ssize(down_.lines);
     middle_ = middle_buffer_.take(worker_, middle_plane_ * std::ssize(program_.planes));
     clear_spare_lanes();
-    choose_frame(region.frame);
     down_first_ = axes.down_first;
     if (picked_.loop != nullptr && !down_first_) {
         pick_rows(region);
@@ -56,15 +77,28 @@ void Resampler::start(const Tile& patch) {
     }
 }
 
-void Resampler::fill(int plane, const Tile& tile, std::byte* samples) {
+void Resampler::fill(std::span<const Code::Source> planes, const Interpreter& targets, const Tile& tile) {
+    const bool padded =
+        content_.columns != tile.columns || tile.y < content_.y || tile.y + tile.rows > content_.y + content_.rows;
+    for (const Code::Source& plane : planes) {
+        if (padded) {
+            visit_size(program_.loops.down.out_size, [&]<class T>(T) {
+                std::fill_n(targets.at<T>(plane.value), tile.size(), static_cast<T>(resample_.pad));
+            });
+        }
+        if (!halving_) {
+            blend_down(plane.instruction.index, tile, targets.at(plane.value));
+        }
+    }
+    if (halving_) {
+        halve(planes, targets, tile);
+    }
+}
+
+void Resampler::blend_down(int plane, const Tile& tile, std::byte* samples) {
     const int size = program_.loops.down.out_size;
     const int64_t top = std::max(tile.y, content_.y);
     const int64_t rows = std::min(tile.y + tile.rows, content_.y + content_.rows) - top;
-    if (rows != tile.rows || content_.columns != tile.columns) {
-        visit_size(size, [&]<class T>(T) {
-            std::fill_n(reinterpret_cast<T*>(samples), tile.size(), static_cast<T>(resample_.pad));
-        });
-    }
     if (rows <= 0) {
         return;
     }
@@ -100,6 +134,9 @@ void Resampler::choose_frame(int frame) {
             loads_[i] = source_.listed[i * resample_.frames.size() + frame];
         }
         pixels_.rebind();
+        if (bytes_) {
+            bytes_->rebind();
+        }
     }
 }
 
@@ -122,15 +159,15 @@ void Resampler::pick_rows(const ir::Region& region) {
 void Resampler::blend_pairs(const ir::Region& region) {
     const auto room = round_up(content_.columns, blend_lanes);
     const auto* weights = reinterpret_cast<const ir::OpenCvAcross::Weight*>(across_.weights());
-    pair_offsets_.resize(content_.columns);
+    offsets_.resize(content_.columns);
     pair_weights_.resize(2 * room);
     for (int64_t i = 0; i < content_.columns; ++i) {
         const Run& run = across_.runs[i];
-        pair_offsets_[i] = static_cast<int>(run.first * program_.pixel_samples);
+        offsets_[i] = static_cast<int>(run.first * program_.pixel_samples);
         pair_weights_[2 * i] = static_cast<std::int16_t>(weights[run.weights]);
         pair_weights_[2 * i + 1] = static_cast<std::int16_t>(run.count == 2 ? weights[run.weights + 1] : 0);
     }
-    PairBlend blend{pair_offsets_,
+    PairBlend blend{offsets_,
                     pair_weights_.data(),
                     program_.pixel_samples,
                     program_.channels,

@@ -3,7 +3,9 @@
 // One patch of a resample: a pass across the source rows that it needs, whose results are then blended down into the
 // prologue's registers. The pass across picks taps that lie close together out of vectors of the row, and gathers
 // OpenCV's pairs of bytes from any distance. Otherwise it transposes 64 rows, blends their columns and transposes back.
+// Halving, and the nearest of whole pixels, take one pass.
 
+#include <optional>
 #include <vector>
 
 #include "cpu/interpreter.hpp"
@@ -33,14 +35,29 @@ public:
     /// Runs the pass across for the patch, after the pass down if that comes first.
     void start(const Tile& patch);
 
-    /// Gives one plane of a tile of the patch.
-    void fill(int plane, const Tile& tile, std::byte* samples);
+    /// Gives some planes of a tile of the patch to their registers.
+    void fill(std::span<const Code::Source> planes, const Interpreter& targets, const Tile& tile);
+
+    /// In place of both, for the nearest filter on the first `channels` of interleaved pixels: writes the patch
+    /// as packed pixels, and tells whether it could.
+    bool copy_pixels(const Tile& patch, int channels, const Grid& out);
 
 private:
     static ir::Arguments with_loads(ir::Arguments arguments, std::span<const ir::Plane> loads) {
         arguments.loads = loads;
         return arguments;
     }
+
+    /// Finds the content of the patch, and its frame.
+    ir::Axes place(const Tile& patch, const ir::Region& region);
+
+    void compute_taps(const ir::Axes& axes);
+
+    void blend_down(int plane, const Tile& tile, std::byte* samples);
+
+    [[nodiscard]] bool can_halve(const ir::Axes& axes) const;
+
+    void halve(std::span<const Code::Source> planes, const Interpreter& targets, const Tile& tile);
 
     /// The pass down blends a block at least, and whatever was left past the last column could overflow its sums.
     void clear_spare_lanes();
@@ -98,16 +115,25 @@ private:
     std::vector<ir::Plane> loads_;
     ir::Arguments source_;
     Interpreter pixels_;
+    /// Of `Program::byte_code`.
+    std::optional<Interpreter> bytes_;
     int64_t image_ = 0;
     /// The part of the patch that is not padding.
     Tile content_;
     ir::AreaRounding rounding_;
     bool down_first_ = false;
+    bool halving_ = false;
+    /// When halving, where in the source the output's first pixel would start.
+    int64_t corner_y_ = 0;
+    int64_t corner_x_ = 0;
     AxisTaps across_, down_;
     PickedTaps picked_;
+    /// Whether `picked_` has yet to be made from `across_`.
+    bool picks_stale_ = true;
     /// The runs across, counted in the staged pixels, if those are gathered.
     std::vector<Run> gathered_;
-    std::vector<int> pair_offsets_;
+    /// Of each output's first tap in a source row, in bytes.
+    std::vector<int> offsets_;
     std::vector<std::int16_t> pair_weights_;
     /// The results of the pass across, by plane and row.
     std::byte* middle_ = nullptr;
