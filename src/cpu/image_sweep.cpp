@@ -1,7 +1,10 @@
 // Stores, and totals of whole images or of boxes.
 
+#include <numeric>
+
 #include "cpu/image_totals.hpp"
 #include "cpu/items.hpp"
+#include "cpu/simd/reorder.hpp"
 #include "cpu/sweeps.hpp"
 
 namespace pixfuse::cpu {
@@ -22,7 +25,24 @@ struct Move {
     int output;
     int output_channel;
     Movers movers;
+    /// Unless it is null, it moves whole pixels in place of `movers`.
+    ReorderLoop reorder = nullptr;
+    int pixel_bytes = 0;
+    ByteOrder order{};
 };
+
+/// `moves` of each channel of packed pixels, as one.
+Move reordering(std::span<const Move> moves, int size, ReorderLoop loop) {
+    const int pixel = size * static_cast<int>(moves.size());
+    Move all{moves[0].load, 0, moves[0].output, 0, {}, loop, pixel};
+    for (const Move& move : moves) {
+        for (int start = 0; start + pixel <= std::ssize(all.order); start += pixel) {
+            std::uint8_t* sample = &all.order.at(start + move.output_channel * size);
+            std::iota(sample, sample + size, static_cast<std::uint8_t>(start + move.load_channel * size));
+        }
+    }
+    return all;
+}
 
 bool holds_whole_pixels(const ir::Access& access) {
     return (access.pattern == ir::Pattern::row || access.pattern == ir::Pattern::column) && access.channel_step == 1;
@@ -50,6 +70,11 @@ std::vector<Move> moves_of(const ir::Stage& stage, const Code& code) {
             to.size * to.access.channels > 8) {
             return {{from.index, 0, to.index, 0, whole}};
         }
+    }
+    if (const ReorderLoop loop = reorder_loop(to.size * to.access.channels);
+        loop != nullptr && !in_order && from.access.packed() && to.access.packed() &&
+        from.access.channels == to.access.channels) {
+        return {reordering(moves, to.size, loop)};
     }
     return std::abs(from.access.step) == 1 && std::abs(to.access.step) == 1 ? moves : std::vector<Move>();
 }
@@ -91,9 +116,13 @@ private:
         for (std::int64_t task = worker.next(); task >= 0; task = worker.next()) {
             items.each_tile(task, parts, [&](const Tile& tile) {
                 for (const Move& move : moves_) {
-                    move.movers.copy(grid_of(arguments.outputs[move.output], tile, move.output_channel),
-                                     grid_of(arguments.loads[move.load], tile, move.load_channel), tile.rows,
-                                     tile.columns);
+                    const Grid to = grid_of(arguments.outputs[move.output], tile, move.output_channel);
+                    const Grid from = grid_of(arguments.loads[move.load], tile, move.load_channel);
+                    if (move.reorder != nullptr) {
+                        move.reorder(to, from, tile.rows, tile.columns * move.pixel_bytes, move.order);
+                    } else {
+                        move.movers.copy(to, from, tile.rows, tile.columns);
+                    }
                 }
             });
         }

@@ -68,6 +68,32 @@ HWY_INLINE hn::Vec<D> shuffle(D d, hn::Vec<D> v, const std::array<std::uint8_t, 
     return hn::BitCast(d, hn::TableLookupBytes(hn::BitCast(bytes, v), hn::LoadDup128(bytes, from.data())));
 }
 
+/// Gives each block of a vector of words the next 3 of them; if `Reverse`, the last block first.
+template <bool Reverse, class D>
+HWY_INLINE hn::Vec<D> open_blocks(D d, hn::Vec<D> v) {
+    static constexpr auto from = [] {
+        std::array<std::int32_t, lanes_of<D>> words{};
+        for (int i = 0; i < lanes_of<D>; ++i) {
+            words[i] = (Reverse ? blocks_of<D> - 1 - i / 4 : i / 4) * 3 + i % 4;
+        }
+        return words;
+    }();
+    return blocks_of<D> == 1 ? v : hn::TableLookupLanes(v, hn::SetTableIndices(d, from.data()));
+}
+
+/// Moves the first 3 words of each block together.
+template <class D>
+HWY_INLINE hn::Vec<D> close_blocks(D d, hn::Vec<D> v) {
+    static constexpr auto from = [] {
+        std::array<std::int32_t, lanes_of<D>> words{};
+        for (int i = 0; i < 3 * blocks_of<D>; ++i) {
+            words[i] = i / 3 * 4 + i % 3;
+        }
+        return words;
+    }();
+    return blocks_of<D> == 1 ? v : hn::TableLookupLanes(v, hn::SetTableIndices(d, from.data()));
+}
+
 /// A vector whose blocks come from places that are `distance` apart.
 template <class D>
 HWY_INLINE hn::Vec<D> load_blocks(D d, const std::byte* from, int64_t distance) {

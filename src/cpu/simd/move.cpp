@@ -64,14 +64,7 @@ HWY_INLINE void store_elements(hn::Vec<D> v, D d, std::byte* to) {
     }
     if constexpr (E::padded) {
         const hn::Repartition<std::uint32_t, D> words;
-        HWY_ALIGN static constexpr std::int32_t filled[16] = {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14};
-        auto packed = hn::BitCast(words, v);
-        if constexpr (blocks_of<D> > 1) {
-            packed = hn::TableLookupLanes(
-                packed,
-                hn::IndicesFromVec(words, hn::And(hn::LoadU(hn::RebindToSigned<decltype(words)>(), filled),
-                                                  splat(hn::RebindToSigned<decltype(words)>(), 4 * blocks_of<D> - 1))));
-        }
+        const auto packed = close_blocks(words, hn::BitCast(words, v));
         // Elsewhere a masked store is slow, or writes back the bytes that it should leave alone.
 #if HWY_TARGET == HWY_AVX3
         hn::BlendedStore(packed, hn::FirstN(words, 3 * blocks_of<D>), words, reinterpret_cast<std::uint32_t*>(to));
@@ -97,8 +90,15 @@ HWY_NOINLINE HWY_FLATTEN void mirror(Grid to, Grid from, int64_t rows, int64_t c
             const std::byte* in = from.data + y * from.row - (x + E::side - 1) * Size;
             prefetch(in, from.row);
             prefetch(to.data + y * to.row + x * Size, 2048);
-            store_elements<E, true>(load_elements<E>(d, in, -E::block_bytes, x == 0), d,
-                                    to.data + y * to.row + x * Size);
+            std::byte* out = to.data + y * to.row + x * Size;
+            if (E::padded && x * Size >= 4 * blocks_of<D>) {
+                // One load has all the blocks, and runs on into elements that are done.
+                const hn::Repartition<std::uint32_t, D> words;
+                const auto blocks = open_blocks<true>(words, load(words, in - (count - E::side) * Size));
+                store_elements<E, true>(shuffle(d, hn::BitCast(d, blocks), E::shuffles[0]), d, out);
+            } else {
+                store_elements<E, true>(load_elements<E>(d, in, -E::block_bytes, x == 0), d, out);
+            }
         });
     }
 }

@@ -1,0 +1,18 @@
+#pragma once
+
+// Copies of packed pixels whose channels change places.
+
+#include "cpu/simd/loops.hpp"
+
+namespace pixfuse::cpu {
+
+/// For each of 16 bytes of pixels, the byte that it comes from, which is in the same pixel.
+using ByteOrder = std::array<std::uint8_t, 16>;
+
+/// Both have rows of `bytes` contiguous bytes, and they do not overlap.
+using ReorderLoop = void (*)(Grid to, Grid from, std::int64_t rows, std::int64_t bytes, const ByteOrder& order);
+
+/// For pixels of `size` bytes. Null unless the instruction set in use has one.
+ReorderLoop reorder_loop(int size);
+
+}  // namespace pixfuse::cpu
