@@ -4,6 +4,8 @@
 #include <cstring>
 #include <functional>
 
+#include "cpu/simd/spread.hpp"
+
 namespace pixfuse::cpu {
 namespace {
 
@@ -87,6 +89,13 @@ Counters::Counters(int sample_size, std::int64_t bins, bool pairs, Worker& worke
 }
 
 void Counters::add(const std::byte* samples, std::size_t count) {
+    // In a flat or two-tone image, each increment would wait for the one before.
+    if (const TwoValues few = count_two_values(samples, sample_size_, count); few.done != 0) {
+        counts_[few.values[0]] += few.firsts;
+        counts_[few.values[1]] += few.done - few.firsts;
+        samples += few.done * sample_size_;
+        count -= few.done;
+    }
     if (sample_size_ == 1) {
         const std::size_t paired = pairs_ != nullptr ? count_pairs(samples, count, pairs_, counts_) : 0;
         count_samples<std::uint8_t, 4>(samples + paired, count - paired, counts_, byte_values);

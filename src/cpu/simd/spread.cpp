@@ -1,4 +1,4 @@
-// The loops that repeat, unpack and leave out samples.
+// The loops that repeat, unpack, count and leave out samples.
 
 #include "cpu/simd/spread.hpp"
 
@@ -114,6 +114,36 @@ void compress(const std::byte* samples, int size, const std::uint8_t* mask, std:
     }
 }
 
+template <class T>
+TwoValues count_two(const T* samples, std::size_t count) {
+    const Tag<T> d;
+    const std::size_t lanes = hn::Lanes(d);
+    if (!PIXFUSE_SIMD || count < lanes) {
+        return {};
+    }
+    const T first = samples[0];
+    T second = first;
+    std::size_t firsts = 0;
+    std::size_t i = 0;
+    for (; i + lanes <= count; i += lanes) {
+        const auto v = hn::LoadU(d, samples + i);
+        const auto is_first = hn::Eq(v, hn::Set(d, first));
+        if (second == first && !hn::AllTrue(d, is_first)) {
+            second = samples[i + hn::FindKnownFirstTrue(d, hn::Not(is_first))];
+        }
+        if (!hn::AllTrue(d, hn::Or(is_first, hn::Eq(v, hn::Set(d, second))))) {
+            break;
+        }
+        firsts += hn::CountTrue(d, is_first);
+    }
+    return {i, {first, second}, firsts};
+}
+
+TwoValues two_values(const std::byte* samples, int size, std::size_t count) {
+    return size == 1 ? count_two(reinterpret_cast<const std::uint8_t*>(samples), count)
+                     : count_two(reinterpret_cast<const std::uint16_t*>(samples), count);
+}
+
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -124,6 +154,11 @@ namespace pixfuse::cpu {
 HWY_EXPORT(repeat);
 HWY_EXPORT(unpack);
 HWY_EXPORT(compress);
+HWY_EXPORT(two_values);
+
+TwoValues count_two_values(const std::byte* samples, int size, std::size_t count) {
+    return HWY_DYNAMIC_DISPATCH(two_values)(samples, size, count);
+}
 
 void repeat_samples(const std::byte* stored, int size, std::int64_t step, std::int64_t count, std::byte* out) {
     HWY_DYNAMIC_DISPATCH(repeat)(stored, size, step, count, out);
