@@ -30,6 +30,11 @@ public:
     }
 
     HWY_INLINE Abreast<V> next(std::ptrdiff_t x) {
+        if (reach_ == 2) {
+            return all_from([&](std::ptrdiff_t i) PIXFUSE_LAMBDA {
+                return hn::Add(hn::Add(get(d, line_, x + i), get(d, line_, x + i + 1)), get(d, line_, x + i + 2));
+            });
+        }
         const auto steps = all_from([&](std::ptrdiff_t i) PIXFUSE_LAMBDA {
             return hn::Sub(get(d, line_, x + i + reach_), get(d, line_, x + i - 1));
         });
