@@ -13,11 +13,23 @@ using ir::no_value;
 using ir::Opcode;
 using ir::Value;
 
-CodeBuilder::CodeBuilder(const ir::Stage& stage, const ir::Program& program) : stage_(stage) {
+CodeBuilder::CodeBuilder(const ir::Stage& stage, const ir::Program& program)
+    : stage_(stage),
+      load_places_(stage.loads.size()),
+      store_places_(stage.outputs.size()),
+      splits_pixels_(!stage.stores.empty() || std::ranges::any_of(stage.sinks, ir::has_place)) {
+    std::vector<int> readers(program.size());
+    for (const ir::Instruction& instruction : program) {
+        for (const Value operand : instruction.operands) {
+            if (operand != no_value) {
+                ++readers[operand];
+            }
+        }
+    }
     for (const ir::Instruction& instruction : program) {
         if (const auto saturating = as_saturating(instruction)) {
             append(*saturating, Form::saturating);
-        } else if (const auto scaling = as_scaling(instruction)) {
+        } else if (const auto scaling = as_scaling(instruction, readers)) {
             append(*scaling, Form::scaling);
         } else if (instruction.opcode == Opcode::abs && is_float(instruction.dtype) &&
                    program_[instruction.operands[0]].opcode == Opcode::sub) {
@@ -64,7 +76,8 @@ std::optional<ir::Instruction> CodeBuilder::as_saturating(const ir::Instruction&
 }
 
 /// Weighting narrow samples is common, and its parts are too short to be worth a pass each.
-std::optional<ir::Instruction> CodeBuilder::as_scaling(const ir::Instruction& instruction) const {
+std::optional<ir::Instruction> CodeBuilder::as_scaling(const ir::Instruction& instruction,
+                                                       std::span<const int> readers) const {
     for (int i = 0; i < 2; ++i) {
         const Value operand = instruction.operands[i];
         const Value other = instruction.operands[1 - i];
@@ -75,7 +88,7 @@ std::optional<ir::Instruction> CodeBuilder::as_scaling(const ir::Instruction& in
                 return ir::Instruction{Opcode::fma, instruction.dtype, {narrow, other, no_value}};
             }
         } else if (instruction.opcode == Opcode::add && facts_[operand].form == Form::scaling &&
-                   program_[operand].operands[2] == no_value) {
+                   program_[operand].operands[2] == no_value && readers[operand] == 1) {
             ir::Instruction sum = program_[operand];
             sum.operands[2] = other;
             return sum;
@@ -107,8 +120,14 @@ Value CodeBuilder::append(ir::Instruction instruction, Form form) {
 }
 
 Value CodeBuilder::find_or_append(const ir::Instruction& instruction, Form form) {
-    const auto found = std::ranges::find(program_, instruction);
-    return found != program_.end() ? static_cast<Value>(found - program_.begin()) : append(instruction, form);
+    const auto key = [](const ir::Instruction& of) {
+        return std::tuple(of.operands, of.opcode, of.dtype, of.index, of.part, of.bits);
+    };
+    for (; indexed_ < static_cast<Value>(program_.size()); ++indexed_) {
+        index_.emplace(key(program_[indexed_]), indexed_);
+    }
+    const auto found = index_.find(key(instruction));
+    return found != index_.end() ? found->second : append(instruction, form);
 }
 
 Value CodeBuilder::convert(Value value, DType to) {
@@ -136,12 +155,11 @@ Value CodeBuilder::varying(Value value) {
     if (!facts_[value].uniform) {
         return value;
     }
-    for (Value other = value; other < static_cast<Value>(program_.size()); ++other) {
-        if (facts_[other].form == Form::spread && program_[other].operands[0] == value) {
-            return other;
-        }
+    if (facts_[value].spread == no_value) {
+        const Value spread = append({Opcode::bit_or, dtype(value), {value, value, no_value}}, Form::spread);
+        facts_[value].spread = spread;
     }
-    return append({Opcode::bit_or, dtype(value), {value, value, no_value}}, Form::spread);
+    return facts_[value].spread;
 }
 
 Register CodeBuilder::keep(Value value) {
@@ -162,8 +180,7 @@ int CodeBuilder::width_of(Value value) const {
 
 /// Whether the value is a channel of pixels that can be summarized whole, and that no other sink needs split.
 bool CodeBuilder::sums_in_place(Fold fold, Value value) const {
-    if (program_[value].opcode != Opcode::load || !stage_.stores.empty() ||
-        std::ranges::any_of(stage_.sinks, ir::has_place)) {
+    if (program_[value].opcode != Opcode::load || splits_pixels_) {
         return false;
     }
     const ir::Access& access = stage_.loads[program_[value].index];
@@ -199,15 +216,16 @@ TileTotal CodeBuilder::summarize(Fold fold, Value value, Value mask) {
         offset += source.part * channel_summary_bytes;
     }
     wanted.operands[form == Form::distances ? 2 : 1] = mask == no_value ? no_value : varying(mask);
-    for (Value other = 0; other < static_cast<Value>(program_.size()); ++other) {
+    for (auto [alike, end] = summaries_.equal_range({wanted.operands, form}); alike != end; ++alike) {
+        const Value other = alike->second;
         ir::Instruction& summary = program_[other];
-        if (facts_[other].form == form && summary.operands == wanted.operands &&
-            share_loop(fold, static_cast<Fold>(summary.index))) {
+        if (share_loop(fold, static_cast<Fold>(summary.index))) {
             summary.part |= static_cast<int>(summary.index != wanted.index);
             return {other, offset};
         }
     }
     const Value summary = append(wanted, form);
+    summaries_.insert({{wanted.operands, form}, summary});
     return {keep(summary), offset};
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
+#include <tuple>
 
 #include "cpu/code.hpp"
 
@@ -50,12 +52,17 @@ private:
         Register holder = 0;
         /// The value whose chain computes this one, which then has no step and no register.
         ir::Value joined_to = ir::no_value;
+        /// Of a uniform value, its `Form::spread`.
+        ir::Value spread = ir::no_value;
         /// How many operands of live instructions it is.
         int readers = 0;
         Form form = Form::plain;
         bool uniform = false;
         bool kept = false;
+        /// Whether it is the same in both rows of a pair. If it is also kept, the second row finds it in its register.
+        bool shared = false;
         bool live = false;
+        bool stored = false;
 
         [[nodiscard]] bool is_summary() const {
             return form == Form::summary || form == Form::distances || form == Form::channels;
@@ -65,7 +72,8 @@ private:
     ir::Value append(ir::Instruction instruction, Form form = Form::plain);
     ir::Value find_or_append(const ir::Instruction& instruction, Form form);
     [[nodiscard]] std::optional<ir::Instruction> as_saturating(const ir::Instruction& instruction) const;
-    [[nodiscard]] std::optional<ir::Instruction> as_scaling(const ir::Instruction& instruction) const;
+    [[nodiscard]] std::optional<ir::Instruction> as_scaling(const ir::Instruction& instruction,
+                                                            std::span<const int> readers) const;
     [[nodiscard]] ir::Value unnarrowed(ir::Value value) const;
     [[nodiscard]] bool is_constant(ir::Value value, std::uint64_t bits) const;
     ir::Value varying(ir::Value value);
@@ -81,15 +89,24 @@ private:
     void join_chains(Code& code);
 
     void mark_live();
+    void mark_shared(Code& code);
     [[nodiscard]] Loop loop_of(ir::Value value) const;
     [[nodiscard]] Step step_of(ir::Value value) const;
-    void add_instruction(Code& code, ir::Value value) const;
+    void add_instruction(Code& code, ir::Value value);
     void add_store(Code& code, const ir::Store& store);
     void place_registers(Code& code, std::optional<int> tile) const;
 
     const ir::Stage& stage_;
     ir::Program program_;
     std::vector<Facts> facts_;
+    /// The first `indexed_` instructions. Most programs are never searched.
+    std::map<std::tuple<std::array<ir::Value, 3>, ir::Opcode, DType, int, int, std::uint64_t>, ir::Value> index_;
+    ir::Value indexed_ = 0;
+    std::multimap<std::pair<std::array<ir::Value, 3>, Form>, ir::Value> summaries_;
+    /// Where each of the stage's loads and outputs is in the code.
+    std::vector<std::optional<std::size_t>> load_places_, store_places_;
+    /// Whether a store or a sink needs the channels of pixels apart.
+    bool splits_pixels_;
     bool needs_tables_ = false;
 };
 

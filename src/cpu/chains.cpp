@@ -163,14 +163,14 @@ bool CodeBuilder::extend_chain(Step& step, std::span<std::vector<Link>> chains) 
         if (next && next->kind == Kind::replace_f32) {
             facts_[facts_[operands[0]].holder].joined_to = step.result;
         }
-        step.loop = chain_loop();
+        step.loop = chain_loop(step.links);
         return true;
     }
     return false;
 }
 
 void CodeBuilder::join_chains(Code& code) {
-    if (chain_loop() == nullptr) {
+    if (chain_loop({}) == nullptr) {
         return;
     }
     std::vector<std::vector<Link>> chains(program_.size());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <queue>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "cpu/builder.hpp"
@@ -21,15 +22,15 @@ constexpr int turned_tile = 64 * 64;
 constexpr double memory_time = 0.02;
 constexpr double addition_time = 0.004;
 
-Operand& operand_for(std::vector<Operand>& operands, int index, const ir::Access& access) {
-    const auto found = std::ranges::find_if(
-        operands, [&](const Operand& operand) { return operand.index == index && operand.access == access; });
-    if (found != operands.end()) {
-        return *found;
+/// `place` is where among `operands` it is, once it has been added.
+Operand& operand_for(std::vector<Operand>& operands, std::optional<std::size_t>& place, int index,
+                     const ir::Access& access) {
+    if (!place) {
+        const int size = size_of(access.dtype);
+        place = operands.size();
+        operands.push_back({index, size, access, movers(size), {}});
     }
-    const int size = size_of(access.dtype);
-    operands.push_back({index, size, access, movers(size), {}});
-    return operands.back();
+    return operands[*place];
 }
 
 /// What one pixel takes in the memory of those loads and outputs whose access `counts`.
@@ -130,7 +131,7 @@ Step CodeBuilder::step_of(Value value) const {
     return step;
 }
 
-void CodeBuilder::add_instruction(Code& code, Value value) const {
+void CodeBuilder::add_instruction(Code& code, Value value) {
     const ir::Instruction& instruction = program_[value];
     const Facts& facts = facts_[value];
     const int size = width_of(value);
@@ -150,7 +151,9 @@ void CodeBuilder::add_instruction(Code& code, Value value) const {
         code.pixel_time += memory_time * size;
     } else if (instruction.opcode == Opcode::load) {
         const ir::Access& access = stage_.loads[instruction.index];
-        operand_for(code.loads, instruction.index, access).channels.push_back({instruction.part, value});
+        Operand& load = operand_for(code.loads, load_places_[instruction.index], instruction.index, access);
+        load.channels.push_back({instruction.part, value});
+        load.shared = facts.shared;
         code.turned |= access.pattern == ir::Pattern::column;
         code.pixel_time += memory_time * size;
     } else {
@@ -160,19 +163,10 @@ void CodeBuilder::add_instruction(Code& code, Value value) const {
 
 void CodeBuilder::add_store(Code& code, const ir::Store& store) {
     const Register value = keep(store.value);
-    bool direct = true;
-    for (std::vector<Operand>* operands : {&code.loads, &code.stores}) {
-        for (Operand& operand : *operands) {
-            for (Operand::Channel& channel : operand.channels) {
-                if (channel.value == value) {
-                    channel.direct |= operands == &code.loads;
-                    direct = false;
-                }
-            }
-        }
-    }
+    const bool direct = !std::exchange(facts_[value].stored, true) && program_[value].opcode != Opcode::load;
     const ir::Access& access = stage_.outputs[store.output];
-    operand_for(code.stores, store.output, access).channels.push_back({store.channel, value, direct});
+    operand_for(code.stores, store_places_[store.output], store.output, access)
+        .channels.push_back({store.channel, value, direct});
     code.turned |= access.pattern == ir::Pattern::column;
     code.pixel_time += memory_time * size_of(access.dtype);
 }
@@ -214,13 +208,15 @@ void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
         busy.emplace(facts_[value].kept ? count : last_use[value], free.back());
         free.pop_back();
     };
+    const auto outlasts_row = [&](Value value) { return facts_[value].shared && facts_[value].kept; };
     for (Value value = 0; value < count; ++value) {
-        if (facts_[value].live && !facts_[value].uniform && program_[value].operands[0] == ir::no_value) {
+        if (facts_[value].live && !facts_[value].uniform &&
+            (program_[value].operands[0] == ir::no_value || outlasts_row(value))) {
             place(value, 0);
         }
     }
     for (const Step& step : code.steps) {
-        if (!facts_[step.result].is_summary()) {
+        if (!facts_[step.result].is_summary() && !outlasts_row(step.result)) {
             place(step.result, step.result);
         }
     }
@@ -230,8 +226,9 @@ void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
     pixel_bytes += operand_bytes(code, [](const ir::Access&) { return true; }) + copied;
     const int budget = code.turned ? 8 * cache_budget : cache_budget;
     const int fitting = budget / std::max(pixel_bytes, 1) / least_tile * least_tile;
-    // Loops on memory in place gain more from being long than they lose by leaving the cache. Copies do not.
-    const int shortest = copied == 0 ? 2 * least_tile : least_tile;
+    // Loops on memory in place gain more from being long than they lose by leaving the cache, and so do the many
+    // short steps of chroma. Copies do not.
+    const int shortest = (code.shared_rows != ir::Pairing::none ? 4 : (copied == 0 ? 2 : 1)) * least_tile;
     code.tile = tile.value_or(std::clamp(fitting, shortest, code.turned ? turned_tile : max_tile));
 
     std::vector<std::size_t> slot_offsets;
@@ -252,6 +249,9 @@ Code CodeBuilder::finish(std::span<const ir::Store> stores, std::optional<int> t
     }
     Code code;
     mark_live();
+    if (stage_.sinks.empty()) {
+        mark_shared(code);
+    }
     for (Value value = 0; value < static_cast<Value>(program_.size()); ++value) {
         if (facts_[value].live) {
             add_instruction(code, value);
@@ -259,6 +259,11 @@ Code CodeBuilder::finish(std::span<const ir::Store> stores, std::optional<int> t
     }
     for (const ir::Store& store : stores) {
         add_store(code, store);
+    }
+    for (Operand& load : code.loads) {
+        for (Operand::Channel& channel : load.channels) {
+            channel.direct = facts_[channel.value].stored;
+        }
     }
     // Streams are prefetched in order, and there may not be steps enough for all.
     std::ranges::stable_sort(code.loads, std::greater(), &Operand::size);
@@ -270,6 +275,13 @@ Code CodeBuilder::finish(std::span<const ir::Store> stores, std::optional<int> t
         const bool waits = !facts_[first].is_summary() && code.steps.front().links.empty() &&
                            ir::info(program_[first].opcode).cost == 1;
         code.first_fetching = std::max<std::size_t>(first_fetching(code), waits ? 1 : 0);
+    }
+    if (code.shared_rows != ir::Pairing::none) {
+        std::ranges::copy_if(code.steps, std::back_inserter(code.second_row_steps),
+                             [&](const Step& step) { return !facts_[step.result].shared; });
+        // If the join fetched the output all at once, the next tile's chroma would wait behind it.
+        code.fetches_pixels = !code.second_row_steps.empty();
+        code.first_fetching = 0;
     }
     int loops = 0;
     for (const Step& step : code.steps) {

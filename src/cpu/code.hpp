@@ -32,6 +32,8 @@ struct Operand {
     ir::Access access;
     Movers movers;
     std::vector<Channel> channels;
+    /// Whether its rows are the `Code::shared_rows`.
+    bool shared = false;
 };
 
 /// Where a run leaves a total of its tile.
@@ -74,6 +76,10 @@ struct Code {
     std::vector<Operand> loads;
     std::vector<Step> steps;
     std::vector<Operand> stores;
+
+    /// How the rows of some loads are paired. The second row of a pair reads those no more, and has fewer steps.
+    ir::Pairing shared_rows = ir::Pairing::none;
+    std::vector<Step> second_row_steps;
 
     /// The steps from this one on fetch the next tile's memory.
     std::size_t first_fetching = 0;

@@ -65,8 +65,8 @@ Interpreter::Interpreter(const Code& code, const ir::Arguments& arguments, Worke
       arguments_(arguments),
       worker_(worker),
       overlap_(overlap),
-      frame_(worker.take(code.frame_bytes)),
       registers_(worker.take<std::byte*>(code.offsets.size() + code.tables.size())),
+      frame_(worker.take(code.frame_bytes)),
       tables_(worker.take<Interpreter>(code.tables.size())),
       streams_(worker.take<Stream>((code.loads.size() + code.stores.size()) * max_channels)),
       streams_end_(streams_),
@@ -90,6 +90,7 @@ void Interpreter::rebind() {
     streams_end_ = streams_;
     all_in_place_ = true;
     image_ = -1;
+    shared_ = {};
     for (const Operand& load : code_.loads) {
         add_streams(load, arguments_.loads[load.index], false);
     }
@@ -246,8 +247,16 @@ void Interpreter::load(const Operand& operand, const Tile& tile) {
 }
 
 void Interpreter::begin_slowly(const Tile& tile) {
+    if (code_.shared_rows != ir::Pairing::none) {
+        const std::int64_t row = ir::Sampling::stored(code_.shared_rows, tile.y);
+        second_row_ = tile.rows == 1 && shared_.columns == tile.columns && shared_.row == row &&
+                      shared_.image == tile.image && shared_.x == tile.x;
+        shared_ = {tile.image, row, tile.rows == 1 ? tile.columns : 0, tile.x};
+    }
     for (const Operand& operand : code_.loads) {
-        load(operand, tile);
+        if (!second_row_ || !operand.shared) {
+            load(operand, tile);
+        }
     }
     if (overlap_) {
         return;

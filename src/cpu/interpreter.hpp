@@ -44,9 +44,15 @@ public:
 
     /// Runs the steps. `Code::inputs` must have been filled in since `begin`.
     void compute(std::size_t count) {
+        if (second_row_) {
+            for (const Step& step : code_.second_row_steps) {
+                step.loop(step, registers_, count, ahead(count * step.width));
+            }
+            return;
+        }
         const Step* step = code_.steps.data();
         for (const Step* end = step + code_.first_fetching; step != end; ++step) {
-            step->loop(*step, registers_, count, frame_);
+            step->loop(*step, registers_, count, nothing_ahead(registers_));
         }
         for (const Step* end = code_.steps.data() + code_.steps.size(); step != end; ++step) {
             step->loop(*step, registers_, count, ahead(count * step->width));
@@ -56,7 +62,7 @@ public:
     /// The next `bytes` that a loop should prefetch of the tile after this one.
     const std::byte* ahead(std::size_t bytes) {
         if (fetching_ == streams_end_) {
-            return frame_;
+            return nothing_ahead(registers_);
         }
         Stream& stream = *fetching_;
         stream.next += bytes;
@@ -116,8 +122,9 @@ private:
     const ir::Arguments& arguments_;
     Worker& worker_;
     bool overlap_;
-    std::byte* frame_;
+    /// Idle prefetches start at the table of registers, and run on into the frame.
     std::byte** registers_;
+    std::byte* frame_;
     /// The planes of a tile, for lanes that are not wanted, and for pixels that are reversed or transposed as well.
     Buffer planes_;
     std::array<std::byte*, max_channels> lane_planes_{};
@@ -129,6 +136,11 @@ private:
     /// Whether a piece of a row needs no copy of any operand, and whether this tile is one.
     bool all_in_place_ = true;
     bool in_place_ = false;
+    /// The piece of a stored row whose shared values the registers hold, and whether they did before this tile.
+    struct {
+        std::int64_t image, row, columns, x;
+    } shared_{};
+    bool second_row_ = false;
 };
 
 }  // namespace pixfuse::cpu

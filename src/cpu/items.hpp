@@ -36,7 +36,13 @@ public:
     }
 
 private:
-    [[nodiscard]] Tiling tiling_of(const Tile& area) const { return {tile_, code_.turned, area, code_.short_row}; }
+    [[nodiscard]] Tiling tiling_of(const Tile& area) const {
+        Tiling tiling(tile_, code_.turned, area, code_.short_row);
+        if (code_.shared_rows != ir::Pairing::none) {
+            tiling.pair_rows();
+        }
+        return tiling;
+    }
 
     [[nodiscard]] Tile box(std::int64_t item) const {
         const ir::Region region = arguments_.regions->at(static_cast<int>(item), static_cast<int>(arguments_.height),

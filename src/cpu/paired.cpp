@@ -1,5 +1,7 @@
 #include "cpu/paired.hpp"
 
+#include <bit>
+
 #include "cpu/simd/spread.hpp"
 
 namespace pixfuse::cpu {
@@ -43,6 +45,15 @@ void unpack_row(Sampling sampling, const std::uint8_t* row, std::int64_t pitch, 
     }
 }
 
+/// The stored row below a tile's, which is in no stream of the interpreter.
+void fetch_below(Sampling sampling, const std::uint8_t* row, const Strides& by, const Tile& tile) {
+    const std::uintptr_t below = std::bit_cast<std::uintptr_t>(row) + by.row;
+    const std::int64_t end = Sampling::stored(sampling.x, tile.x + tile.columns) * by.pixel;
+    for (std::int64_t at = Sampling::stored(sampling.x, tile.x) * by.pixel; at < end; at += 64) {
+        __builtin_prefetch(std::bit_cast<const void*>(below + at), 0, 2);
+    }
+}
+
 }  // namespace
 
 void load_paired(const Operand& operand, const ir::Plane& plane, const Tile& tile, int channel, std::byte* samples) {
@@ -51,6 +62,10 @@ void load_paired(const Operand& operand, const ir::Plane& plane, const Tile& til
     for (std::int64_t y = tile.y; y < tile.y + tile.rows; ++y, samples += tile.columns * operand.size) {
         const auto* row = reinterpret_cast<const std::uint8_t*>(
             grid_of(plane, {.image = tile.image, .y = Sampling::stored(sampling.y, y)}, channel).data);
+        if (tile.rows == 1 && operand.access.step > 0 && !operand.access.stored_down &&
+            channel == operand.channels.front().index) {
+            fetch_below(sampling, row, plane.strides, tile);
+        }
         auto* words = reinterpret_cast<std::uint16_t*>(samples);
         if (sampling.packing != ir::Packing::none) {
             unpack_row(sampling, row, pixel, y, tile, words);

@@ -22,6 +22,12 @@ struct Tile {
     std::int64_t next_x = 0;
 
     [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(rows * columns); }
+
+    /// One of its rows, when they are taken in turn.
+    [[nodiscard]] Tile row(std::int64_t i) const {
+        const bool last = i + 1 == rows;
+        return {image, y + i, x, 1, columns, last ? next_y - i : 1, last ? next_x : 0};
+    }
 };
 
 /// The start of part `index`, when `count` things are shared evenly between `parts`.
@@ -54,6 +60,15 @@ public:
     Tiling(const Code& code, const Tile& area, bool dense = false)
         : Tiling(code.tile, code.turned, area, dense ? max_tile : code.short_row) {}
 
+    /// Has the tiles of rows that take several come two rows at a time, each followed by the one below it.
+    void pair_rows() {
+        if (rows_ == 1 && across_ > 1) {
+            paired_ = true;
+            rows_ = 2;
+            count_ = across_ * divide_up(area_.rows, rows_);
+        }
+    }
+
     [[nodiscard]] std::int64_t count() const { return count_; }
     [[nodiscard]] std::int64_t rows() const { return rows_; }
 
@@ -72,7 +87,10 @@ public:
                             std::min(columns_, area_.columns - x),
                             wraps ? rows_ : 0,
                             wraps ? -x : columns_};
-            f(tile);
+            const std::int64_t pieces = paired_ ? tile.rows : 1;
+            for (std::int64_t i = 0; i < pieces; ++i) {
+                f(paired_ ? tile.row(i) : tile);
+            }
             y += tile.next_y;
             x += tile.next_x;
         }
@@ -89,6 +107,7 @@ private:
     std::int64_t columns_ = 0;
     std::int64_t across_ = 1;
     std::int64_t count_ = 0;
+    bool paired_ = false;
 };
 
 /// One channel of an operand, from a tile's first pixel on.

@@ -247,7 +247,7 @@ HWY_NOINLINE HWY_FLATTEN void run_blocks(std::span<const Link> links, std::byte*
     constexpr std::size_t length = Vectors * lanes;
     for (Block<Vectors> block{registers, 0, {}}; i < end; i += length) {
         block.first = std::min(i, last);
-        for (std::size_t line = 0; line < length * sizeof(float); line += 64) {
+        for (std::size_t line = 0; ahead != nothing_ahead(registers) && line < length * sizeof(float); line += 64) {
             prefetch(ahead, i * sizeof(float) + line);
         }
         for (const Link& link : links) {
@@ -270,9 +270,52 @@ void run_chain(const Step& step, std::byte* const* registers, std::size_t count,
     }
 }
 
-Loop choose_chain() { return &run_chain; }
+/// A chain whose kinds are compiled in.
+template <Link::Kind... Kinds>
+struct Known {
+    static bool fits(std::span<const Link> links) {
+        return std::ranges::equal(links, std::array{Kinds...}, {}, &Link::kind);
+    }
+
+    template <int... I>
+    static HWY_INLINE void run(const Link* given, std::byte* const* registers, std::size_t count,
+                               const std::byte* ahead, std::integer_sequence<int, I...> /*places*/) {
+        // Copies that no store can change, and so stay in the processor's registers.
+        std::byte* const own[] = {registers[given[I].operands[0]]..., registers[given[I].operands[1]]...};
+        const Link links[] = {{Kinds, given[I].narrow, given[I].uniform, {I, I + int{sizeof...(I)}}, given[I].bits}...};
+        const bool fetches = ahead != nothing_ahead(registers);
+        Block<vector_bytes / lanes> block{own, 0, {}};
+        for (std::size_t i = 0, last = std::max<std::size_t>(count, vector_bytes) - vector_bytes; i < count;
+             i += vector_bytes) {
+            block.first = std::min(i, last);
+            for (std::size_t line = 0; fetches && line < vector_bytes * sizeof(float); line += 64) {
+                prefetch(ahead, i * sizeof(float) + line);
+            }
+            (block.apply(links[I]), ...);
+        }
+    }
+
+    static HWY_FLATTEN void loop(const Step& step, std::byte* const* registers, std::size_t count,
+                                 const std::byte* ahead) {
+        run(step.links.data(), registers, count, ahead, std::make_integer_sequence<int, sizeof...(Kinds)>());
+    }
+};
+
+template <class... Chains>
+Loop first_fitting(std::span<const Link> links) {
+    Loop loop = &run_chain;
+    ((loop = Chains::fits(links) ? &Chains::loop : loop), ...);
+    return loop;
+}
+
+/// The links of sums in fixed point take less time than choosing them does.
+Loop choose_chain(std::span<const Link> links) {
+    using enum Link::Kind;
+    return first_fitting<Known<load, add_u32, shr_s32, saturate_8>, Known<widen_u32, mul_u32, add_u32, store_32>,
+                         Known<widen_u32, mul_u32, add_u32, add_scaled_u32, store_32>>(links);
+}
 #else
-Loop choose_chain() { return nullptr; }
+Loop choose_chain(std::span<const Link> /*links*/) { return nullptr; }
 #endif
 
 }  // namespace
@@ -284,7 +327,7 @@ namespace pixfuse::cpu {
 
 HWY_EXPORT(choose_chain);
 
-Loop chain_loop() { return HWY_DYNAMIC_DISPATCH(choose_chain)(); }
+Loop chain_loop(std::span<const Link> links) { return HWY_DYNAMIC_DISPATCH(choose_chain)(links); }
 
 }  // namespace pixfuse::cpu
 #endif

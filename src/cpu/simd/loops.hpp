@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "cpu/simd/link.hpp"
@@ -32,6 +33,11 @@ struct Step;
 /// As it goes, it prefetches `count * step.width` bytes from `ahead`, which may be any address.
 using Loop = void (*)(const Step& step, std::byte* const* registers, std::size_t count, const std::byte* ahead);
 
+/// The `ahead` of a loop that has nothing to prefetch. It is in the cache already, so a loop need not check for it.
+inline const std::byte* nothing_ahead(std::byte* const* registers) {
+    return reinterpret_cast<const std::byte*>(registers);
+}
+
 struct Step {
     Loop loop = nullptr;
     int result = 0;
@@ -45,8 +51,8 @@ struct Step {
     std::vector<Link> links{};
 };
 
-/// Runs `Step::links`. Null on the one-lane target.
-Loop chain_loop();
+/// Runs `Step::links`, if they are of these kinds. Null on the one-lane target.
+Loop chain_loop(std::span<const Link> links);
 
 /// From `add` to `select`, but for those of `math_loop`. `dtype` is that of the last operand.
 Loop arithmetic_loop(ir::Opcode opcode, DType dtype);
