@@ -84,6 +84,16 @@ const std::vector<std::function<Expr(const Expr&)>>& operations() {
         [](const Expr& x) { return resize(x, {1, x.shape().width / 2 + 1}, {.like = Like::opencv}); },
         [](const Expr& x) { return histogram(x, 64, {0, 64}, {.mask = channel(x, 0) > 30}); },
         [](const Expr& x) { return box_blur(x, 3); },
+        [](const Expr& x) {
+            std::vector<Expr> channels;
+            for (int i = x.shape().channels - 1; i >= 0; --i) {
+                channels.push_back(channel(x, i));
+            }
+            return merge(channels);
+        },
+        [](const Expr& x) {
+            return resize(x, {1, std::max<std::int64_t>(x.shape().width / 2, 1)}, {Filter::area, Like::opencv});
+        },
     };
     return list;
 }
@@ -111,7 +121,8 @@ TEST(CpuGuardPages, NothingOutsideARowIsTouched) {
         for (const DType dtype : {DType::u8, DType::s16, DType::f32, DType::f64}) {
             for (const auto& [channels, step] :
                  {std::pair{1, 1}, {1, 2}, {2, 2}, {3, 3}, {3, 4}, {4, 4}, {5, 5}, {6, 9}}) {
-                for (const auto& [height, width] : {std::pair{1, 1}, {1, 63}, {1, 65}, {17, 17}, {2, 257}, {65, 67}}) {
+                for (const auto& [height, width] :
+                     {std::pair{1, 1}, {1, 63}, {1, 65}, {17, 17}, {2, 257}, {2, 130}, {65, 67}}) {
                     const Side side = ++turn % 5 == 0 ? Side::start : Side::end;
                     expect_rows_kept_to({height, width, channels}, dtype, step, side);
                 }
