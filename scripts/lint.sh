@@ -30,10 +30,14 @@ tidy() {
         "$build"
 }
 
+# From fmt 12 that header lacks fmt::format, which a build with an older fmt does not show.
+no_fmt_core() { ! grep -Hn '<fmt/core.h>' "$@"; }
+
 # mypy takes its files from pyproject.toml.
 check_types() { mypy; }
 
 check '\.(cpp|hpp|cu|cuh)$' clang-format --dry-run --Werror
+check '\.(cpp|hpp)$' no_fmt_core
 check '\.pyi?$' ruff check --quiet
 check '\.pyi?$' ruff format --check --quiet
 check '\.pyi?$' check_types

@@ -1,6 +1,6 @@
 // Evaluates terms, and compares them with what they must give.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "pixfuse/pixfuse.hpp"
 #include "support/term.hpp"
