@@ -30,9 +30,12 @@ public:
     }
 
     HWY_INLINE Abreast<V> next(std::ptrdiff_t x) {
-        if (reach_ == 2) {
+        // A few neighbours are quicker to add up than a running sum is.
+        if (reach_ == 2 || reach_ == 4) {
             return all_from([&](std::ptrdiff_t i) PIXFUSE_LAMBDA {
-                return hn::Add(hn::Add(get(d, line_, x + i), get(d, line_, x + i + 1)), get(d, line_, x + i + 2));
+                const auto at = [&](int k) PIXFUSE_LAMBDA { return get(d, line_, x + i + k); };
+                const V three = hn::Add(hn::Add(at(0), at(1)), at(2));
+                return reach_ == 2 ? three : hn::Add(three, hn::Add(at(3), at(4)));
             });
         }
         const auto steps = all_from([&](std::ptrdiff_t i) PIXFUSE_LAMBDA {
