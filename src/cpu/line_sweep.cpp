@@ -123,7 +123,8 @@ private:
             return by.row == arguments.width * by.pixel;
         });
         const auto fold_area = [&](const Tile& area) {
-            Tiling(code_, area, dense).each([&](const Tile& tile) {
+            // The rows of a block of columns are not neighbours in memory. Float totals depend on sizes alone.
+            Tiling(code_, area, dense && (area.columns == arguments.width || !exact_)).each([&](const Tile& tile) {
                 pixels.run(tile);
                 for (std::size_t i = 0; i < sinks_.size(); ++i) {
                     of_rows_ ? sinks_[i].add_rows(pixels, tile, totals[i], tile.y - area.y, room)
