@@ -226,7 +226,8 @@ void Interpreter::load(const Operand& operand, const Tile& tile) {
     if (!operand.access.sampling.plain()) {
         for (const Operand::Channel& channel : operand.channels) {
             registers_[channel.value] = home(channel.value);
-            load_paired(operand, plane, tile, channel.index, home(channel.value));
+            load_paired(operand, plane, tile, channel.index, home(channel.value),
+                        planes_.take(worker_, std::int64_t{operand.size} * code_.tile));
         }
         return;
     }

@@ -46,35 +46,72 @@ void unpack_row(Sampling sampling, const std::uint8_t* row, std::int64_t pitch, 
 }
 
 /// The stored row below a tile's, which is in no stream of the interpreter.
-void fetch_below(Sampling sampling, const std::uint8_t* row, const Strides& by, const Tile& tile) {
-    const std::uintptr_t below = std::bit_cast<std::uintptr_t>(row) + by.row;
-    const std::int64_t end = Sampling::stored(sampling.x, tile.x + tile.columns) * by.pixel;
-    for (std::int64_t at = Sampling::stored(sampling.x, tile.x) * by.pixel; at < end; at += 64) {
+void fetch_below(Sampling sampling, const Grid& stored, const Tile& tile) {
+    const std::uintptr_t below =
+        std::bit_cast<std::uintptr_t>(stored.data) + (Sampling::stored(sampling.y, tile.y) + 1) * stored.row;
+    const std::int64_t end = Sampling::stored(sampling.x, tile.x + tile.columns) * stored.column;
+    for (std::int64_t at = Sampling::stored(sampling.x, tile.x) * stored.column; at < end; at += 64) {
         __builtin_prefetch(std::bit_cast<const void*>(below + at), 0, 2);
     }
 }
 
-}  // namespace
-
-void load_paired(const Operand& operand, const ir::Plane& plane, const Tile& tile, int channel, std::byte* samples) {
-    const Sampling sampling = operand.access.sampling;
-    const std::int64_t pixel = plane.strides.pixel;
-    for (std::int64_t y = tile.y; y < tile.y + tile.rows; ++y, samples += tile.columns * operand.size) {
-        const auto* row = reinterpret_cast<const std::uint8_t*>(
-            grid_of(plane, {.image = tile.image, .y = Sampling::stored(sampling.y, y)}, channel).data);
-        if (tile.rows == 1 && operand.access.step > 0 && !operand.access.stored_down &&
-            channel == operand.channels.front().index) {
-            fetch_below(sampling, row, plane.strides, tile);
-        }
+void load_rows(Sampling sampling, int size, const Grid& stored, const Tile& tile, std::byte* samples) {
+    const std::int64_t bytes = tile.columns * size;
+    for (std::int64_t y = tile.y; y < tile.y + tile.rows; ++y, samples += bytes) {
+        const std::int64_t line = Sampling::stored(sampling.y, y);
+        const auto* row = reinterpret_cast<const std::uint8_t*>(stored.data + line * stored.row);
         auto* words = reinterpret_cast<std::uint16_t*>(samples);
         if (sampling.packing != ir::Packing::none) {
-            unpack_row(sampling, row, pixel, y, tile, words);
-        } else if (operand.size == 1) {
-            repeat_row(sampling.x, row, pixel, tile, reinterpret_cast<std::uint8_t*>(samples));
+            unpack_row(sampling, row, stored.column, y, tile, words);
+        } else if (y > tile.y && line == Sampling::stored(sampling.y, y - 1)) {
+            std::memcpy(samples, samples - bytes, bytes);
+        } else if (size == 1) {
+            repeat_row(sampling.x, row, stored.column, tile, reinterpret_cast<std::uint8_t*>(samples));
         } else {
-            repeat_row(sampling.x, reinterpret_cast<const std::uint16_t*>(row), pixel / 2, tile, words);
+            repeat_row(sampling.x, reinterpret_cast<const std::uint16_t*>(row), stored.column / 2, tile, words);
         }
     }
+}
+
+/// Vectors repeat samples only forwards along memory, so these are repeated that way in `room`, and then turned.
+void load_turned(const Operand& operand, Grid stored, Tile tile, std::byte* samples, std::byte* room) {
+    const std::int64_t size = operand.size;
+    Sampling sampling = operand.access.sampling;
+    Grid target{samples, tile.columns * size, size};
+    if (operand.access.stored_down) {
+        sampling = sampling.transposed();
+        stored = stored.transposed();
+        target = target.transposed();
+        tile = {tile.image, tile.x, tile.y, tile.columns, tile.rows};
+    }
+    Grid repeated{room, tile.columns * size, size};
+    if (stored.column < 0 && sampling.x != Pairing::none) {
+        const std::int64_t last = tile.x + tile.columns - 1;
+        stored = {stored.data + Sampling::stored(sampling.x, last) * stored.column, stored.row, -stored.column};
+        tile.x = 1 - head_of(sampling.x, {.x = last});
+        sampling.x = Pairing::even;
+        repeated = {room + (tile.columns - 1) * size, repeated.row, -size};
+    }
+    load_rows(sampling, operand.size, stored, tile, room);
+    operand.movers.copy(target, repeated, tile.rows, tile.columns);
+}
+
+}  // namespace
+
+void load_paired(const Operand& operand, const ir::Plane& plane, const Tile& tile, int channel, std::byte* samples,
+                 std::byte* room) {
+    constexpr std::int64_t least_turned = 16;
+    const ir::Access& access = operand.access;
+    const Grid stored = grid_of(plane, {.image = tile.image}, channel);
+    if (access.sampling.packing == ir::Packing::none && tile.columns >= least_turned &&
+        (access.stored_down ? tile.rows >= least_turned : stored.column < 0)) {
+        load_turned(operand, stored, tile, samples, room);
+        return;
+    }
+    if (tile.rows == 1 && access.step > 0 && !access.stored_down && channel == operand.channels.front().index) {
+        fetch_below(access.sampling, stored, tile);
+    }
+    load_rows(access.sampling, operand.size, stored, tile, samples);
 }
 
 }  // namespace pixfuse::cpu

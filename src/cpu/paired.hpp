@@ -6,7 +6,8 @@
 
 namespace pixfuse::cpu {
 
-/// Fills a register with one channel of the tile.
-void load_paired(const Operand& operand, const ir::Plane& plane, const Tile& tile, int channel, std::byte* samples);
+/// Fills a register with one channel of the tile. It works in `room`, which is as large.
+void load_paired(const Operand& operand, const ir::Plane& plane, const Tile& tile, int channel, std::byte* samples,
+                 std::byte* room);
 
 }  // namespace pixfuse::cpu

@@ -91,6 +91,23 @@ TEST(CpuShortcuts, RowsThatShareChromaAreWhatEachIsAlone) {
     });
 }
 
+TEST(CpuShortcuts, TurnedChromaIsTheChromaTurned) {
+    on_each_target([] {
+        for (const YuvFormat format : {YuvFormat::nv12, YuvFormat::i420, YuvFormat::yuyv, YuvFormat::p010}) {
+            const Expr plane = noise({150, 164}, format == YuvFormat::p010 ? DType::u16 : DType::u8);
+            const Expr rgb = yuv({&plane, 1}, format, YuvMatrix::bt601, YuvRange::full);
+            for (const Expr& x : {rgb, crop(rgb, {1, 1, 81, 97}), crop(rgb, {1, 0, 40, 99})}) {
+                const Image upright = on_cpu(x);
+                EXPECT_TRUE(same_bits(transpose(x), transpose(upright)));
+                for (const Flip side : {Flip::horizontal, Flip::vertical, Flip::both}) {
+                    EXPECT_TRUE(same_bits(flip(x, side), flip(upright, side)));
+                    EXPECT_TRUE(same_bits(transpose(flip(x, side)), transpose(flip(upright, side))));
+                }
+            }
+        }
+    });
+}
+
 TEST(CpuShortcuts, ChannelsChangePlaces) {
     on_each_target([] {
         for (const DType dtype : {DType::u8, DType::u16, DType::f32}) {

@@ -16,14 +16,18 @@ namespace {
 
 #if PIXFUSE_SIMD
 /// Each sample is read as the low end of a lane that is `Step` samples wide.
-template <class T, int Step>
+template <class T, int Step, bool Short = false>
 HWY_FLATTEN int64_t repeat_vectors(const T* stored, int64_t count, T* out) {
     using Pair = hwy::MakeWide<T>;
     using Spaced = hwy::UnsignedFromSize<Step * sizeof(T)>;
-    using D = Tag<std::conditional_t<(Step > 2), Spaced, Pair>>;
+    using Lane = std::conditional_t<(Step > 2), Spaced, Pair>;
+    using D = std::conditional_t<Short, Block<Lane>, Tag<Lane>>;
     const hn::Rebind<Pair, D> pairs;
     const int64_t whole = count - (Step > 1 ? 1 : 0);
     if (whole < lanes_of<D>) {
+        if constexpr (blocks_of<D> > 1) {
+            return repeat_vectors<T, Step, true>(stored, count, out);
+        }
         return 0;
     }
     each_piece(whole, lanes_of<D>, [&](int64_t i) PIXFUSE_LAMBDA {
