@@ -66,18 +66,13 @@ struct Statics {
 /// It is made before CUDA starts, and so destroyed after CUDA has ended.
 Statics early;
 
-class Exit : public Contract {
-protected:
-    static Stream new_stream() { return on_gpu() ? Stream::cuda() : Stream::cpu(); }
-};
-
-INSTANTIATE_TEST_SUITE_P(, Exit, testing::ValuesIn(on_every_device()), testing::PrintToStringParamName());
+PIXFUSE_CONTRACT(Exit, on_every_device());
 
 TEST_P(Exit, WithWorkInFlightAndStaticImagesAndStreams) {
     expect_clean_exit([&] {
         static Statics late;
         early.start_work(stream);
-        late.start_work(new_stream());
+        late.start_work(on_gpu() ? Stream::cuda() : stream);
     });
 }
 
@@ -94,9 +89,9 @@ TEST_P(Exit, FromAnotherThread) {
 TEST_P(Exit, WhileOtherThreadsWorkAndCompile) {
     expect_clean_exit([&] {
         constexpr int workers = 6;
-        std::latch& started = *new std::latch(workers);
+        static std::latch started(workers);
         for (int thread = 0; thread < workers; ++thread) {
-            std::thread([&started, thread, shared = stream] {
+            std::thread([thread, shared = stream, gpu = on_gpu()] {
                 Random own(thread);
                 require(round_is_right(shared, own));
                 const Image ones(shared, {4, 64}, DType::u8);
@@ -107,7 +102,7 @@ TEST_P(Exit, WhileOtherThreadsWorkAndCompile) {
                         (void)eval(shared, formula(ones, getpid() * 64 % (1 << 20) + round).first);
                     }
                     eval_into(shared, large, round % 2 + 0.5);
-                    require(round_is_right(thread % 2 == 0 ? shared : new_stream(), own));
+                    require(round_is_right(thread % 2 == 1 && gpu ? Stream::cuda() : shared, own));
                 }
             }).detach();
         }
@@ -118,8 +113,8 @@ TEST_P(Exit, WhileOtherThreadsWorkAndCompile) {
 
 TEST_P(Exit, WithAStaticThatJoinsItsWorker) {
     expect_clean_exit([&] {
-        std::latch& started = *new std::latch(1);
-        early.worker = std::jthread([&started, shared = stream](const std::stop_token& stop) {
+        static std::latch started(1);
+        early.worker = std::jthread([shared = stream](const std::stop_token& stop) {
             Random own(1);
             require(round_is_right(shared, own));
             started.count_down();

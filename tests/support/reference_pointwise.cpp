@@ -91,7 +91,9 @@ std::vector<Number> corners(const Sample& x) {
 Sample compute_over(DType dtype, Op op, const std::array<Sample, 3>& in) {
     const bool overlap = in[0].low <= in[1].high && in[1].low <= in[0].high;
     const bool turns_inside = overlap && (op == Op::equal || op == Op::not_equal || op == Op::absdiff);
-    if (turns_inside || is_bitwise(op) || (op == Op::pow && !(in[0].low > 0)) ||
+    // 1 to any power is 1, even to NaN.
+    const bool may_hide_nan = op == Op::pow && std::isnan(in[1].low) && in[0].allows(1);
+    if (turns_inside || may_hide_nan || is_bitwise(op) || (op == Op::pow && !(in[0].low > 0)) ||
         std::ranges::any_of(in, &Sample::is_anything)) {
         return Sample::anything();
     }
@@ -193,6 +195,10 @@ Array apply(Op op, const Arrays& operands) {
         const bool exact = in[0].is_exact() && in[1].is_exact() && in[2].is_exact();
         if (exact && op == Op::absdiff && !any_float(values)) {
             return Sample(round_to(working, std::abs(in[0].low - in[1].low)));
+        }
+        if (exact && op == Op::negate && !any_float(values)) {
+            // An integer has no -0, even where its negation needs f64.
+            return Sample(round_to(working, 0 - in[0].low));
         }
         return exact ? compute_in(working, op, in[0].low, in[1].low, in[2].low) : compute_over(working, op, in);
     });
