@@ -67,6 +67,7 @@ def test_running_out_of_memory_is_a_memory_error_from_which_calls_recover():
     script = """
         import resource
         x = px.to_device(np.ones((2048, 2048), "uint8"), "cpu")
+        px.set_num_threads(1)  # glibc aborts if a thread first uses a loaded module when no address space is left.
         px.sum(px.integral(x))
         mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (mapped + 2**28, mapped + 2**28))
