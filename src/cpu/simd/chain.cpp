@@ -247,7 +247,7 @@ HWY_NOINLINE HWY_FLATTEN void run_blocks(std::span<const Link> links, std::byte*
     constexpr std::size_t length = Vectors * lanes;
     for (Block<Vectors> block{registers, 0, {}}; i < end; i += length) {
         block.first = std::min(i, last);
-        for (std::size_t line = 0; ahead != nothing_ahead(registers) && line < length * sizeof(float); line += 64) {
+        for (std::size_t line = 0; line < length * sizeof(float); line += 64) {
             prefetch(ahead, i * sizeof(float) + line);
         }
         for (const Link& link : links) {

@@ -42,7 +42,8 @@ HWY_FLATTEN void reorder(Grid to, Grid from, int64_t rows, int64_t bytes, const 
     }
 }
 
-ReorderLoop choose_reorder(int size) { return 16 % size == 0 ? reorder<4> : (12 % size == 0 ? reorder<3> : nullptr); }
+/// Larger pixels wait for memory either way.
+ReorderLoop choose_reorder(int size) { return 8 % size == 0 ? reorder<4> : (6 % size == 0 ? reorder<3> : nullptr); }
 #else
 ReorderLoop choose_reorder(int /*size*/) { return nullptr; }
 #endif
