@@ -53,7 +53,7 @@ void print_conversions(const Method& method) {
         px::eval_into(stream, tensors, 0);  // So that no timed call meets a page fault.
         std::vector<Frame> frames;
         for (int item = 0; item < count; ++item) {
-            frames.push_back({{pictures.view().item(item)}, {planes_in(tensors).item(item)}, nullptr});
+            frames.push_back({{pictures.view().item(item)}, {planes_in(tensors).item(item)}, nullptr, nullptr});
             px::copy(stream, frames.back().inputs[0], gpu::view(picture));
         }
         const Call call = [&](const Frame& frame) {
