@@ -38,9 +38,18 @@ std::pmr::vector<ir::Plane> from_item(std::span<const ir::Plane> planes, int64_t
 class ResampleKernel final : public CompiledKernel {
 public:
     ResampleKernel(const Gpu& gpu, const ir::Stage& stage, const ResampleTuning& tuning)
-        : CompiledKernel(gpu, stage, tuning.shape), tuning_(tuning) {}
+        : CompiledKernel(gpu, stage, tuning.shape), tuning_(tuning) {
+        const ir::ResampleForm& form = tuning.form;
+        if (!tuning.is_direct() && form.rule == ir::Rule::opencv_area && form.boxes == ir::BoxesOn::nowhere &&
+            !form.listed) {
+            in_pairs_ = std::make_unique<ResampleKernel>(gpu, stage, ResampleTuning(stage, true));
+        }
+    }
 
     void compile() const override {
+        if (in_pairs_) {
+            in_pairs_->compile();
+        }
         (void)loaded(usual);
         if (!tuning_.is_direct()) {
             (void)loaded(extreme);
@@ -58,6 +67,10 @@ public:
     }
 
     void run(ir::Backend& backend, const Arguments& arguments) const override {
+        if (in_pairs_ && has_pairs(arguments)) {
+            in_pairs_->run(backend, arguments);
+            return;
+        }
         const ir::Resample& resample = resample_of(arguments);
         const ir::ResampleBounds bounds = bounds_of(resample, *arguments.source);
         const ResampleTiles tiles = tiles_of(arguments, bounds);
@@ -97,8 +110,17 @@ private:
         return static_cast<const ir::Resample&>(*arguments.core);
     }
 
+    /// Whether an area halves or enlarges.
+    static bool has_pairs(const Arguments& arguments) {
+        const ir::Resample& resample = resample_of(arguments);
+        const ir::Axes axes(ir::Rule::opencv_area, resample.fitting, resample.region_of(*arguments.source, 0),
+                            resample.quirks);
+        return axes.across.area == ir::Area::enlarging ||
+               (axes.across.area == ir::Area::whole && std::max(axes.across.scale(), axes.down.scale()) <= 2);
+    }
+
     [[nodiscard]] std::string text(Variant variant) const override {
-        return generate_resample(stage(), variant == extreme);
+        return generate_resample(stage(), tuning_, variant == extreme);
     }
 
     /// The rest is for tables and totals.
@@ -203,13 +225,13 @@ private:
     }
 
     ResampleTuning tuning_;
+    std::unique_ptr<ResampleKernel> in_pairs_;
     int total_bytes_ = total_bytes(stage());
 };
 
 }  // namespace
 
-std::string generate_resample(const ir::Stage& stage, bool extreme) {
-    const ResampleTuning tuning(stage);
+std::string generate_resample(const ir::Stage& stage, const ResampleTuning& tuning, bool extreme) {
     const auto [rule, arithmetic, boxes, listed] = tuning.form;
     const DType dtype = stage.source->outputs.front().dtype;
     std::string planes;
@@ -225,7 +247,7 @@ std::string generate_resample(const ir::Stage& stage, bool extreme) {
     using Source = source::Stage;
     using Passes = ir::{};
     static constexpr ir::Rule rule = ir::Rule({});
-    static constexpr int planes = {}, table_bytes = {};
+    static constexpr int taps = {}, planes = {}, table_bytes = {};
     static constexpr bool wide = {}, listed = {}, boxes_on_host = {}, boxes_on_gpu = {};
 
     template <int N, class F>
@@ -235,14 +257,14 @@ std::string generate_resample(const ir::Stage& stage, bool extreme) {
 extern "C" __global__ void __launch_bounds__(resample_threads, if_no_spills({}))
 run(const __grid_constant__ ResampleParameters<Core> p) {{ {}(p); }}
 )",
-                    passes_type(arithmetic, dtype), static_cast<int>(rule), tuning.planes, tuning.table_bytes(),
-                    size_of(dtype) == sizeof(double), listed, boxes == ir::BoxesOn::host, boxes == ir::BoxesOn::gpu,
-                    planes, extreme ? 1 : tuning.min_blocks, kernel);
+                    passes_type(arithmetic, dtype), static_cast<int>(rule), tuning.fixed_taps, tuning.planes,
+                    tuning.table_bytes(), size_of(dtype) == sizeof(double), listed, boxes == ir::BoxesOn::host,
+                    boxes == ir::BoxesOn::gpu, planes, extreme ? 1 : tuning.min_blocks, kernel);
     return generate_with_core(stage, Variant::shifted, tuning.shape, file, core);
 }
 
 std::unique_ptr<ir::Kernel> make_resample_kernel(const Gpu& gpu, const ir::Stage& stage) {
-    return std::make_unique<ResampleKernel>(gpu, stage, ResampleTuning(stage));
+    return std::make_unique<ResampleKernel>(gpu, stage, ResampleTuning(stage, false));
 }
 
 }  // namespace pixfuse::cuda

@@ -121,8 +121,9 @@ std::optional<ResampleTiles> staged_tiles(const ResampleTuning& tuning, const ir
 
 }  // namespace
 
-ResampleTuning::ResampleTuning(const ir::Stage& stage)
+ResampleTuning::ResampleTuning(const ir::Stage& stage, bool in_pairs)
     : form(ir::ResampleForm::of(stage.core)),
+      fixed_taps(in_pairs ? 2 : ir::fixed_taps(form.rule)),
       planes(static_cast<int>(stage.source->stores.size())),
       sample_bytes(size_of(stage.source->outputs.front().dtype)) {
     int loaded_bytes = 0;
@@ -136,7 +137,7 @@ ResampleTuning::ResampleTuning(const ir::Stage& stage)
         loaded_registers += registers;
     }
     const int cost = cost_of(stage.source->prologue);
-    const int taps = std::max(ir::fixed_taps(form.rule), 1);
+    const int taps = std::max(fixed_taps, 1);
     const int per = form.arithmetic == ir::Arithmetic::pillow_bytes ? 4 : 1;
     const int held_bytes = std::max(loaded_bytes, planes * sample_bytes);
     shape.threads = gpu::resample_threads;

@@ -10,9 +10,12 @@ namespace pixfuse::cuda {
 
 /// What the stage fixes.
 struct ResampleTuning {
-    explicit ResampleTuning(const ir::Stage& stage);
+    /// `in_pairs` is for sizes at which a widening filter has at most two taps.
+    ResampleTuning(const ir::Stage& stage, bool in_pairs);
 
     ir::ResampleForm form;
+    /// The most along each axis, or 0 if that grows with the scale.
+    int fixed_taps = 0;
     int planes = 0;
     int sample_bytes = 0;
     /// The staged kernel's groups are of source pixels. The direct kernel unrolls the rows of its output.
@@ -26,7 +29,7 @@ struct ResampleTuning {
     int max_frames = 0;
     int max_regions = 0;
 
-    [[nodiscard]] bool is_direct() const { return ir::fixed_taps(form.rule) != 0; }
+    [[nodiscard]] bool is_direct() const { return fixed_taps != 0; }
     [[nodiscard]] int table_bytes() const;
 };
 

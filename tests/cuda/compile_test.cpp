@@ -51,16 +51,16 @@ protected:
     }
 
     /// Each call takes the next variant, so that all are covered without compiling everything three times.
-    void expect_no_spills(const std::vector<Expr>& exprs) {
+    void expect_no_spills(const std::vector<Expr>& exprs, bool in_pairs = false) {
         for (const ir::Stage& stage : stages_of(exprs)) {
             const bool has_narrow = stage.sweep != ir::Sweep::image && stage.sweep != ir::Sweep::histogram;
             const auto variant = static_cast<Variant>((compiled_++ + GetParam() / 10) % (has_narrow ? 3 : 2));
             const int shared_bytes = (GetParam() == 90 ? 227 : 64) * 1024;
-            const std::string source =
-                !stage.source ? cuda::generate(stage, variant)
-                : stage.core.kind == ir::CoreKind::window
-                    ? cuda::generate_window(stage, variant, shared_bytes)
-                    : cuda::generate_resample(stage, variant == Variant::shifted && compiled_ % 4 < 2);
+            const std::string source = !stage.source ? cuda::generate(stage, variant)
+                                       : stage.core.kind == ir::CoreKind::window
+                                           ? cuda::generate_window(stage, variant, shared_bytes)
+                                           : cuda::generate_resample(stage, {stage, in_pairs},
+                                                                     variant == Variant::shifted && compiled_ % 4 < 2);
             SCOPED_TRACE(source);
             const std::string log = compile_without_spills(*nvrtc_, cuda::with_includes(source), options_).log;
             EXPECT_NE(log.find("spill stores"), std::string::npos) << log;
@@ -126,6 +126,7 @@ TEST_P(Kernels, OfResamplesCompileWithoutSpills) {
     expect_no_spills({to_tensor(std::array{nv12}, {8, 8}, {.boxes = boxes, .filter = Filter::lanczos})});
     expect_no_spills({to_tensor(nv12, {8, 8}, {.fit = Fit::letterbox, .dtype = DType::f16})});
     expect_no_spills(all_of(mean_std(resize(rgb, {8, 8}, {Filter::area, Like::opencv}))));
+    expect_no_spills({resize(rgb, {32, 32}, {Filter::area, Like::opencv})}, true);
     expect_no_spills({resize(mono12, {8, 8}, {Filter::nearest})});
     expect_no_spills({resize(image(DType::f32, 3), {8, 8}, {Filter::bicubic, Like::torch})});
     expect_no_spills({nv12, sum(mono12)});

@@ -1,7 +1,7 @@
 #pragma once
 
-// Filters with a fixed number of taps. Neighbouring outputs share few source pixels, so each thread reads its own
-// straight from memory, for several rows at once. A block works out its tile's taps first.
+// Filters with a fixed number of taps, and areas that have at most two. Neighbouring outputs share few source pixels,
+// so each thread reads its own straight from memory, for several rows at once. A block works out its tile's taps first.
 
 #include "cuda/kernels/resample.cuh"
 
@@ -10,7 +10,8 @@ namespace pixfuse::gpu {
 template <class Core>
 struct DirectTiles {
     using Passes = typename Core::Passes;
-    static constexpr int taps = ir::fixed_taps(Core::rule);
+    static constexpr int taps = Core::taps;
+    static constexpr bool is_area = Core::rule == ir::Rule::opencv_area;
     static constexpr int unroll = Core::Stage::unroll;
 
     /// Taps past `count` repeat the last place, with a weight of 0. Padding has a `count` of 0.
@@ -20,14 +21,14 @@ struct DirectTiles {
         typename Pass::Weight weights[taps];
         int count;
 
-        __forceinline__ void set(const Item<Core>& item, const Line& line,
+        __forceinline__ void set(const Item<Core>& item, const Pass& pass, const Line& line,
                                  const ir::Taps<Core::rule, Core::wide>& found) {
             count = line.is_content ? found.count : 0;
 #pragma unroll
             for (int k = 0; k < taps; ++k) {
                 const int place = found.first + ::min(k, found.count - 1);
                 places[k] = !line.is_content ? 0 : line.axis.vertical ? item.row(place) : item.region.x + place;
-                weights[k] = Pass::weight(k < count ? found.weight(k) : 0);
+                weights[k] = pass.weight(k < count ? found.weight(k) : 0);
             }
         }
 
@@ -38,16 +39,22 @@ struct DirectTiles {
     static __forceinline__ void run(const Item<Core>& item, typename Core::Stage::Sinks& sinks, OutputTile tile) {
         __shared__ Run<typename Passes::Across> columns[direct_tile_side];
         __shared__ Run<typename Passes::Down> rows[direct_tile_side];
+        __shared__ u32 rounding_words[sizeof(ir::AreaRounding) / 4];
+        auto& shared_rounding = reinterpret_cast<ir::AreaRounding&>(rounding_words);
         const int width = 1 << item.p.core.column_bits;
         if (threadIdx.x < width + tile.rows) {
             const bool vertical = threadIdx.x >= width;
             const int i = threadIdx.x - (vertical ? width : 0);
-            const Line line(item.axes(), vertical, (vertical ? tile.y : tile.x) + i);
+            const ir::Axes axes = item.axes();
+            if (is_area && threadIdx.x == 0) {
+                shared_rounding = axes.rounding;
+            }
+            const Line line(axes, vertical, (vertical ? tile.y : tile.x) + i);
             const ir::Taps<Core::rule, Core::wide> found(line.axis, line.is_content ? line.index : 0);
             if (vertical) {
-                rows[i].set(item, line, found);
+                rows[i].set(item, Passes::down(axes.rounding), line, found);
             } else {
-                columns[i].set(item, line, found);
+                columns[i].set(item, Passes::across(axes.rounding), line, found);
             }
         }
         __syncthreads();
@@ -58,6 +65,7 @@ struct DirectTiles {
             return;
         }
         const auto column = columns[x];
+        const ir::AreaRounding rounding = is_area ? shared_rounding : ir::AreaRounding();
         const typename Core::Source::Context context(item.frame, 0);
         const Epilogue<Core> epilogue(item, sinks, tile.x + x);
 #pragma unroll 1
@@ -81,7 +89,7 @@ struct DirectTiles {
                 }
 #pragma unroll
                 for (int i = 0; i < unroll; ++i) {
-                    results[i] = blend(pixels[i], context, rows[::min(top + i, tile.rows - 1)], column);
+                    results[i] = blend(pixels[i], context, rounding, rows[::min(top + i, tile.rows - 1)], column);
                 }
             }
 #pragma unroll
@@ -94,13 +102,13 @@ struct DirectTiles {
     }
 
     static __forceinline__ auto blend(typename Item<Core>::Pixel (&pixels)[taps][taps],
-                                      const typename Core::Source::Context& context,
+                                      const typename Core::Source::Context& context, const ir::AreaRounding& rounding,
                                       const Run<typename Passes::Down>& row,
                                       const Run<typename Passes::Across>& column) {
-        Sums<typename Passes::Down, Core::planes> down({});
+        Sums<typename Passes::Down, Core::planes> down(Passes::down(rounding));
 #pragma unroll
         for (int j = 0; j < taps; ++j) {
-            Sums<typename Passes::Across, Core::planes> across({});
+            Sums<typename Passes::Across, Core::planes> across(Passes::across(rounding));
 #pragma unroll
             for (int k = 0; k < taps; ++k) {
                 const auto samples = Item<Core>::planes_of(pixels[j][k], context);
