@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "common/channels.hpp"
+
 namespace pixfuse::cli {
 
 std::string readable(double value) {
@@ -22,7 +24,7 @@ std::string channel_name(int index, int count) {
     if (count > 4) {
         return std::to_string(index);
     }
-    if (count % 2 == 0 && index == count - 1) {
+    if (has_alpha(count) && index == count - 1) {
         return "alpha";
     }
     constexpr const char* colours[] = {"red", "green", "blue"};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/channels.hpp"
 #include "pixfuse/eval.hpp"
 #include "pixfuse/layout.hpp"
 #include "pixfuse/pointwise.hpp"
@@ -49,7 +50,7 @@ Expr shown(const Expr& x, Interval span) {
     const int count = x.shape().channels;
     const Expr colours = count < 3 ? channel(x, 0) : merge({channel(x, 0), channel(x, 1), channel(x, 2)});
     Expr levels = clamp((colours - span.low) * (255 / (span.high - span.low)), 0.0, 255.0);
-    if (count != 2 && count != 4) {
+    if (!has_alpha(count)) {
         return levels;
     }
     return 128 + (levels - 128) * clamp(channel(x, count - 1) / opaque(x.dtype()), 0.0, 1.0);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "common/channels.hpp"
 #include "common/options.hpp"
 #include "common/words.hpp"
 #include "compare/channel_table.hpp"
@@ -29,7 +30,7 @@ Channels channels_in_use(const Picture& picture) {
     const Image pixels = stacked(picture.pages);
     const int count = pixels.channels();
     const bool hides =
-        count % 2 == 0 && eval(cpu, count_nonzero(channel(pixels, count - 1) != opaque(pixels.dtype()))).value() > 0;
+        has_alpha(count) && eval(cpu, count_nonzero(channel(pixels, count - 1) != opaque(pixels.dtype()))).value() > 0;
     return {count < 3 ? 1 : 3, hides};
 }
 
@@ -40,7 +41,7 @@ Expr with_channels(const Image& pixels, Channels wanted) {
         parts[c] = channel(pixels, count < 3 ? 0 : c);
     }
     if (wanted.alpha) {
-        parts.push_back(count % 2 == 0 ? channel(pixels, count - 1) : opaque(pixels.dtype()));
+        parts.push_back(has_alpha(count) ? channel(pixels, count - 1) : opaque(pixels.dtype()));
     }
     return merge(parts);
 }
@@ -54,7 +55,7 @@ std::optional<Channels> common_channels(const Picture& a, const Picture& b, bool
                                           same_depth ? "channels" : "depths", a.path, a.summary(), b.path,
                                           b.summary()));
     }
-    if (same_count && (a.pages.channels() % 2 == 1 || a.pages.channels() > 4)) {
+    if (same_count && !has_alpha(a.pages.channels())) {
         return std::nullopt;
     }
     const Channels of_a = channels_in_use(a);

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cmath>
 
+#include "common/channels.hpp"
 #include "common/paths.hpp"
 #include "common/words.hpp"
 #include "pixfuse/eval.hpp"
@@ -18,7 +19,7 @@ namespace {
 /// The channels that are not alpha.
 std::size_t colours_of(const Totals& totals) {
     const std::size_t count = totals.channels.size();
-    return count == 2 || count == 4 ? count - 1 : count;
+    return has_alpha(std::ssize(totals.channels)) ? count - 1 : count;
 }
 
 /// The colour samples as one channel.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/channels.hpp"
 #include "common/options.hpp"
 #include "common/words.hpp"
 #include "stats/plot.hpp"
@@ -58,7 +59,7 @@ std::string pooling_note(const std::vector<Totals>& groups, std::size_t channels
         const std::size_t count = group.channels.size();
         if (dtype.value_or(group.dtype) == group.dtype && count != channels && std::max(count, channels) <= 4) {
             repeats = repeats || count < channels;
-            drops = drops || count % 2 == 0;
+            drops = drops || has_alpha(std::ssize(group.channels));
         }
     }
     return fmt::format("{}{}", repeats ? ", grey as R = G = B" : "", drops ? ", without alpha" : "");
