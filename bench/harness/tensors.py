@@ -17,7 +17,6 @@ from harness.native import Array
 from harness.report import Report, figure, print_header, print_row
 
 MEAN, STD = np.array([0.485, 0.456, 0.406], "float32"), np.array([0.229, 0.224, 0.225], "float32")
-PILLOW = "pillow13" if int(PIL.__version__.split(".")[0]) >= 13 else "pillow"
 VIDEO, PHOTO = (1080, 1920), (375, 500)
 FRAMES = 8
 
@@ -56,8 +55,8 @@ def pillow_imagenet(image: PIL.Image.Image) -> Any:
 def rows(threads: int) -> list[Row]:
     cv2.setNumThreads(threads)
     opencv = {"like": "opencv", "swap_rb": True}
-    stretch = {"size": (224, 224), "mean": MEAN.tolist(), "std": STD.tolist(), "like": PILLOW}
-    imagenet = {"preset": "imagenet", "like": PILLOW}
+    stretch = {"size": (224, 224), "mean": MEAN.tolist(), "std": STD.tolist()}
+    imagenet = {"preset": "imagenet"}
     stretched, cropped = "1080p to 224 x 224, mean and std", "500 x 375, imagenet"
     found = [
         Row("1080p to 640 x 640", VIDEO, {"size": (640, 640), **opencv}, "`blobFromImage`", lambda x: blob(x, 640)),

@@ -14,16 +14,18 @@ enum class Filter : std::uint8_t { nearest, box, bilinear, bicubic, lanczos, are
 /// Whose sampling positions, weights and rounding to follow. A filter that the library lacks is refused.
 enum class Like : std::uint8_t {
     /// `Image.resize`: nearest, box, bilinear, bicubic and Lanczos, which all but nearest widen when they shrink.
-    /// u8 equals that of Pillow 12.3 (and of earlier ones, unless an image is 100 times as tall as it is wide), with
-    /// each channel on its own: colours are not weighted by alpha.
+    /// u8 equals that of the current Pillow, 13, with each channel on its own: colours are not weighted by alpha.
     pillow,
     /// `cv::resize`: nearest, bilinear and area. u8 equals its x86-64 build's.
     opencv,
     /// `interpolate` with `align_corners=False`: nearest, bilinear and bicubic, always in float.
     torch,
-    /// As `pillow`, for Pillow 13. It resizes the height first if that shrinks by more than twice as many pixels as the
-    /// width does, which changes how u8 is rounded.
+    /// Pins the rule of Pillow 13. It resizes the height first if that shrinks by more than twice as many pixels as the
+    /// width does, and the order changes how u8 is rounded.
     pillow13,
+    /// Pins the rule of Pillow 12.3, which resizes the width first unless an image is 100 times as tall as it is wide.
+    /// Earlier releases differ only for such images.
+    pillow12,
 };
 
 struct ResizeOptions {

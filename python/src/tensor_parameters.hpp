@@ -73,8 +73,8 @@ template <> struct Parameter<Filter>
     : Plain<"typing.Literal['nearest', 'box', 'bilinear', 'bicubic', 'lanczos', 'area']",
             read_enum<Filter::nearest, "nearest", "box", "bilinear", "bicubic", "lanczos", "area">> {};
 template <> struct Parameter<Like>
-    : Plain<"typing.Literal['pillow', 'opencv', 'torch', 'pillow13']",
-            read_enum<Like::pillow, "pillow", "opencv", "torch", "pillow13">> {};
+    : Plain<"typing.Literal['pillow', 'opencv', 'torch', 'pillow13', 'pillow12']",
+            read_enum<Like::pillow, "pillow", "opencv", "torch", "pillow13", "pillow12">> {};
 template <> struct Parameter<Fit>
     : Plain<"typing.Literal['stretch', 'crop', 'letterbox']",
             read_enum<Fit::stretch, "stretch", "crop", "letterbox">> {};

@@ -93,8 +93,9 @@ size : (height, width)
 filter : str
     Pillow has "nearest", "box", "bilinear", "bicubic" and "lanczos"; OpenCV "nearest", "bilinear" and "area"; and
     PyTorch "nearest", "bilinear" and "bicubic".
-like : {"pillow", "opencv", "torch", "pillow13"}
-    "pillow" is Pillow up to version 12. Version 13 rounds differently where the height shrinks much more than the width.
+like : {"pillow", "opencv", "torch", "pillow12", "pillow13"}
+    "pillow" follows the current Pillow, 13, and a number pins a release. Pillow 12 rounds differently where the height
+    shrinks much more than the width.
 antialias : bool
     PyTorch's argument of that name.)",
         "x"_a, "size"_a, "filter"_a = "bilinear", "like"_a = "pillow", nb::kw_only(), "antialias"_a = false);

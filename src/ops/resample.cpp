@@ -35,7 +35,8 @@ Rule rule_of(std::string_view operation, const ResizeOptions& options) {
          {Rule::torch_nearest, {}, Rule::torch_linear, Rule::torch_cubic, {}, {}}},
     }};
     const auto filter = static_cast<std::size_t>(options.filter);
-    const auto like = static_cast<std::size_t>(options.like == Like::pillow13 ? Like::pillow : options.like);
+    const bool is_pinned_pillow = options.like == Like::pillow12 || options.like == Like::pillow13;
+    const auto like = static_cast<std::size_t>(is_pinned_pillow ? Like::pillow : options.like);
     if (filter >= filters.size() || like >= libraries.size()) {
         fail(operation, "the filter or the library to be like is unknown: they are numbers {} and {}", filter, like);
     }
@@ -118,7 +119,7 @@ Expr resample(std::string_view operation, const Expr& x, const Resampling& how) 
     spec->pad = pad_bits(how.pad, dtype);
     spec->quirks.halves_round_up = node.shape.channels != 2 && node.shape.channels <= 4;
     if (arithmetic == Arithmetic::pillow_bytes) {
-        spec->quirks.order = how.options.like == Like::pillow ? ir::Order::pillow12 : ir::Order::pillow13;
+        spec->quirks.order = how.options.like == Like::pillow12 ? ir::Order::pillow12 : ir::Order::pillow13;
     }
     spec->boxes = boxes;
     for (const Expr& image : how.list) {

@@ -65,7 +65,7 @@ TEST_P(TensorByFit, ListsOfAnySizesTakeOneStage) {
                 Memory::input(stream, values.back(), {i % 2 == 0 ? Layout::packed : Layout::pitched, i}).expr());
         }
         TensorOptions options = normalized(static_cast<Fit>(part()));
-        options.like = count == 7 ? std::optional(Like::pillow13) : std::nullopt;
+        options.like = count == 7 ? std::optional(Like::pillow12) : std::nullopt;
         const Expr tensor = to_tensor(images, {24, 37}, options);
         EXPECT_TRUE(explain(stream, tensor).starts_with("1 stage"));
         EXPECT_TRUE(stores(stream, tensor, tensor_of(values, {24, 37}, options))) << count;

@@ -7,7 +7,7 @@ import pytest
 
 import pixfuse as px
 from kinds import close, host, noise, same
-from training import OPENCV_FILTERS, PILLOW, PILLOW_FILTERS, opencv, photos, pillow
+from training import OPENCV_FILTERS, PILLOW_FILTERS, opencv, photos, pillow
 
 
 def cases(channels=(3,), seed=0):
@@ -25,7 +25,7 @@ def cases(channels=(3,), seed=0):
 @pytest.mark.parametrize("filter", PILLOW_FILTERS)
 def test_bytes_equal_pillows(device, filter):
     for x, size in cases():
-        same(px.resize(device.put(x), size, filter, PILLOW), pillow(x, size, filter))
+        same(px.resize(device.put(x), size, filter), pillow(x, size, filter))
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="OpenCV rounds differently on this processor")
@@ -37,7 +37,7 @@ def test_bytes_equal_opencvs(device, filter):
 
 def test_grey_stays_two_dimensional_and_follows_pillows_bilinear_by_default(device):
     for x, size in cases((), seed=2):
-        same(px.resize(device.put(x), size, like=PILLOW), pillow(x, size))
+        same(px.resize(device.put(x), size), pillow(x, size))
     same(px.resize(device.put(np.uint8([[0, 10, 200, 255, 90, 30, 160]])), (1, 3)), [[47, 176, 89]])
 
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 import pixfuse as px
 from kinds import close, host, make, noise, same
-from training import MEAN, PILLOW, STD, centre_crop, letterbox, photos, pillow, tensor
+from training import MEAN, STD, centre_crop, letterbox, photos, pillow, tensor
 
 SIZE = (24, 32)
 BOXES = [(10, 20, 100, 80), (0, 0, 451, 300), (200, 100, 1, 1), (440, 290, 11, 10)]
@@ -24,7 +24,7 @@ def crops(x, boxes):
 
 def test_the_result_is_nchw_of_the_images_kind(kind):
     x = photos()[0]
-    result = px.to_tensor(kind.put(x), SIZE, boxes=np.array(BOXES), like=PILLOW)
+    result = px.to_tensor(kind.put(x), SIZE, boxes=np.array(BOXES))
     assert isinstance(result, kind.type) and kind.device_of(result) == kind.device
     assert host(result).dtype == "float32"
     same(result, tensor(crops(x, BOXES)))
@@ -34,22 +34,22 @@ def test_imagenet_is_within_a_millionth_of_torchvision(device):
     transforms = pytest.importorskip("torchvision.transforms")
     steps = [transforms.Resize(256), transforms.CenterCrop(224), transforms.ToTensor(), transforms.Normalize(MEAN, STD)]
     expected = [transforms.Compose(steps)(Image.fromarray(x)).numpy() for x in photos()]
-    near(px.to_tensor([device.put(x) for x in photos()], preset="imagenet", like=PILLOW), expected)
+    near(px.to_tensor([device.put(x) for x in photos()], preset="imagenet"), expected)
 
 
 def test_the_presets_follow_their_recipes(device):
     images = [device.put(x) for x in photos()]
     imagenet = tensor([centre_crop(x, 256, 224) for x in photos()], MEAN, STD)
-    near(px.to_tensor(images, preset="imagenet", like=PILLOW), imagenet)
+    near(px.to_tensor(images, preset="imagenet"), imagenet)
     clip = [centre_crop(x, 224, 224, "bicubic") for x in photos()]
     mean, std = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
-    near(px.to_tensor(images, preset="clip", like=PILLOW), tensor(clip, mean, std))
+    near(px.to_tensor(images, preset="clip"), tensor(clip, mean, std))
     same(px.to_tensor(images, preset="yolo"), tensor([letterbox(x, (640, 640)) for x in photos()]))
 
 
 def test_arguments_change_a_preset():
     x = photos()[1]
-    imagenet = {"preset": "imagenet", "like": PILLOW}
+    imagenet = {"preset": "imagenet"}
     near(px.to_tensor(x, (288, 288), **imagenet), tensor([centre_crop(x, 329, 288)], MEAN, STD))
     near(px.to_tensor(x, short_side=235, mean=0.5, **imagenet), tensor([centre_crop(x, 235, 224)], 0.5, STD))
     near(px.to_tensor(x, fit="stretch", **imagenet), tensor([pillow(x, (224, 224))], MEAN, STD))
@@ -62,7 +62,7 @@ def test_a_list_holds_images_of_any_sizes(device):
     given = [device.put(x) for x in images]
     same(px.to_tensor(given, SIZE, fit="letterbox"), tensor([letterbox(x, SIZE) for x in images]))
     expected = tensor([centre_crop(x, 20, 17) for x in images], MEAN, STD)
-    near(px.to_tensor(given, (17, 17), fit="crop", short_side=20, mean=MEAN, std=STD, like=PILLOW), expected)
+    near(px.to_tensor(given, (17, 17), fit="crop", short_side=20, mean=MEAN, std=STD), expected)
 
 
 def test_a_batch_may_be_channels_first_or_grey(device):
@@ -116,12 +116,12 @@ def test_boxes_are_rounded_clipped_and_taken_from_their_images(device, on_host):
     expected.append(np.full((*SIZE, 3), 9))
     for count in (20, 1, 0):
         boxes = {"boxes": put(corners[:count]), "box_image": put(which[:count]), "box_format": "xyxy"}
-        same(px.to_tensor(images, SIZE, pad=9, like=PILLOW, **boxes), tensor(expected * 5)[:count])
+        same(px.to_tensor(images, SIZE, pad=9, **boxes), tensor(expected * 5)[:count])
 
 
 def test_boxes_may_be_lists(device):
     x = photos()[0]
-    same(px.to_tensor(device.put(x), SIZE, boxes=BOXES, like=PILLOW), tensor(crops(x, BOXES)))
+    same(px.to_tensor(device.put(x), SIZE, boxes=BOXES), tensor(crops(x, BOXES)))
     assert px.to_tensor(device.put(x), SIZE, boxes=[]).shape == (0, 3, *SIZE)
 
 
@@ -131,7 +131,7 @@ def test_a_fused_function_takes_new_sizes_and_boxes(device):
     @px.fuse
     def cut(x, boxes):
         traces.append(x)
-        return px.to_tensor(x, SIZE, boxes=boxes, like=PILLOW)
+        return px.to_tensor(x, SIZE, boxes=boxes)
 
     for x, count in zip(photos()[:2], (4, 2), strict=True):
         same(cut(device.put(x), np.array(BOXES[:count])), tensor(crops(x, BOXES[:count])))

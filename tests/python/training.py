@@ -4,11 +4,9 @@ from functools import cache
 
 import cv2
 import numpy as np
-import PIL
 import skimage.data
 from PIL import Image
 
-PILLOW = "pillow13" if int(PIL.__version__.split(".")[0]) >= 13 else "pillow"
 PILLOW_FILTERS = ["nearest", "box", "bilinear", "bicubic", "lanczos"]
 OPENCV_FILTERS = {"nearest": cv2.INTER_NEAREST, "bilinear": cv2.INTER_LINEAR, "area": cv2.INTER_AREA}
 MEAN, STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])

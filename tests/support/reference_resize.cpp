@@ -199,23 +199,23 @@ std::vector<ResizeOptions> all_resize_options() {
             {Filter::bicubic, Like::torch},
             {Filter::bilinear, Like::torch, true},
             {Filter::bicubic, Like::torch, true},
-            {Filter::bicubic, Like::pillow13}};
+            {Filter::bicubic, Like::pillow12}};
 }
 
 std::vector<std::string> resize_option_names() {
     return {"pillow_nearest",          "pillow_box",      "pillow_bilinear", "pillow_bicubic",
             "pillow_lanczos",          "opencv_nearest",  "opencv_bilinear", "opencv_area",
             "torch_nearest",           "torch_bilinear",  "torch_bicubic",   "torch_bilinear_antialias",
-            "torch_bicubic_antialias", "pillow13_bicubic"};
+            "torch_bicubic_antialias", "pillow12_bicubic"};
 }
 
 Array resized(const Array& x, Size size, const ResizeOptions& options) {
     const Axis across{x.shape.width, size.width};
     const Axis down{x.shape.height, size.height};
     const Filter filter = options.filter;
-    const bool is_pillow = options.like == Like::pillow || options.like == Like::pillow13;
+    const bool is_pillow = options.like != Like::opencv && options.like != Like::torch;
     const bool is_tall =
-        options.like == Like::pillow ? down.in > 100 * across.in : down.in - down.out > 2 * (across.in - across.out);
+        options.like == Like::pillow12 ? down.in > 100 * across.in : down.in - down.out > 2 * (across.in - across.out);
     const bool halves = across.in == 2 * across.out && down.in == 2 * down.out;
     const bool by_area = options.like == Like::opencv && (filter == Filter::area || halves) &&
                          across.in >= across.out && down.in >= down.out;
