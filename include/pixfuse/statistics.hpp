@@ -113,8 +113,8 @@ struct Interval {
 
 inline constexpr int max_histogram_bins = 65536;
 
-/// Counts the samples in `bins` equal, half-open bins that span [low, high); all others, and NaN, are left out.
-/// Unlike in NumPy, so is `high` itself: for u8, the range is {0, 256}.
+/// Counts the samples in `bins` equal bins that span [low, high]; all others, and NaN, are left out. As in NumPy, a bin
+/// includes its lower edge, and the last one its upper edge too.
 /// The result is an s64 image, 1 high and `bins` wide, with the batch and the channels of `x`.
 Expr histogram(const Expr& x, int bins, Interval range, const Selection& selection = {});
 

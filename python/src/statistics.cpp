@@ -79,9 +79,10 @@ void bind_statistics(nb::module_& m) {
         [](const Boxes& boxes, const Input& x, int bins, Interval range, const Mask& mask) {
             return histogram(x, bins, range, {mask, boxes});
         },
-        R"(Count each channel's samples in `bins` equal, half-open bins that span `range`.
+        R"(Count each channel's samples in `bins` equal bins that span `range`.
 
-Samples outside [low, high), and NaN, are left out. The counts are int64, and the bins are the last axis.)",
+As in NumPy, the last bin includes `high`. Samples outside the range, and NaN, are left out. The counts are int64, and
+the bins are the last axis.)",
         "x"_a, "bins"_a, "range"_a, nb::kw_only(), "mask"_a = nb::none());
     bind_differences(m);
 }

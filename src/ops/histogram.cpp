@@ -27,6 +27,21 @@ bool is_narrow_integer(const Expr& x) { return x.node()->is_integer() && size_of
 
 bool is_narrow_float(const Expr& x) { return is_float(x.dtype()) && size_of(x.dtype()) < 8; }
 
+/// The range with its ends rounded to the precision of f32, f16 or bf16 samples, so that a sample which was clamped to
+/// 0.1 is inside a range that ends there.
+Interval rounded_like(const Expr& x, Interval range) {
+    if (!is_narrow_float(x)) {
+        return range;
+    }
+    const int digits = x.dtype() == DType::f32 ? 24 : x.dtype() == DType::f16 ? 11 : 8;
+    const auto rounded = [&](double end) {
+        int exponent = 0;
+        const double fraction = std::frexp(end, &exponent);
+        return std::ldexp(std::nearbyint(std::ldexp(fraction, digits)), exponent - digits);
+    };
+    return {rounded(range.low), rounded(range.high)};
+}
+
 /// The least f32 that is not below `value`.
 double f32_from(double value) {
     constexpr float largest = std::numeric_limits<float>::max();
@@ -43,21 +58,22 @@ Expr inside(const Expr& x, Interval range) {
                 std::clamp(value, static_cast<double>(own.low - 1), static_cast<double>(own.high + 1)));
         };
         const std::int64_t first = bound(std::ceil(range.low));
-        const std::int64_t last = bound(std::ceil(range.high) - 1);
+        const std::int64_t last = bound(std::floor(range.high));
         const Expr above = first > own.low ? x >= first : Expr();
         const Expr below = last < own.high ? x <= last : Expr();
         return !above.has_value() ? below : below.has_value() ? above & below : above;
     }
     if (is_narrow_float(x)) {
+        const Interval ends = rounded_like(x, range);
         const Expr value = cast(x, DType::f32);
-        return (value >= f32_from(range.low)) & (value < f32_from(range.high));
+        return (value >= f32_from(ends.low)) & (value <= -f32_from(-ends.high));
     }
     const Expr value = cast(x, DType::f64);
-    return (value >= range.low) & (value < range.high);
+    return (value >= range.low) & (value <= range.high);
 }
 
-/// Right only for the samples inside the range.
-Expr bin_of(const Expr& x, int bins, Interval range) {
+/// For a sample inside the range, the index of the last edge that is not above it. At the top edge that is `bins`.
+Expr edge_below(const Expr& x, int bins, Interval range) {
     const double width = (range.high - range.low) / bins;
     const bool even = is_power_of_two(width) && range.low + bins * width == range.high;
     if (even && is_narrow_integer(x) && is_whole(width) && is_whole(range.low) && is_whole(range.high)) {
@@ -74,7 +90,7 @@ Expr bin_of(const Expr& x, int bins, Interval range) {
     }
     const double reach = std::max(std::abs(range.low), std::abs(range.high));
     if (width < 4 * (reach - std::nextafter(reach, 0))) {
-        fail(operation, "{} bins are too many for the range [{}, {}): f64 cannot tell their edges apart", bins,
+        fail(operation, "{} bins are too many for the range [{}, {}]: f64 cannot tell their edges apart", bins,
              range.low, range.high);
     }
     // A product finds the nearest edge, which then settles the side. Adding this number rounds to a whole one.
@@ -82,9 +98,16 @@ Expr bin_of(const Expr& x, int bins, Interval range) {
     const Expr value = cast(x, DType::f64);
     const Expr low = range.low;
     const Expr edge = fma(value - low, bins / (range.high - range.low), rounder) - rounder;
-    const Expr bin =
-        graph::modular(operation, Opcode::sub, DType::s32, cast(edge, DType::s32), value < edge * width + low);
-    return minimum(bin, graph::cast(operation, static_cast<double>(bins - 1), DType::s32));
+    return graph::modular(operation, Opcode::sub, DType::s32, cast(edge, DType::s32), value < edge * width + low);
+}
+
+/// Right only for the samples inside the range.
+Expr bin_of(const Expr& x, int bins, Interval range) {
+    Expr bin = edge_below(x, bins, range);
+    if (rounded_like(x, range).low < range.low) {
+        bin = maximum(bin, ops::zero());
+    }
+    return bin.node()->range.high < bins ? bin : minimum(bin, std::int64_t{bins - 1});
 }
 
 }  // namespace
@@ -96,7 +119,7 @@ Expr histogram(const Expr& x, int bins, Interval range, const Selection& selecti
     }
     const double span = range.high - range.low;
     if (!(span > 0) || !std::isfinite(span) || !std::isfinite(bins / span)) {
-        fail(operation, "the range must be finite, with low < high, but it is [{}, {})", range.low, range.high);
+        fail(operation, "the range must be finite, with low < high, but it is [{}, {}]", range.low, range.high);
     }
     Expr mask = selection.mask;
     if (const Expr within = inside(x, range); within.has_value()) {

@@ -214,10 +214,25 @@ TEST_P(Reductions, LongSumsOfBrightPixelsDoNotOverflow) {
     EXPECT_TRUE(give({px::reduce(eval(stream, px::transpose(x)), Reduction::sum, Over::height)}, want));
 }
 
-TEST_P(Histograms, BinsAreHalfOpenAndLeaveTheRestOut) {
-    const Expr x = row(f32, {-0.001, -0.0, 0, 0.999, 1, 2.5, 3.999, 4, nan, inf, -inf}).expr();
-    EXPECT_TRUE(give({px::histogram(x, 4, {0, 4})}, {3, 1, 1, 1}));
-    EXPECT_TRUE(give({px::histogram(row(s8, {-128, -2, -1, 0, 1, 2, 127}).expr(), 2, {-2, 2})}, {2, 2}));
+TEST_P(Histograms, TheLastBinIncludesItsTopEdgeAndTheRestIsLeftOut) {
+    const Expr x = row(f32, {-0.001, -0.0, 0, 0.999, 1, 2.5, 3.999, 4, 4.001, nan, inf, -inf}).expr();
+    EXPECT_TRUE(give({px::histogram(x, 4, {0, 4})}, {3, 1, 1, 2}));
+    EXPECT_TRUE(give({px::histogram(row(s8, {-128, -2, -1, 0, 1, 2, 3, 127}).expr(), 2, {-2, 2})}, {2, 3}));
+    for (const DType type : {u8, u16, s16, u32, s32, s64, f16, bf16, f32, f64}) {
+        const Expr white = row(type, {0, 128, 255, 255}).expr();
+        EXPECT_TRUE(give({px::histogram(white, 3, {0, 255})}, {1, 1, 2})) << name_of(type);
+        EXPECT_TRUE(give({px::histogram(white, 2, {0, 128})}, {1, 1})) << name_of(type);
+    }
+    EXPECT_TRUE(give({px::histogram(row(boolean, {0, 1, 1}).expr(), 1, {0, 1})}, {3}));
+}
+
+TEST_P(Histograms, SamplesThatWereClampedToTheRangeAreAllCounted) {
+    for (const DType type : {f16, bf16, f32, f64}) {
+        for (const Interval range : {Interval{0.7, 1.1}, {0.1, 0.3}, {-0.3, 0.1}}) {
+            const Expr ends = row(type, {range.low, range.high, range.high}).expr();
+            EXPECT_TRUE(give({px::histogram(ends, 2, range)}, {1, 2})) << name_of(type) << " from " << range.low;
+        }
+    }
 }
 
 TEST_P(Histograms, SamplesOnAndBesideAnEdgeFallAsInNumPy) {

@@ -221,8 +221,14 @@ Array histogram(const Array& x, int bins, Interval range, const Array* mask) {
     Shape shape = x.shape;
     shape.batch = mask != nullptr && x.shape.batch == 1 ? mask->shape.batch : x.shape.batch;
     Array counts = array_of(DType::s64, {1, bins, shape.channels, shape.batch}, {0});
-    const auto bin_of = [&](Number value) {
-        return std::ranges::upper_bound(edges, static_cast<double>(value)) - edges.begin() - 1;
+    const auto is_end = [&](double value, double end) {
+        const bool rounds = is_float(x.dtype) && std::isfinite(value) && value != 0;
+        return value == end || (rounds && value == round_to(x.dtype, end));
+    };
+    const auto bin_of = [&](Number sample) {
+        const auto value = static_cast<double>(sample);
+        const std::int64_t bin = std::ranges::upper_bound(edges, value) - edges.begin() - 1;
+        return bin < 0 && is_end(value, range.low) ? 0 : bin == bins && is_end(value, range.high) ? bins - 1 : bin;
     };
     for_each_index(shape, [&](Index at) {
         const Sample selector = mask != nullptr ? (*mask)[at] : Sample(1);
