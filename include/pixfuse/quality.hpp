@@ -48,8 +48,7 @@ Expr ssim_map(const Expr& a, const Expr& b, const SsimOptions& options = {});
 
 struct CompareOptions {
     Expr mask{};
-    /// A number or an image, 0 by default. A pixel differs if the difference in any channel is above it, or NaN,
-    /// as it is between two equal infinities.
+    /// A number or an image, 0 by default. A pixel differs if the difference in any channel is above it, or NaN.
     Expr tolerance{};
     /// As for `psnr`, but where it is not known `Comparison::psnr` is NaN.
     std::optional<double> data_range{};
@@ -76,7 +75,8 @@ struct Comparison {
     }
 };
 
-/// Every measure of the difference between two images with the same channels, in one pass.
+/// Every measure of the difference between two images with the same channels, in one pass. A sample that is NaN in
+/// both, or the same infinity, is no difference: it adds 0 to the norms, and SSIM's windows leave it out.
 Comparison<StatExpr> compare(const Expr& a, const Expr& b, const CompareOptions& options = {});
 
 }  // namespace pixfuse

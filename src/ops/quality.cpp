@@ -31,6 +31,15 @@ Expr decibels(const Expr& mse, double data_range) {
     return log(data_range * data_range / mse) * graph::constant(10 / std::numbers::ln10);
 }
 
+/// Where both images hold the same infinity, or both NaN. Empty if one of them cannot.
+Expr same_non_finite(const Expr& a, const Expr& b) {
+    if (!is_float(a.dtype()) || !is_float(b.dtype())) {
+        return {};
+    }
+    // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
+    return ((a == b) & ~isfinite(a)) | ((a != a) & (b != b));
+}
+
 /// Whether each pixel has a channel whose difference is above the tolerance, or NaN.
 Expr differs(const Expr& difference, const Expr& largest, const Expr& given) {
     const Expr tolerance = given.has_value() ? given : zero();
@@ -53,7 +62,9 @@ StatExpr psnr(const Expr& a, const Expr& b, const PsnrOptions& options) {
 }
 
 Comparison<StatExpr> compare(const Expr& a, const Expr& b, const CompareOptions& options) {
-    const Expr difference = difference_of_images("compare", a, b);
+    const Expr plain = difference_of_images("compare", a, b);
+    const Expr alike = same_non_finite(a, b);
+    const Expr difference = alike.has_value() ? where(alike, zero(), plain) : plain;
     const Totals totals("compare", difference, options.mask, {.pooled = true, .regions = &options.regions});
     if (options.ssim && totals.regions()) {
         fail("compare", "SSIM is not taken over regions: crop each, or leave ssim off");
