@@ -131,8 +131,9 @@ int demonstrate(const Scene& scene) {
         fmt::print("\nGPU\n  {}\n", cuda.problem);
         return 0;
     }
-    fmt::print("\nGPU ({})\n", cuda.gpus.front().name);
-    const bool same = std::ranges::equal(on_cpu, inspect(px::Stream::cuda(), scene), agree);
+    const px::Stream gpu = px::Stream::best();
+    fmt::print("\nGPU ({})\n", cuda.gpus.at(gpu.device().index).name);
+    const bool same = std::ranges::equal(on_cpu, inspect(gpu, scene), agree);
     fmt::print("\nThe CPU and the GPU {}.\n", same ? "agree" : "DISAGREE");
     return same ? 0 : 1;
 }

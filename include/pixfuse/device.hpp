@@ -45,6 +45,7 @@ struct GpuInfo {
     int architecture = 0;  ///< The compute capability times ten: 90 for an H100.
     int multiprocessors = 0;
     std::size_t memory_bytes = 0;
+    std::string problem{};  ///< Why this GPU cannot be used and what to do about it; empty if it can.
 };
 
 struct CudaInfo {
@@ -59,6 +60,12 @@ CpuInfo cpu_info();
 
 /// Loads the driver and NVRTC, and reports what was found. Does not throw when they are missing.
 CudaInfo cuda_info();
+
+/// The calling thread's current GPU, as `cudaGetDevice` gives it. Throws `DeviceError` if there is no driver or GPU.
+int current_cuda_device();
+
+/// Makes a GPU the calling thread's current one, as `cudaSetDevice` does. Streams do not depend on it.
+void set_current_cuda_device(int index);
 
 /// Looks for NVRTC in `folder` before the system's places. Call it before the first GPU work.
 void add_nvrtc_folder(const std::string& folder);

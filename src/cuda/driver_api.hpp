@@ -115,6 +115,7 @@ struct LaunchConfig {
     X(cuDeviceTotalMem, std::size_t*, int) \
     X(cuDevicePrimaryCtxRetain, Context*, int) \
     X(cuCtxGetCurrent, Context*) \
+    X(cuCtxSetCurrent, Context) \
     X(cuCtxGetDevice, int*) \
     X(cuCtxGetId, Context, unsigned long long*) \
     X(cuCtxPushCurrent, Context) \

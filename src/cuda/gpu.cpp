@@ -5,10 +5,12 @@
 #include <mutex>
 
 #include "core/fail.hpp"
-#include "cuda/nvrtc.hpp"
 
 namespace pixfuse::cuda {
 namespace {
+
+/// The kernels use warp intrinsics that came with Volta.
+constexpr int oldest_architecture = 70;
 
 int handle_of(int index) {
     if (index < 0 || index >= driver().device_count) {
@@ -26,17 +28,10 @@ int attribute(int handle, int name) {
     return value;
 }
 
-void check_has_pools(int index) {
-    if (attribute(handle_of(index), attribute_memory_pools) == 0) {
-        fail<DeviceError>(
-            "cuda", "the driver offers no memory pools on GPU {}: on a virtual GPU, enable unified memory", index);
-    }
-}
-
 Gpu open(int index) {
     const ExitGate::Pass pass(driver_gate);
     const int handle = handle_of(index);
-    check_has_pools(index);
+    check_supported(index);
     Gpu gpu{.info = describe_gpu(index), .max_shared_bytes = attribute(handle, attribute_shared_bytes_opt_in)};
     // Graph capture understands overlapped launches from CUDA 12.3.
     gpu.overlaps_launches = gpu.info.architecture >= 90 && driver().version >= 12030;
@@ -52,6 +47,20 @@ Gpu open(int index) {
 }
 
 }  // namespace
+
+void check_supported(int index) {
+    const ExitGate::Pass pass(driver_gate);
+    if (const GpuInfo info = describe_gpu(index); info.architecture < oldest_architecture) {
+        fail<DeviceError>("cuda",
+                          "GPU {} ({}) has compute capability {}.{}, and pixfuse needs 7.0 or higher (Volta, such as "
+                          "the V100, or newer): use the CPU",
+                          index, info.name, info.architecture / 10, info.architecture % 10);
+    }
+    if (attribute(handle_of(index), attribute_memory_pools) == 0) {
+        fail<DeviceError>(
+            "cuda", "the driver offers no memory pools on GPU {}: on a virtual GPU, enable unified memory", index);
+    }
+}
 
 GpuInfo describe_gpu(int index) {
     const ExitGate::Pass pass(driver_gate);
@@ -121,34 +130,24 @@ InContext::~InContext() {
 
 namespace pixfuse {
 
-CudaInfo cuda_info() {
-    CudaInfo info;
-    const auto attempt = [&](auto&& step) {
-        try {
-            step();
-        } catch (const DeviceError& error) {
-            info.problem = info.problem.empty() ? error.cause() : info.problem;
+int current_cuda_device() {
+    const cuda::Driver& api = cuda::driver();
+    const cuda::ExitGate::Pass pass(cuda::driver_gate);
+    // A thread with no context yet is on GPU 0, as it is for the CUDA runtime.
+    if (int handle = 0; api.cuCtxGetDevice(&handle) == cuda::success) {
+        for (int index = 1; index < api.device_count; ++index) {
+            if (cuda::handle_of(index) == handle) {
+                return index;
+            }
         }
-    };
-    int driver_version = 0;
-    attempt([&] {
-        driver_version = cuda::driver().version;
-        info.driver_version = fmt::format("{}.{}", driver_version / 1000, driver_version % 1000 / 10);
-        for (int index = 0; index < cuda::driver().device_count; ++index) {
-            info.gpus.push_back(cuda::describe_gpu(index));
-        }
-        const cuda::ExitGate::Pass pass(cuda::driver_gate);
-        cuda::check_has_pools(0);
-    });
-    attempt([&] {
-        const cuda::Nvrtc& nvrtc = cuda::Nvrtc::get(driver_version);
-        info.nvrtc_version = nvrtc.version();
-        info.nvrtc_path = nvrtc.path();
-        if (!info.gpus.empty()) {
-            (void)nvrtc.target_for(info.gpus.front().architecture);
-        }
-    });
-    return info;
+    }
+    return 0;
+}
+
+void set_current_cuda_device(int index) {
+    const cuda::Gpu& gpu = cuda::Gpu::get(index);
+    const cuda::ExitGate::Pass pass(cuda::driver_gate);
+    cuda::check(cuda::driver().cuCtxSetCurrent(gpu.context), "select the GPU");
 }
 
 }  // namespace pixfuse

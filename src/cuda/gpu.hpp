@@ -11,6 +11,9 @@ namespace pixfuse::cuda {
 /// Starts no context.
 GpuInfo describe_gpu(int index);
 
+/// Throws `DeviceError` if the GPU is too old, or its driver lacks what pixfuse needs. Starts no context.
+void check_supported(int index);
+
 struct Gpu {
     /// It lasts as long as the process. Throws `DeviceError` if that GPU cannot be used.
     static const Gpu& get(int index);

@@ -36,7 +36,7 @@ void append_with_includes(std::string& whole, std::string_view text, std::set<st
 }
 
 std::string binary_for(const Gpu& gpu, const std::string& source) {
-    const Nvrtc& nvrtc = Nvrtc::get(driver().version);
+    const Nvrtc& nvrtc = Nvrtc::get(driver().version, gpu.info.architecture);
     const std::vector<std::string> options = nvrtc.options(nvrtc.target_for(gpu.info.architecture));
     const std::string whole = with_includes(source);
     const std::string key = fmt::format("NVRTC {} {}\n{}", nvrtc.version(), fmt::join(options, " "), whole);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <mutex>
 
@@ -19,7 +20,8 @@ namespace {
 struct Search {
     std::mutex mutex;
     std::vector<std::filesystem::path> folders;
-    const cuda::Nvrtc* found = nullptr;
+    /// By the newest major release that was allowed. The GPUs of one machine may need different ones.
+    std::map<int, const cuda::Nvrtc*> found;
 };
 
 Search& search() {
@@ -73,20 +75,23 @@ int Nvrtc::call(const char* name, Args... args) const {
     return reinterpret_cast<int (*)(Args...)>(dlsym(library_, name))(args...);
 }
 
-const Nvrtc& Nvrtc::get(int driver_version) {
+const Nvrtc& Nvrtc::get(int driver_version, int architecture) {
+    // CUDA 13 dropped the GPUs before Turing.
+    const bool needs_12 = (driver_version != 0 && driver_version < 13000) || (architecture != 0 && architecture < 75);
+    const int newest = needs_12 ? 12 : 13;
     const std::lock_guard lock(search().mutex);
-    if (search().found != nullptr) {
-        return *search().found;
+    const Nvrtc*& found = search().found[newest];
+    if (found != nullptr) {
+        return *found;
     }
     const ExitGate::Pass pass(compiler_gate);
-    const int newest = driver_version == 0 || driver_version >= 13000 ? 13 : 12;
     std::vector<std::string> tried;
     for (const fs::path& folder : places()) {
         for (int major = newest; major >= 12; --major) {
             void* library = dlopen((folder / fmt::format("libnvrtc.so.{}", major)).c_str(), RTLD_NOW | RTLD_LOCAL);
             if (Dl_info where; library != nullptr && dladdr(dlsym(library, "nvrtcVersion"), &where) != 0) {
                 load_builtins(fs::path(where.dli_fname).parent_path(), major);
-                return *(search().found = new Nvrtc(library, where.dli_fname));
+                return *(found = new Nvrtc(library, where.dli_fname));
             }
         }
         tried.push_back(folder.empty() ? "the loader's path" : folder.string());
@@ -114,8 +119,8 @@ Nvrtc::Nvrtc(void* library, std::string path) : library_(library), path_(std::mo
 std::string Nvrtc::target_for(int architecture) const {
     const auto next = std::ranges::upper_bound(architectures_, architecture);
     if (next == architectures_.begin()) {
-        fail<DeviceError>("cuda", "NVRTC {} does not support this GPU (compute capability {}.{}): use NVRTC 12",
-                          version_, architecture / 10, architecture % 10);
+        fail<DeviceError>("cuda", "NVRTC {} does not support compute capability {}.{}", version_, architecture / 10,
+                          architecture % 10);
     }
     return fmt::format("{}_{}", next[-1] == architecture ? "sm" : "compute", next[-1]);
 }

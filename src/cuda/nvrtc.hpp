@@ -10,15 +10,15 @@ namespace pixfuse::cuda {
 
 class Nvrtc {
 public:
-    /// The first NVRTC found that a driver of `driver_version` (13000 for 13.0; 0 for any) can run. Throws
-    /// `DeviceError`, listing the places tried, if there is none.
-    static const Nvrtc& get(int driver_version);
+    /// The first NVRTC found that suits a driver of `driver_version` (13000 for 13.0) and a GPU of `architecture` (90
+    /// for sm_90); 0 stands for any. Throws `DeviceError`, listing the places tried, if there is none.
+    static const Nvrtc& get(int driver_version, int architecture = 0);
 
     [[nodiscard]] const std::string& version() const { return version_; }
 
     [[nodiscard]] const std::string& path() const { return path_; }
 
-    /// "sm_90" for machine code, or "compute_90" for PTX if the GPU is newer than this NVRTC. Refuses one too old.
+    /// "sm_90" for machine code, or "compute_90" for PTX if the GPU is newer than this NVRTC.
     [[nodiscard]] std::string target_for(int architecture) const;
 
     /// The options that every kernel is compiled with.

@@ -56,7 +56,14 @@ Stream Stream::wrap(NativeStream stream, int index) {
     return wrapped(gpu, stream, false);
 }
 
-Stream Stream::best() { return cuda_info().problem.empty() ? cuda() : cpu(); }
+Stream Stream::best() {
+    for (const GpuInfo& gpu : cuda_info().gpus) {
+        if (gpu.problem.empty()) {
+            return cuda(gpu.index);
+        }
+    }
+    return cpu();
+}
 
 Stream Stream::with_allocator(std::shared_ptr<Allocator> allocator) const {
     Stream stream = *this;
