@@ -25,6 +25,8 @@ void InputOptions::add_to(CLI::App& command) {
     command.add_option("--page", read.page, "Read one page or frame, counted from 0 (default: all, as one image)")
         ->transform(whole_number(0))
         ->option_text("N");
+    command.add_flag("--palette-indices", read.palette_indices,
+                     "Read a file with a palette as its indices, such as labels, and not as colours");
     command.add_option("--max-pixels", read.max_pixels, "Refuse a file with more pixels (default: 2^30)")
         ->transform(whole_number(1, std::int64_t{1} << 46))
         ->option_text("N");
@@ -53,8 +55,17 @@ std::vector<Stream> InputOptions::worker_streams(std::size_t files, int cores) c
     return streams;
 }
 
+Picture InputOptions::read_picture(const std::string& path,
+                                   const std::function<void(std::int64_t)>& before_allocating) const {
+    ReadOptions options = read;
+    options.before_allocating = before_allocating;
+    const ImageFile file = read_file(path, options);
+    return {path, file.pixels, file.valid, file.no_data, file.data_range, file.has_alpha};
+}
+
 Picture InputOptions::read_mask() const {
-    return {mask.value(), chosen_pages(pixfuse::read_mask(*mask, {.max_pixels = read.max_pixels}), read.page)};
+    const ReadOptions options{.max_pixels = read.max_pixels, .palette_indices = read.palette_indices};
+    return {mask.value(), chosen_pages(pixfuse::read_mask(*mask, options), read.page)};
 }
 
 Picture InputOptions::read_companion(const std::string& path) const {

@@ -2,6 +2,7 @@
 
 // The files that a subcommand measures, and the options that say how to read them and where to work.
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,6 +28,10 @@ struct InputOptions {
     /// help with each file.
     [[nodiscard]] std::vector<Stream> worker_streams(std::size_t files, int cores = 0) const;
 
+    /// Reads a file as the options say. `before_allocating` is as in `ReadOptions`.
+    [[nodiscard]] Picture read_picture(const std::string& path,
+                                       const std::function<void(std::int64_t)>& before_allocating = {}) const;
+
     /// The mask that was given: its only page, the chosen one, or all.
     [[nodiscard]] Picture read_mask() const;
 
@@ -37,6 +42,12 @@ struct InputOptions {
 struct Picture {
     std::string path;
     Image pages;  ///< On the CPU.
+
+    // What the file declares, as in `ImageFile`.
+    std::optional<Image> valid{};
+    std::optional<double> no_data{};
+    std::optional<double> data_range{};
+    bool has_alpha = false;
 
     /// Such as "640 x 480, 3 channels of u8".
     [[nodiscard]] std::string summary() const;

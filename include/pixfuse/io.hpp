@@ -26,6 +26,9 @@ struct ReadOptions {
     std::int64_t max_pixels = default_max_pixels;
     /// One page or frame, counted from 0. By default all of them, as a batch; pages that differ in size are refused.
     std::optional<int> page{};
+    /// A PNG, TIFF, GIF or BMP with a palette gives one channel of its indices, such as class labels, and not their
+    /// colours. Other files read as usual.
+    bool palette_indices = false;
     /// Told the bytes that the pixels need, before any is allocated; a TIFF's scratch may follow in a second call.
     /// It may block, which lets many threads read within one budget.
     std::function<void(std::int64_t bytes)> before_allocating{};
@@ -38,12 +41,32 @@ struct ReadOptions {
 /// samples of fewer than 8 bits are scaled to u8. A truncated or damaged file is refused.
 Image read(const std::filesystem::path& path, const ReadOptions& options = {});
 
+/// A file's pixels, and what the file declares about them.
+struct ImageFile {
+    Image pixels;
+    /// One bool channel with the size and pages of `pixels`, which is true where a pixel holds data. Only a TIFF with
+    /// an internal mask or a no-data value has it. A pixel lacks data if any channel has the no-data value; in u8,
+    /// where that value is also part of ordinary colours, if all have.
+    std::optional<Image> valid{};
+    /// The no-data value, if the samples that `valid` leaves out can be told by it.
+    std::optional<double> no_data{};
+    /// The value of white: a PGM's or PPM's maximum, or the largest value of a TIFF's packed samples, such as 4095.
+    std::optional<double> data_range{};
+    /// Whether the last channel is alpha, and not a band such as near infrared or a microscope's second stain.
+    bool has_alpha = false;
+};
+
+/// The same as `read`, with what the file declares.
+ImageFile read_file(const std::filesystem::path& path, const ReadOptions& options = {});
+
 /// Reads a file as one bool channel, which is true where the picture is visible and not black. In a JPEG, whose
 /// edges ring, black is up to half the brightest grey; one with a dimmer region besides is refused.
 Image read_mask(const std::filesystem::path& path, const ReadOptions& options = {});
 
 struct WriteOptions {
     int quality = 95;  ///< Of a JPEG, from 1 to 100. The other formats are written without loss.
+    /// The program to name in the file's software tag, in at most 255 printable ASCII characters. PFM has no such tag.
+    std::string software{};
 };
 
 /// Writes pixels from any device, in the format that the extension names: .png, .jpg, .tif, .webp, .pgm, .ppm or .pfm.
@@ -61,5 +84,9 @@ void write(const std::filesystem::path& path, const View<T, C>& view, const Writ
 
 /// The bytes that `write` would put in a file of this name, such as "a.png".
 std::string encode(const std::filesystem::path& name, const Image& image, const WriteOptions& options = {});
+
+/// The software tag of a file, from where `write` puts it, without decoding the pixels. It is empty if the file has no
+/// such tag, is damaged or is no image. Throws `FileError` if the file cannot be opened.
+std::string read_software(const std::filesystem::path& path);
 
 }  // namespace pixfuse

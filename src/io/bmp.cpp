@@ -149,8 +149,8 @@ void extract_fields(const Header& header, int channels, const std::uint8_t* from
 Decoded decode_bmp(const Input& input) {
     const Header header = read_header(input);
     const int channels = header.channels();
-    Decoded decoded =
-        input.allocate(Page{.shape = {header.height, header.width, channels}}, input.choose_pages(1).count);
+    const Page page{.shape = {header.height, header.width, channels}, .has_alpha = channels == 4};
+    Decoded decoded = input.allocate(page, input.choose_pages(1).count);
 
     const std::vector<std::uint8_t> expanded = header.has_runs() ? expand_runs(input, header) : decltype(expanded){};
     const std::uint32_t bits = header.has_runs() ? 8 : header.bits;

@@ -1,8 +1,18 @@
 #pragma once
 
+#include <string>
+
 #include "input.hpp"
 
 namespace pixfuse::io {
+
+enum class FileFormat : std::uint8_t { unknown, png, jpeg, tiff, webp, gif, bmp, pnm };
+
+/// Opens a file. The rest of one whose first bytes are of no known format is not read.
+Input open_input(const std::filesystem::path& path, const ReadOptions& options);
+
+/// From the first bytes.
+FileFormat format_of(const Input& input);
 
 Decoded decode_bmp(const Input& input);
 Decoded decode_gif(const Input& input);
@@ -12,13 +22,10 @@ Decoded decode_pnm(const Input& input);
 Decoded decode_tiff(const Input& input);
 Decoded decode_webp(const Input& input);
 
-/// A file's contents, and what keeps them alive.
-struct Encoded {
-    Bytes bytes;
-    std::shared_ptr<void> owner;
-};
+// These take pixels on the CPU that are interleaved without padding.
 
 /// PGM or PPM for integers, and PFM for f32.
-Encoded encode_pnm(const Image& image);
+void encode_pnm(const Image& image, const WriteOptions& options, const AppendBytes& append);
+void encode_tiff(const Image& image, const WriteOptions& options, const AppendBytes& append);
 
 }  // namespace pixfuse::io

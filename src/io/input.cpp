@@ -1,49 +1,16 @@
 #include "input.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cstring>
 #include <string>
-#include <vector>
-
-#include "descriptor.hpp"
 
 namespace pixfuse::io {
 namespace {
 
-// If a mapped file shrinks, as one that is being replaced does, the process gets SIGBUS. So only files that are too
-// large to copy are mapped.
-constexpr std::int64_t largest_copied = std::int64_t{32} << 20;
-
-/// Reads to the end, which is probably after `expected` bytes, unless `recognises` rejects the first ones.
-std::vector<std::uint8_t> drain(const Descriptor& file, std::size_t expected, bool (*recognises)(Bytes)) {
-    constexpr std::size_t first_step = 1 << 12;
-    constexpr std::size_t longest_signature = 18;
-    std::vector<std::uint8_t> bytes(first_step);
-    std::size_t filled = 0;
-    while (filled < longest_signature || recognises({bytes.data(), filled})) {
-        if (filled == bytes.size()) {
-            bytes.resize(filled <= expected ? expected + 1 : 2 * filled);
-        }
-        const auto count = checked(TEMP_FAILURE_RETRY(::read(file.number(), &bytes[filled], bytes.size() - filled)));
-        if (count == 0) {
-            break;
-        }
-        filled += count;
-    }
-    bytes.resize(filled);
-    if (filled < first_step) {
-        bytes.shrink_to_fit();  // So that a fuzzer sees a read past the end.
-    }
-    return bytes;
-}
-
 std::string describe(const Page& page) {
-    return fmt::format("{} x {} with {} {} channel(s) in orientation {}", page.shape.width, page.shape.height,
-                       page.shape.channels, name_of(page.dtype), page.orientation);
+    return fmt::format("{} x {} with {} {} channel(s){}{} in orientation {}", page.shape.width, page.shape.height,
+                       page.shape.channels, name_of(page.dtype), page.has_alpha ? " including alpha" : "",
+                       page.data_range ? fmt::format(" up to {}", *page.data_range) : "", page.orientation);
 }
 
 template <int Size>
@@ -63,33 +30,36 @@ void copy_samples(std::uint8_t* to, const std::uint8_t* from, std::size_t sample
     }
 }
 
-Input::Input(std::filesystem::path path, ReadOptions options, bool (*recognises)(Bytes))
-    : path_(std::move(path)), options_(std::move(options)) {
+template <class Call>
+auto Input::reading(const Call& call) const {
     try {
-        const Descriptor file(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
-        struct stat status{};
-        checked(fstat(file.number(), &status));
-        if (S_ISREG(status.st_mode) && status.st_size > largest_copied) {
-            const auto size = static_cast<std::size_t>(status.st_size);
-            void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number(), 0);
-            checked(data == MAP_FAILED ? -1 : 0);  // NOLINT(performance-no-int-to-ptr)
-            memory_ = {data, [size](void* mapped) { munmap(mapped, size); }};
-            bytes_ = {static_cast<const std::uint8_t*>(data), size};
-        } else {
-            const auto drained = std::make_shared<std::vector<std::uint8_t>>(drain(file, status.st_size, recognises));
-            memory_ = drained;
-            bytes_ = *drained;
-        }
+        return call();
     } catch (const std::system_error& error) {
         fail("cannot be read: {}", error.code().message());
+    } catch (const FileBytes::Shrank&) {
+        fail("was truncated while it was being read");
+    }
+}
+
+Input::Input(std::filesystem::path path, ReadOptions options, bool (*recognises)(Bytes))
+    : path_(std::move(path)),
+      options_(std::move(options)),
+      file_(reading([&] { return std::make_unique<FileBytes>(path_, recognises); })) {}
+
+void Input::expect(std::uint64_t offset, std::uint64_t count) const {
+    if (offset > size() || count > size() - offset) {
+        fail_truncated();
     }
 }
 
 Bytes Input::bytes(std::uint64_t offset, std::uint64_t count) const {
-    if (offset > bytes_.size() || count > bytes_.size() - offset) {
-        fail_truncated();
-    }
-    return bytes_.subspan(offset, count);
+    expect(offset, count);
+    return reading([&] { return file_->load(offset, count); });
+}
+
+void Input::copy(std::uint64_t offset, std::uint64_t count, void* to) const {
+    expect(offset, count);
+    reading([&] { file_->copy(offset, count, to); });
 }
 
 PageRange Input::choose_pages(int count) const {

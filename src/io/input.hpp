@@ -4,19 +4,20 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
 
+#include "file_bytes.hpp"
 #include "pixfuse/io.hpp"
 
 namespace pixfuse::io {
-
-using Bytes = std::span<const std::uint8_t>;
 
 inline std::string_view text_of(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 
@@ -32,6 +33,13 @@ inline std::uint32_t number_in(Bytes bytes, std::endian order) {
 /// Sample `index` of a row of 1, 2, 4 or 8 `bits` each, whose first is in the highest bits.
 inline std::uint8_t packed_sample(const std::uint8_t* row, std::uint64_t index, std::uint32_t bits) {
     return row[index * bits / 8] >> (8 - bits - index * bits % 8) & ((1U << bits) - 1);
+}
+
+/// Appends the lowest `size` bytes of a number.
+inline void append_number(std::string& bytes, std::uint64_t number, int size, std::endian order) {
+    for (int i = 0; i < size; ++i) {
+        bytes += static_cast<char>(number >> 8 * (order == std::endian::big ? size - 1 - i : i));
+    }
 }
 
 /// The first sample of a row of interleaved pixels.
@@ -51,6 +59,8 @@ struct Page {
     DType dtype = DType::u8;
     Encoding encoding = Encoding::plain;
     int orientation = 1;  ///< As EXIF counts them.
+    bool has_alpha = false;
+    std::optional<double> data_range{};
 
     friend bool operator==(const Page&, const Page&) = default;
 };
@@ -64,17 +74,33 @@ struct PageRange {
 struct Decoded {
     Page page;
     Image pixels;
+    std::optional<Image> valid{};  ///< This and `no_data` are as in `ImageFile`.
+    std::optional<double> no_data{};
+    bool is_lossy = false;
+    /// Why the stored values and the picture that a viewer shows are different masks, and what to do; or empty.
+    std::string_view mask_doubt{};
 };
 
 class Input {
 public:
-    /// Maps a large file. Any other, or a pipe, is read to its end, unless `recognises` rejects its first bytes.
+    /// A pipe is read to its end, unless `recognises` rejects its first bytes.
     Input(std::filesystem::path path, ReadOptions options, bool (*recognises)(Bytes));
 
-    [[nodiscard]] Bytes bytes() const { return bytes_; }
+    [[nodiscard]] const ReadOptions& options() const { return options_; }
+    [[nodiscard]] std::uint64_t size() const { return file_->size(); }
+
+    /// The whole file. A decoder that needs only a part at a time asks for that.
+    [[nodiscard]] Bytes bytes() const { return bytes(0, size()); }
+
+    /// Up to `count` bytes: fewer at the end of the file.
+    [[nodiscard]] Bytes up_to(std::uint64_t offset, std::uint64_t count) const {
+        return offset < size() ? bytes(offset, std::min(count, size() - offset)) : Bytes();
+    }
 
     /// These refuse the file as truncated if it ends too soon.
     [[nodiscard]] Bytes bytes(std::uint64_t offset, std::uint64_t count) const;
+    void copy(std::uint64_t offset, std::uint64_t count, void* to) const;
+    void expect(std::uint64_t offset, std::uint64_t count) const;
     [[nodiscard]] std::uint32_t number(std::uint64_t offset, int size, std::endian order) const {
         return number_in(bytes(offset, size), order);
     }
@@ -100,10 +126,13 @@ public:
 private:
     [[noreturn]] void throw_error(std::string_view predicate) const;
 
+    /// Names the file in the errors of `FileBytes`.
+    template <class Call>
+    auto reading(const Call& call) const;
+
     std::filesystem::path path_;
     ReadOptions options_;
-    std::shared_ptr<void> memory_;
-    Bytes bytes_;
+    std::unique_ptr<FileBytes> file_;
 };
 
 }  // namespace pixfuse::io

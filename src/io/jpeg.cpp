@@ -10,52 +10,30 @@
 #include <jerror.h>
 
 #include "formats.hpp"
+#include "tiff_directory.hpp"
 
 namespace pixfuse::io {
 namespace {
 
-/// The first TIFF directory of an EXIF or MPF segment. What lies outside the segment reads as 0.
-class Directory {
-public:
-    Directory(const jpeg_decompress_struct& jpeg, int marker, std::string_view signature) {
-        for (const auto* segment = jpeg.marker_list; segment != nullptr && bytes_.empty(); segment = segment->next) {
-            const Bytes bytes(segment->data, segment->data_length);
-            if (segment->marker == marker && text_of(bytes).starts_with(signature)) {
-                bytes_ = bytes.subspan(signature.size());
-            }
+/// The directory in the first segment with this marker and signature.
+Directory directory_in(const jpeg_decompress_struct& jpeg, int marker, std::string_view signature) {
+    for (const auto* segment = jpeg.marker_list; segment != nullptr; segment = segment->next) {
+        const Bytes bytes(segment->data, segment->data_length);
+        if (segment->marker == marker && text_of(bytes).starts_with(signature)) {
+            return Directory(bytes.subspan(signature.size()));
         }
     }
-
-    [[nodiscard]] std::uint32_t number(std::uint64_t at, int size) const {
-        const auto order = text_of(bytes_).starts_with("MM") ? std::endian::big : std::endian::little;
-        return at + size <= bytes_.size() ? number_in(bytes_.subspan(at, size), order) : 0;
-    }
-
-    /// The first value of an integer tag, or where any other tag's data lies; 0 if there is no such tag.
-    [[nodiscard]] std::uint32_t value(std::uint32_t tag) const {
-        constexpr std::uint32_t short_type = 3;
-        const std::uint64_t start = number(4, 4);
-        for (std::uint64_t i = 0; i < number(start, 2); ++i) {
-            const std::uint64_t entry = start + 2 + 12 * i;
-            if (number(entry, 2) == tag) {
-                return number(entry + 8, number(entry + 2, 2) == short_type ? 2 : 4);
-            }
-        }
-        return 0;
-    }
-
-private:
-    Bytes bytes_;
-};
+    return Directory({});
+}
 
 int orientation_of(const jpeg_decompress_struct& jpeg) {
-    return static_cast<int>(Directory(jpeg, JPEG_APP0 + 1, {"Exif\0\0", 6}).value(0x0112));
+    return static_cast<int>(directory_in(jpeg, JPEG_APP0 + 1, {"Exif\0\0", 6}).value(0x0112));
 }
 
 /// The views of a stereo or panoramic file. Previews and gain maps, which phones append in the same way, do not count.
 std::uint32_t frames_of(const jpeg_decompress_struct& jpeg) {
     constexpr std::uint32_t multi_frame_class = 2, most_entries = 4096;
-    const Directory index(jpeg, JPEG_APP0 + 2, {"MPF\0", 4});
+    const Directory index = directory_in(jpeg, JPEG_APP0 + 2, {"MPF\0", 4});
     const std::uint64_t entries = index.value(0xb002);
     std::uint32_t frames = 0;
     for (std::uint64_t i = 0; i < std::min(index.value(0xb001), most_entries); ++i) {
@@ -194,6 +172,7 @@ Decoded decode_jpeg(const Input& input) {
     Decompressor decompressor(input);
     Decoded decoded = input.allocate(decompressor.read_header());
     decompressor.decode_into(decoded.pixels.view());
+    decoded.is_lossy = true;
     return decoded;
 }
 

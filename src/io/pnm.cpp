@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "formats.hpp"
+#include "row_reader.hpp"
+#include "software.hpp"
 
 namespace pixfuse::io {
 namespace {
@@ -16,16 +18,22 @@ namespace {
 /// Reads the words of a header or of a text raster.
 class Scanner {
 public:
-    Scanner(const Input& input, std::size_t at) : input_(input), text_(text_of(input.bytes())), at_(at) {}
+    Scanner(const Input& input, std::size_t at) : input_(input), at_(at) {}
 
     [[nodiscard]] std::size_t position() const { return at_; }
 
-    /// What follows any spaces and comments.
+    /// The start of what follows any spaces and comments, long enough for any word.
     std::string_view rest() {
-        while (at_ < text_.size() && (is_space(text_[at_]) || text_[at_] == '#')) {
-            at_ = text_[at_] == '#' ? std::min(text_.find_first_of("\r\n", at_), text_.size()) : at_ + 1;
+        constexpr std::size_t longest_word = 512;
+        for (bool in_comment = false;; ++at_, ahead_.remove_prefix(1)) {
+            if (ahead_.size() < longest_word) {
+                ahead_ = text_of(input_.up_to(at_, 8 * longest_word));
+            }
+            if (ahead_.empty() || !(in_comment || is_space(ahead_[0]) || ahead_[0] == '#')) {
+                return ahead_;
+            }
+            in_comment = ahead_[0] == '#' || (in_comment && ahead_[0] != '\r' && ahead_[0] != '\n');
         }
-        return text_.substr(at_);
     }
 
     /// The next number, which ends after `width` characters at the latest.
@@ -40,28 +48,31 @@ public:
         if (error != std::errc{} || !(value >= low && value <= high)) {
             input_.fail_damaged(fmt::format("byte {} should start a number from {} to {}", at_, low, high));
         }
-        at_ += end - word.data();
+        skip(end - word.data());
         return value;
     }
 
     /// Passes the single space that ends a header, and the binary rows after it. Returns where those start.
     std::size_t skip_raster(std::uint64_t row_bytes, std::uint64_t rows) {
         const std::size_t start = at_ + 1;
-        if (start > text_.size() || rows > (text_.size() - start) / row_bytes) {
+        if (start > input_.size() || rows > (input_.size() - start) / row_bytes) {
             input_.fail_truncated();
         }
-        at_ = start + rows * row_bytes;
+        skip(1 + rows * row_bytes);
         return start;
     }
 
-    void skip(std::size_t count) { at_ += count; }
+    void skip(std::size_t count) {
+        at_ += count;
+        ahead_.remove_prefix(std::min(count, ahead_.size()));
+    }
 
 private:
     static bool is_space(char c) { return std::isspace(static_cast<unsigned char>(c)) != 0; }
 
     const Input& input_;
-    std::string_view text_;
     std::size_t at_;
+    std::string_view ahead_;  ///< Some of the bytes from `at_` on.
 };
 
 struct Raster {
@@ -96,6 +107,7 @@ Raster read_header(Scanner& scanner) {
     } else if (!raster.is_bitmap()) {
         raster.largest = scanner.number(1, 65535);
         raster.page.dtype = raster.largest > 255 ? DType::u16 : DType::u8;
+        raster.page.data_range = raster.largest;
     }
     raster.start = raster.is_text() ? scanner.position() : scanner.skip_raster(raster.row_bytes(), shape.height);
     return raster;
@@ -124,8 +136,9 @@ std::uint8_t* stored_row(const AnyView& pixels, std::int64_t index) {
 
 void decode_binary(const Input& input, const Raster& raster, const AnyView& pixels) {
     const std::size_t samples = raster.row_samples();
+    RowReader rows(input, raster.start, raster.row_bytes(), pixels.shape.height);
     for (std::int64_t y = 0; y < pixels.shape.height; ++y) {
-        const std::uint8_t* from = input.bytes().data() + raster.start + y * raster.row_bytes();
+        const std::uint8_t* from = rows.next();
         std::uint8_t* to = stored_row(pixels, y);
         if (raster.is_bitmap()) {
             for (std::size_t x = 0; x < samples; ++x) {
@@ -157,20 +170,25 @@ Decoded decode_pnm(const Input& input) {
     return decoded;
 }
 
-Encoded encode_pnm(const Image& image) {
+void encode_pnm(const Image& image, const WriteOptions& options, const AppendBytes& append) {
+    constexpr std::size_t part_bytes = 1 << 18;
     const bool floats = image.dtype() == DType::f32;
     const int size = size_of(image.dtype());
     const char kind = (floats ? "fF" : "56")[image.channels() == 3 ? 1 : 0];
-    const std::string header = fmt::format("P{}\n{} {}\n{}\n", kind, image.width(), image.height(),
-                                           floats ? "-1.0" : std::to_string((1 << 8 * size) - 1));
+    const std::string comment =
+        floats || options.software.empty() ? "" : fmt::format("{}{}\n", pnm_software_prefix, options.software);
+    std::string part = fmt::format("P{}\n{}{} {}\n{}\n", kind, comment, image.width(), image.height(),
+                                   floats ? "-1.0" : std::to_string((1 << 8 * size) - 1));
     const std::size_t samples = image.width() * image.channels();
-    const auto bytes = std::make_shared<std::vector<std::uint8_t>>(header.size() + image.height() * samples * size);
-    std::ranges::copy(header, bytes->begin());
     for (std::int64_t y = 0; y < image.height(); ++y) {
-        copy_samples(bytes->data() + header.size() + y * samples * size, stored_row(image.view(), y), samples, size,
-                     floats ? std::endian::little : std::endian::big);
+        part.resize(part.size() + samples * size);
+        copy_samples(reinterpret_cast<std::uint8_t*>(&part[part.size() - samples * size]), stored_row(image.view(), y),
+                     samples, size, floats ? std::endian::little : std::endian::big);
+        if (part.size() >= part_bytes || y + 1 == image.height()) {
+            append(part);
+            part.clear();
+        }
     }
-    return {*bytes, bytes};
 }
 
 }  // namespace pixfuse::io

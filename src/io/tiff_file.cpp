@@ -59,6 +59,31 @@ TiffFile::TiffFile(const Input& input) : input_(input) {
     expect(tiff_ != nullptr);
 }
 
+std::string_view TiffFile::text(std::uint32_t id) const {
+    const TIFFField* field = TIFFFindField(get(), id, TIFF_ANY);
+    const char* text = nullptr;
+    if (field == nullptr || TIFFFieldDataType(field) != TIFF_ASCII) {
+        return {};
+    }
+    if (TIFFFieldPassCount(field) == 0) {
+        return TIFFGetField(get(), id, &text) != 0 && text != nullptr ? text : "";
+    }
+    std::uint32_t count = 0;
+    TIFFGetField(get(), id, &count, &text);
+    const std::string_view all(text, count);
+    return all.substr(0, all.find('\0'));
+}
+
+bool TiffFile::has_alpha() const {
+    std::uint16_t count = 0;
+    const std::uint16_t* kinds = nullptr;
+    if (TIFFGetField(get(), TIFFTAG_EXTRASAMPLES, &count, &kinds) == 0 || count == 0) {
+        // OpenCV writes RGBA without the tag.
+        return tag<std::uint16_t>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_RGB && stored_shape().channels == 4;
+    }
+    return kinds[count - 1] == EXTRASAMPLE_ASSOCALPHA || kinds[count - 1] == EXTRASAMPLE_UNASSALPHA;
+}
+
 bool TiffFile::next_directory() {
     if (TIFFLastDirectory(get()) != 0) {
         return false;

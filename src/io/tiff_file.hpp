@@ -27,6 +27,9 @@ public:
         return value;
     }
 
+    /// An ASCII tag of the current directory, which libtiff need not know; empty if there is none.
+    [[nodiscard]] std::string_view text(std::uint32_t id) const;
+
     [[nodiscard]] Shape stored_shape() const {
         return {tag<std::uint32_t>(TIFFTAG_IMAGELENGTH), tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH),
                 tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)};
@@ -36,6 +39,8 @@ public:
     [[nodiscard]] std::int64_t rows_per_strip() const {
         return std::min(tag<std::uint32_t>(TIFFTAG_ROWSPERSTRIP), tag<std::uint32_t>(TIFFTAG_IMAGELENGTH));
     }
+
+    [[nodiscard]] bool has_alpha() const;
 
     /// Moves on to the next directory, if there is one.
     bool next_directory();

@@ -67,6 +67,8 @@ TiffPage::TiffPage(const Input& input, TiffFile& tiff)
         input.fail_damaged("it does not say what its samples mean (no photometric interpretation)");
     }
 
+    page_.has_alpha = tiff.has_alpha();
+
     const bool is_short = dtype == DType::u8 || dtype == DType::u16;
     if (photometric == PHOTOMETRIC_MINISWHITE && dtype != DType::u64) {
         // Signed and float samples have no white to count down from.

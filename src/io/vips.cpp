@@ -4,17 +4,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <stdexcept>
 
 namespace pixfuse::io {
 namespace {
-
-constexpr std::pair<DType, VipsBandFormat> band_formats[] = {
-    {DType::u8, VIPS_FORMAT_UCHAR},  {DType::s8, VIPS_FORMAT_CHAR},    {DType::u16, VIPS_FORMAT_USHORT},
-    {DType::s16, VIPS_FORMAT_SHORT}, {DType::u32, VIPS_FORMAT_UINT},   {DType::s32, VIPS_FORMAT_INT},
-    {DType::f32, VIPS_FORMAT_FLOAT}, {DType::f64, VIPS_FORMAT_DOUBLE},
-};
-using BandFormat = std::pair<DType, VipsBandFormat>;
 
 void start_vips() {
     static const bool started = VIPS_INIT("pixfuse") == 0;
@@ -84,13 +76,16 @@ VipsLoader::VipsLoader(const Input& input, const char* loader, const std::string
 
 Page VipsLoader::page() const {
     VipsImage* image = image_.get();
-    const auto* format = std::ranges::find(band_formats, vips_image_get_format(image), &BandFormat::second);
-    if (format == std::end(band_formats) || vips_image_get_coding(image) != VIPS_CODING_NONE) {
+    const VipsBandFormat format = vips_image_get_format(image);
+    if ((format != VIPS_FORMAT_UCHAR && format != VIPS_FORMAT_USHORT) ||
+        vips_image_get_coding(image) != VIPS_CODING_NONE) {
         input_.fail("has samples of a kind that is not supported");
     }
-    return {.shape = {vips_image_get_page_height(image), vips_image_get_width(image), vips_image_get_bands(image)},
-            .dtype = format->first,
-            .orientation = vips_image_get_orientation(image)};
+    const int channels = vips_image_get_bands(image);
+    return {.shape = {vips_image_get_page_height(image), vips_image_get_width(image), channels},
+            .dtype = format == VIPS_FORMAT_UCHAR ? DType::u8 : DType::u16,
+            .orientation = vips_image_get_orientation(image),
+            .has_alpha = channels % 2 == 0};
 }
 
 int VipsLoader::pages_in_file() const {
@@ -121,32 +116,31 @@ void VipsLoader::decode_into(const AnyView& pixels) const {
     }
 }
 
-Encoded vips_encode(const Image& image, const char* saver, const std::string& options) {
+void vips_encode(const Image& image, const char* saver, const std::string& options, const AppendBytes& use) {
     static const pid_t owner_of_threads = getpid();
     if (getpid() != owner_of_threads) {
-        throw std::runtime_error("libvips's threads stayed in the parent process, which wrote a file before it forked");
+        throw EncoderError("libvips's threads stayed in the parent process, which wrote a file before it forked");
     }
     start_vips();
     if (!has(saver)) {
-        throw std::runtime_error(fmt::format("this build of libvips has no {}", saver));
+        throw EncoderError(fmt::format("this build of libvips has no {}", saver));
     }
-    const VipsBandFormat format = std::ranges::find(band_formats, image.dtype(), &BandFormat::first)->second;
+    const VipsBandFormat format = image.dtype() == DType::u8 ? VIPS_FORMAT_UCHAR : VIPS_FORMAT_USHORT;
     const VipsPtr<VipsImage> pixels(vips_image_new_from_memory(
         image.view().data, image.shape().samples() * size_of(image.dtype()), static_cast<int>(image.width()),
-        static_cast<int>(image.height() * image.batch()), image.channels(), format));
+        static_cast<int>(image.height()), image.channels(), format));
     if (failed(pixels == nullptr)) {
-        throw std::runtime_error("libvips refuses an image of this size");
+        throw EncoderError("libvips refuses an image of this size");
     }
     pixels->Type = interpretation_of(image);
-    vips_image_set_int(pixels.get(), VIPS_META_PAGE_HEIGHT, static_cast<int>(image.height()));
     const Operation operation = run(saver, "in", pixels.get(), options);
     if (operation == nullptr) {
-        throw std::runtime_error(fmt::format("libvips's {} failed", saver));
+        throw EncoderError(fmt::format("libvips's {} failed", saver));
     }
     VipsArea* buffer = nullptr;
     g_object_get(operation.get(), "buffer", &buffer, nullptr);
-    return {{static_cast<const std::uint8_t*>(buffer->data), buffer->length},
-            std::shared_ptr<VipsArea>(buffer, vips_area_unref)};
+    const std::shared_ptr<VipsArea> owner(buffer, vips_area_unref);
+    use({static_cast<const char*>(buffer->data), buffer->length});
 }
 
 }  // namespace pixfuse::io

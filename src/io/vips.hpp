@@ -5,6 +5,7 @@
 #include <vips/vips.h>
 
 #include <memory>
+#include <stdexcept>
 #include <string>
 
 #include "formats.hpp"
@@ -36,7 +37,13 @@ private:
     VipsPtr<VipsImage> image_;
 };
 
-/// Encodes interleaved pixels with no padding. Throws `std::runtime_error` with the reason.
-Encoded vips_encode(const Image& image, const char* saver, const std::string& options);
+/// Why libvips wrote nothing. It does not name the file.
+struct EncoderError : std::runtime_error {
+    using std::runtime_error::runtime_error;
+};
+
+/// Encodes interleaved u8 or u16 pixels with no padding, and passes the whole file to `use`. Throws
+/// `EncoderError`.
+void vips_encode(const Image& image, const char* saver, const std::string& options, const AppendBytes& use);
 
 }  // namespace pixfuse::io

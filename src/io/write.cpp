@@ -10,6 +10,7 @@
 
 #include "pixfuse/eval.hpp"
 #include "pixfuse/pointwise.hpp"
+#include "software.hpp"
 #include "vips.hpp"
 
 namespace pixfuse {
@@ -24,39 +25,40 @@ struct Format {
     std::vector<int> channels;  ///< Empty for any number.
     std::int64_t longest_side;
     bool has_pages;
-    Encoded (*encode)(const Image&, const WriteOptions&);
+    void (*encode)(const Image&, const WriteOptions&, const AppendBytes&);
 };
 
-Encoded encode_png(const Image& image, const WriteOptions& /*options*/) {
-    return vips_encode(image, "pngsave_buffer", "strip,filter=up,compression=3");
+/// Takes an encoded file, and passes it on to `append` with the software tag, if there is to be one.
+AppendBytes tagging(AddSoftware* add, const Image& image, const WriteOptions& options, const AppendBytes& append) {
+    const auto tag = [&, add](std::string_view file) { add(file, image.shape(), options.software, append); };
+    return options.software.empty() ? append : tag;
 }
 
-Encoded encode_jpeg(const Image& image, const WriteOptions& options) {
-    return vips_encode(image, "jpegsave_buffer", fmt::format("strip,Q={}", options.quality));
+void encode_png(const Image& image, const WriteOptions& options, const AppendBytes& append) {
+    vips_encode(image, "pngsave_buffer", "strip,filter=up,compression=3",
+                tagging(add_png_software, image, options, append));
 }
 
-Encoded encode_webp(const Image& image, const WriteOptions& /*options*/) {
-    return vips_encode(image, "webpsave_buffer", "strip,lossless");
+void encode_jpeg(const Image& image, const WriteOptions& options, const AppendBytes& append) {
+    vips_encode(image, "jpegsave_buffer", fmt::format("strip,Q={}", options.quality),
+                tagging(add_jpeg_software, image, options, append));
 }
 
-Encoded encode_tiff(const Image& image, const WriteOptions& /*options*/) {
-    const bool is_big = image.shape().samples() * size_of(image.dtype()) > std::int64_t{3} << 30;
-    return vips_encode(image, "tiffsave_buffer", is_big ? "strip,bigtiff" : "strip");
+void encode_webp(const Image& image, const WriteOptions& options, const AppendBytes& append) {
+    vips_encode(image, "webpsave_buffer", "strip,lossless", tagging(add_webp_software, image, options, append));
 }
 
 const Format& format_for(const fs::path& path) {
     using enum DType;
-    const std::int64_t vips_side = VIPS_MAX_COORD - 1;  // Since libvips 8.16, a function call.
-    constexpr auto pnm = [](const Image& image, const WriteOptions&) { return encode_pnm(image); };
     // WebP is given no alpha, since its encoder changes the colour of what is transparent.
     static const Format formats[] = {
         {{".png"}, {u8, u16}, {1, 2, 3, 4}, 1'000'000, false, encode_png},
         {{".jpg", ".jpeg"}, {u8}, {1, 3}, 65500, false, encode_jpeg},
-        {{".tif", ".tiff"}, {u8, s8, u16, s16, u32, s32, f32, f64}, {}, vips_side, true, encode_tiff},
+        {{".tif", ".tiff"}, {u8, s8, u16, s16, u32, s32, f32, f64}, {}, INT32_MAX, true, encode_tiff},
         {{".webp"}, {u8}, {3}, 16383, false, encode_webp},
-        {{".pgm"}, {u8, u16}, {1}, INT32_MAX, false, pnm},
-        {{".ppm"}, {u8, u16}, {3}, INT32_MAX, false, pnm},
-        {{".pfm"}, {f32}, {1, 3}, INT32_MAX, false, pnm},
+        {{".pgm"}, {u8, u16}, {1}, INT32_MAX, false, encode_pnm},
+        {{".ppm"}, {u8, u16}, {3}, INT32_MAX, false, encode_pnm},
+        {{".pfm"}, {f32}, {1, 3}, INT32_MAX, false, encode_pnm},
     };
     std::string extension = path.extension().string();
     std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
@@ -100,52 +102,66 @@ std::string objection(const Format& format, const AnyView& pixels, const WriteOp
     if (options.quality < 1 || options.quality > 100) {
         return fmt::format("needs a quality from 1 to 100, not {}", options.quality);
     }
+    if (options.software.size() > 255 ||
+        std::ranges::any_of(options.software, [](char c) { return c < ' ' || c > '~'; })) {
+        return "needs a software tag of at most 255 printable ASCII characters";
+    }
     return {};
 }
 
-/// The pixels on the CPU, interleaved without padding, in the dtype that is stored.
+/// The pixels on the CPU, interleaved without padding, in the dtype that is stored. They may be borrowed.
 Image as_stored(const AnyView& pixels, const Stream& stream) {
     const Stream cpu = Stream::cpu();
-    Image host(cpu, pixels.shape, pixels.dtype);
-    copy(stream, host, pixels);
+    const bool is_ready = !pixels.device.is_cuda() &&
+                          pixels.strides == AnyView::interleaved(pixels.data, pixels.dtype, pixels.shape).strides;
+    const Image host = is_ready ? Image(pixels, nullptr) : Image(cpu, pixels.shape, pixels.dtype);
+    if (!is_ready) {
+        copy(stream, host, pixels);
+    }
     if (pixels.dtype == DType::boolean) {
         return eval(cpu, cast(where(host, 255, 0), DType::u8));
     }
     return stored_dtype(pixels.dtype) == pixels.dtype ? host : eval(cpu, cast(host, stored_dtype(pixels.dtype)));
 }
 
-Encoded encode_file(const fs::path& path, const AnyView& pixels, const Stream& stream, const WriteOptions& options) {
+using Producer = std::function<void(const AppendBytes&)>;
+
+/// Checks and fetches the pixels, and gives the function that encodes them, which borrows the arguments.
+Producer encoder_of(const fs::path& path, const AnyView& pixels, const Stream& stream, const WriteOptions& options) {
     const Format& format = format_for(path);
     if (const std::string reason = objection(format, pixels, options); !reason.empty()) {
         throw InvalidArgument(fmt::format("[write] '{}' {}", path.string(), reason));
     }
-    const Image stored = as_stored(pixels, stream);
-    try {
-        return format.encode(stored, options);
-    } catch (const std::runtime_error& error) {
-        throw FileError(fmt::format("[write] '{}' cannot be written: {}", path.string(), error.what()));
-    }
+    return [&, stored = as_stored(pixels, stream)](const AppendBytes& append) {
+        try {
+            format.encode(stored, options, append);
+        } catch (const EncoderError& error) {
+            throw FileError(fmt::format("[write] '{}' cannot be written: {}", path.string(), error.what()));
+        }
+    };
 }
 
-Encoded encode_file(const fs::path& path, const Image& image, const WriteOptions& options) {
+Producer encoder_of(const fs::path& path, const Image& image, const WriteOptions& options) {
     const Stream stream = image.device().is_cuda() ? image.stream() : Stream::cpu();
-    return encode_file(path, image.view(stream), stream, options);
+    return encoder_of(path, image.view(stream), stream, options);
 }
 
 }  // namespace
 }  // namespace io
 
 void write(const std::filesystem::path& path, const Image& image, const WriteOptions& options) {
-    replace_file(path, io::text_of(io::encode_file(path, image, options).bytes));
+    replace_file_in_parts(path, io::encoder_of(path, image, options));
 }
 
 void write(const std::filesystem::path& path, const AnyView& view, const WriteOptions& options) {
     const Stream stream = view.device.is_cuda() ? Stream::cuda(view.device.index) : Stream::cpu();
-    replace_file(path, io::text_of(io::encode_file(path, view, stream, options).bytes));
+    replace_file_in_parts(path, io::encoder_of(path, view, stream, options));
 }
 
 std::string encode(const std::filesystem::path& name, const Image& image, const WriteOptions& options) {
-    return std::string(io::text_of(io::encode_file(name, image, options).bytes));
+    std::string bytes;
+    io::encoder_of(name, image, options)([&](std::string_view part) { bytes += part; });
+    return bytes;
 }
 
 }  // namespace pixfuse

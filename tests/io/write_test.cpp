@@ -44,6 +44,25 @@ TEST_F(Write, KeepsEveryBitInEachLosslessFormat) {
     expect_round_trip("a.pfm", {19, 7, 3}, f32);
 }
 
+TEST_F(Write, NamesItsSoftwareOnlyIfAskedAndKeepsThePixels) {
+    const Image image = noise({19, 7, 3});
+    for (const std::string name : {"a.png", "a.jpg", "a.webp", "a.tif", "a.ppm"}) {
+        SCOPED_TRACE(name);
+        write(folder / name, image);
+        EXPECT_EQ(read_software(folder / name), "");
+        const auto untagged = samples_of(read(folder / name));
+        for (const std::string software : {"px", "pixfuse 1.2", "pixfuse 1.23"}) {
+            write(folder / name, image, {.software = software});
+            EXPECT_EQ(read_software(folder / name), software);
+            EXPECT_TRUE(samples_of(read(folder / name)) == untagged);
+        }
+        EXPECT_EQ(read_software(file("cut", contents_of(folder / name).substr(0, 3))), "");
+    }
+    EXPECT_EQ(read_software(file("notes", "Software: pixfuse")), "");
+    EXPECT_THAT([&] { read_software(folder / "absent"); }, throws<FileError>("cannot be read"));
+    EXPECT_THAT([&] { encode("a.ppm", image, {.software = "a\nb"}); }, throws<InvalidArgument>("printable ASCII"));
+}
+
 TEST_F(Write, StoresABatchAsPages) {
     expect_round_trip("a.tif", {19, 7, 3, 4}, DType::u16);
     expect_round_trip("a.tif", {1, 7, 1, 2}, DType::u8);

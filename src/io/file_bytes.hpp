@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+#include "descriptor.hpp"
+
+namespace pixfuse::io {
+
+using Bytes = std::span<const std::uint8_t>;
+
+/// So many first bytes tell the format of a file.
+inline constexpr std::size_t longest_signature = 18;
+
+/// The contents of a file or a pipe. A large file is read in the parts that are asked for. It is not mapped, since a
+/// mapped file that shrinks, as one that is being overwritten does, ends the process with SIGBUS.
+///
+/// Failures throw `std::system_error` or `Shrank`. Ranges must lie within `size()`.
+class FileBytes {
+public:
+    struct Shrank : std::exception {};
+
+    /// Stops reading a small file or a pipe if `recognises` rejects its first bytes.
+    FileBytes(const std::filesystem::path& path, bool (*recognises)(Bytes));
+
+    [[nodiscard]] std::uint64_t size() const { return size_; }
+
+    /// Bytes that stay in memory for as long as this object does.
+    Bytes load(std::uint64_t offset, std::uint64_t count);
+
+    /// Copies bytes without keeping them.
+    void copy(std::uint64_t offset, std::uint64_t count, void* to) const;
+
+private:
+    Descriptor file_;
+    std::uint64_t size_ = 0;
+    std::shared_ptr<std::uint8_t> memory_;
+    std::vector<bool> is_loaded_;  ///< For each chunk of a large file. Any other is loaded whole.
+};
+
+}  // namespace pixfuse::io
