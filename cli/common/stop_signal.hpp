@@ -14,6 +14,10 @@ inline void catch_stop_signals() {
     action.sa_flags = SA_RESETHAND | SA_RESTART;
     sigaction(SIGINT, &action, nullptr);
     sigaction(SIGTERM, &action, nullptr);
+    // Under nohup it is ignored, and must stay so.
+    if (struct sigaction earlier{}; sigaction(SIGHUP, nullptr, &earlier) == 0 && earlier.sa_handler != SIG_IGN) {
+        sigaction(SIGHUP, &action, nullptr);
+    }
 }
 
 }  // namespace pixfuse::cli

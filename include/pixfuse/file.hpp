@@ -17,7 +17,8 @@ public:
 };
 
 /// Writes beside `path`, flushes and renames, so that the file appears whole or not at all, and a failure leaves an
-/// earlier one as it was. A symbolic link is followed, and a replaced file's permissions are kept.
+/// earlier one as it was. A symbolic link is followed, and a replaced file's permissions are kept. The file has
+/// no name until it is whole, so not even a kill leaves a part of it, on file systems that have `O_TMPFILE`.
 void replace_file(const std::filesystem::path& path, std::string_view contents);
 
 using AppendBytes = std::function<void(std::string_view bytes)>;

@@ -1,5 +1,7 @@
 """pixfuse tensor."""
 
+import os
+import re
 import resource
 import signal
 import subprocess
@@ -105,11 +107,21 @@ def test_a_full_disk_leaves_nothing(pixfuse, photos):
     assert files() == []
 
 
-def test_an_interrupted_run_leaves_nothing(pixfuse, photos):
-    command = [pixfuse.program, "tensor", *["a"] * 20_000, "-o", "batch.npy", "--size", "4"]
+def has_written(process):
+    return int(re.search(r"wchar: (\d+)", Path(f"/proc/{process.pid}/io").read_text())[1]) > 100_000
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_an_interrupted_run_leaves_nothing(pixfuse, photos, stop):
+    try:
+        os.close(os.open(".", os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        if stop == signal.SIGKILL:
+            pytest.skip("this file system has no files without a name")
+    command = [pixfuse.program, "tensor", *["a"] * 20_000, "-o", "batch.npy", "--size", "99"]
     Path("a").symlink_to(photos / "retina.jpg")
-    with subprocess.Popen(command) as process:
-        while files() == ["a"] and process.poll() is None:
+    with subprocess.Popen(command, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)) as process:
+        while process.poll() is None and not has_written(process):
             time.sleep(0.01)
-        process.terminate()
-    assert (process.returncode, files()) == (-signal.SIGTERM, ["a"])
+        process.send_signal(stop)
+    assert (process.returncode, files()) == (-stop, ["a"])
