@@ -60,7 +60,7 @@ Picture InputOptions::read_picture(const std::string& path,
     ReadOptions options = read;
     options.before_allocating = before_allocating;
     const ImageFile file = read_file(path, options);
-    return {path, file.pixels, file.valid, file.no_data, file.data_range, file.has_alpha};
+    return {path, file.pixels, file.valid, file.valid_samples, file.data_range, file.has_alpha};
 }
 
 Picture InputOptions::read_mask() const {

@@ -45,7 +45,7 @@ struct Picture {
 
     // What the file declares, as in `ImageFile`.
     std::optional<Image> valid{};
-    std::optional<double> no_data{};
+    std::optional<Image> valid_samples{};
     std::optional<double> data_range{};
     bool has_alpha = false;
 

@@ -38,18 +38,19 @@ struct ReadOptions {
 ///
 /// The samples are the stored ones, in their own dtype, turned upright (EXIF) and with no colour management. The
 /// channels are grey or RGB, then alpha if there is any; a TIFF may have up to 16. Palettes and CMYK become RGB, and
-/// samples of fewer than 8 bits are scaled to u8. A truncated or damaged file is refused.
+/// samples of fewer than 8 bits are scaled to u8. Channels that a TIFF stores as pages are joined. A truncated or
+/// damaged file is refused.
 Image read(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// A file's pixels, and what the file declares about them.
 struct ImageFile {
     Image pixels;
-    /// One bool channel with the size and pages of `pixels`, which is true where a pixel holds data. Only a TIFF with
-    /// an internal mask or a no-data value has it. A pixel lacks data if any channel has the no-data value; in u8,
-    /// where that value is also part of ordinary colours, if all have.
+    /// One bool channel with the size and pages of `pixels`, which is true where a pixel holds data. It is absent if
+    /// all do. A TIFF leaves pixels out by an internal mask or a no-data value. A pixel lacks data if any channel has
+    /// that value; in u8, where the value is also part of ordinary colours, if all have.
     std::optional<Image> valid{};
-    /// The no-data value, if the samples that `valid` leaves out can be told by it.
-    std::optional<double> no_data{};
+    /// The same for each channel, only if some pixel lacks data in some channels and not in others.
+    std::optional<Image> valid_samples{};
     /// The value of white: a PGM's or PPM's maximum, or the largest value of a TIFF's packed samples, such as 4095.
     std::optional<double> data_range{};
     /// Whether the last channel is alpha, and not a band such as near infrared or a microscope's second stain.
@@ -59,8 +60,10 @@ struct ImageFile {
 /// The same as `read`, with what the file declares.
 ImageFile read_file(const std::filesystem::path& path, const ReadOptions& options = {});
 
-/// Reads a file as one bool channel, which is true where the picture is visible and not black. In a JPEG, whose
-/// edges ring, black is up to half the brightest grey; one with a dimmer region besides is refused.
+/// Reads a file as one bool channel, which is true where the picture holds data, is visible, and is neither black nor
+/// NaN. After lossy compression, whose edges ring, black is up to half the brightest grey; a file with a dimmer region
+/// besides is refused. So is one whose stored values and shown colours would select different pixels: a white-is-zero
+/// TIFF, or without `palette_indices`, a palette in which black is not just index 0.
 Image read_mask(const std::filesystem::path& path, const ReadOptions& options = {});
 
 struct WriteOptions {

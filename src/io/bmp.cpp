@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "formats.hpp"
+#include "row_reader.hpp"
 
 namespace pixfuse::io {
 namespace {
@@ -73,6 +74,9 @@ Header read_header(const Input& input) {
         const std::uint64_t colours = std::min<std::uint64_t>(1U << bits, (header.pixels_at - 14 - size) / step);
         for (std::uint64_t i = 0; i < colours; ++i) {
             std::ranges::reverse_copy(input.bytes(14 + size + i * step, 3), header.palette[i].begin());
+        }
+        for (std::size_t i = 0; input.options().palette_indices && i < header.palette.size(); ++i) {
+            header.palette[i].fill(i);
         }
     }
     if (std::ranges::any_of(header.masks,
@@ -152,17 +156,24 @@ Decoded decode_bmp(const Input& input) {
     const Page page{.shape = {header.height, header.width, channels}, .has_alpha = channels == 4};
     Decoded decoded = input.allocate(page, input.choose_pages(1).count);
 
-    const std::vector<std::uint8_t> expanded = header.has_runs() ? expand_runs(input, header) : decltype(expanded){};
-    const std::uint32_t bits = header.has_runs() ? 8 : header.bits;
-    const std::uint64_t pitch = header.has_runs() ? header.width : (header.width * bits + 31) / 32 * 4;
-    const Bytes rows = header.has_runs() ? expanded : input.bytes(header.pixels_at, pitch * header.height);
-    for (std::int64_t y = 0; y < header.height; ++y) {
-        std::uint8_t* to = row_of(decoded.pixels.view(), header.top_down ? y : header.height - 1 - y);
-        if (bits > 8) {
-            extract_fields(header, channels, &rows[y * pitch], to);
-        } else {
-            (channels == 1 ? look_up<1> : look_up<3>)(header, bits, &rows[y * pitch], to);
+    decoded.from_palette = header.bits <= 8 && !input.options().palette_indices;
+
+    const auto decode_rows = [&](std::uint32_t bits, const auto& next_row) {
+        for (std::int64_t y = 0; y < header.height; ++y) {
+            std::uint8_t* to = row_of(decoded.pixels.view(), header.top_down ? y : header.height - 1 - y);
+            if (bits > 8) {
+                extract_fields(header, channels, next_row(y), to);
+            } else {
+                (channels == 1 ? look_up<1> : look_up<3>)(header, bits, next_row(y), to);
+            }
         }
+    };
+    if (header.has_runs()) {
+        const std::vector<std::uint8_t> indices = expand_runs(input, header);
+        decode_rows(8, [&](std::int64_t y) { return &indices[y * header.width]; });
+    } else {
+        RowReader rows(input, header.pixels_at, (header.width * header.bits + 31) / 32 * 4, header.height);
+        decode_rows(header.bits, [&](std::int64_t) { return rows.next(); });
     }
     return decoded;
 }

@@ -58,7 +58,7 @@ FileBytes::FileBytes(const std::filesystem::path& path, bool (*recognises)(Bytes
 }
 
 Bytes FileBytes::load(std::uint64_t offset, std::uint64_t count) {
-    const std::uint64_t end = is_loaded_.empty() ? 0 : (offset + count + chunk_bytes - 1) / chunk_bytes;
+    const std::uint64_t end = is_loaded_whole() ? 0 : (offset + count + chunk_bytes - 1) / chunk_bytes;
     for (std::uint64_t first = offset / chunk_bytes; first < end; ++first) {
         const std::uint64_t start = first * chunk_bytes;
         const auto from = is_loaded_.begin() + static_cast<std::int64_t>(first);
@@ -72,7 +72,7 @@ Bytes FileBytes::load(std::uint64_t offset, std::uint64_t count) {
 
 void FileBytes::copy(std::uint64_t offset, std::uint64_t count, void* to) const {
     auto* bytes = static_cast<std::uint8_t*>(to);
-    if (is_loaded_.empty()) {
+    if (is_loaded_whole()) {
         std::copy_n(memory_.get() + offset, count, bytes);
         return;
     }

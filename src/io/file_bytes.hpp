@@ -28,6 +28,7 @@ public:
     FileBytes(const std::filesystem::path& path, bool (*recognises)(Bytes));
 
     [[nodiscard]] std::uint64_t size() const { return size_; }
+    [[nodiscard]] bool is_loaded_whole() const { return is_loaded_.empty(); }
 
     /// Bytes that stay in memory for as long as this object does.
     Bytes load(std::uint64_t offset, std::uint64_t count);

@@ -44,7 +44,7 @@ auto Input::reading(const Call& call) const {
 Input::Input(std::filesystem::path path, ReadOptions options, bool (*recognises)(Bytes))
     : path_(std::move(path)),
       options_(std::move(options)),
-      file_(reading([&] { return std::make_unique<FileBytes>(path_, recognises); })) {}
+      file_(reading([&] { return std::make_shared<FileBytes>(path_, recognises); })) {}
 
 void Input::expect(std::uint64_t offset, std::uint64_t count) const {
     if (offset > size() || count > size() - offset) {

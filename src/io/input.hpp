@@ -74,11 +74,11 @@ struct PageRange {
 struct Decoded {
     Page page;
     Image pixels;
-    std::optional<Image> valid{};  ///< This and `no_data` are as in `ImageFile`.
-    std::optional<double> no_data{};
+    /// Which samples hold data, in one channel or in one for each.
+    std::optional<Image> valid{};
     bool is_lossy = false;
-    /// Why the stored values and the picture that a viewer shows are different masks, and what to do; or empty.
-    std::string_view mask_doubt{};
+    bool from_palette = false;  ///< The pixels are the colours of a palette.
+    bool white_is_zero = false;
 };
 
 class Input {
@@ -86,7 +86,17 @@ public:
     /// A pipe is read to its end, unless `recognises` rejects its first bytes.
     Input(std::filesystem::path path, ReadOptions options, bool (*recognises)(Bytes));
 
+    [[nodiscard]] const std::filesystem::path& path() const { return path_; }
     [[nodiscard]] const ReadOptions& options() const { return options_; }
+
+    /// The same contents, to be read with other options.
+    [[nodiscard]] Input with(ReadOptions options) const {
+        Input other = *this;
+        other.options_ = std::move(options);
+        return other;
+    }
+
+    [[nodiscard]] bool is_in_memory() const { return file_->is_loaded_whole(); }
     [[nodiscard]] std::uint64_t size() const { return file_->size(); }
 
     /// The whole file. A decoder that needs only a part at a time asks for that.
@@ -132,7 +142,7 @@ private:
 
     std::filesystem::path path_;
     ReadOptions options_;
-    std::unique_ptr<FileBytes> file_;
+    std::shared_ptr<FileBytes> file_;
 };
 
 }  // namespace pixfuse::io

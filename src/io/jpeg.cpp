@@ -42,26 +42,14 @@ std::uint32_t frames_of(const jpeg_decompress_struct& jpeg) {
     return frames;
 }
 
-/// Whether a long run of zeros has more coded data after it. Before a marker it is padding.
-bool has_hole(Bytes scan) {
-    constexpr std::ptrdiff_t long_run = 64;
-    for (auto at = scan.begin(); (at = std::search_n(at, scan.end(), long_run, 0)) != scan.end();) {
-        at = std::find_if(at, scan.end(), [](std::uint8_t byte) { return byte != 0; });
-        if (scan.end() - at > 1 && (at[0] != 0xff || at[1] == 0)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 class Decompressor {
 public:
-    explicit Decompressor(const Input& input) : input_(input) {
+    explicit Decompressor(const Input& input) : input_(input), file_(input.bytes()) {
         jpeg_.err = jpeg_std_error(&errors_);
         jpeg_.client_data = this;
         errors_.error_exit = [](j_common_ptr jpeg) { of(jpeg).give_up(); };
         errors_.emit_message = [](j_common_ptr jpeg, int level) {
-            if (level < 0 && !of(jpeg).warning_is_harmless()) {
+            if (level < 0 && !of(jpeg).accept_warning()) {
                 of(jpeg).give_up();
             }
         };
@@ -69,6 +57,7 @@ public:
             if (of(jpeg).has_too_many_scans()) {
                 of(jpeg).give_up();
             }
+            of(jpeg).follow_scans();
         };
     }
     Decompressor(const Decompressor&) = delete;
@@ -79,7 +68,7 @@ public:
         guarded([this] {
             jpeg_create_decompress(&jpeg_);
             jpeg_.progress = &progress_;
-            jpeg_mem_src(&jpeg_, input_.bytes().data(), input_.bytes().size());
+            jpeg_mem_src(&jpeg_, file_.data(), file_.size());
             jpeg_save_markers(&jpeg_, JPEG_APP0 + 1, 0xffff);
             jpeg_save_markers(&jpeg_, JPEG_APP0 + 2, 0xffff);
             jpeg_read_header(&jpeg_, TRUE);
@@ -91,18 +80,26 @@ public:
     }
 
     void decode_into(const AnyView& pixels) {
-        const std::uint8_t* scan = jpeg_.src->next_input_byte;
-        bool zeros_are_damage = false;
+        bool is_complete = true;
         guarded([&] {
+            follow_scans();
             jpeg_start_decompress(&jpeg_);
-            zeros_are_damage = !zeros_can_be_data();
             while (jpeg_.output_scanline < jpeg_.output_height) {
                 JSAMPROW row = row_of(pixels, jpeg_.output_scanline);
                 jpeg_read_scanlines(&jpeg_, &row, 1);
             }
+            if (jpeg_has_multiple_scans(&jpeg_) == 0) {
+                inspect_coded_data(position());
+            }
+            is_complete = has_every_scan();
             jpeg_finish_decompress(&jpeg_);
         });
-        if (zeros_are_damage && has_hole({scan, jpeg_.src->next_input_byte})) {
+        // Without the end marker, only the data can show that the file is whole. An arithmetic decoder goes on
+        // without data and does not warn, and a download that stopped may have left zeros in its place.
+        if (reached_end_ && (!is_complete || jpeg_.arith_code != 0 || ends_in_zeros_)) {
+            input_.fail_truncated();
+        }
+        if (has_hole_) {
             input_.fail_damaged("part of its data is zeroed");
         }
     }
@@ -125,7 +122,7 @@ private:
         if (has_too_many_scans()) {
             input_.fail("has more than {} scans, which is the limit for a progressive JPEG", max_scans);
         }
-        if (errors_.msg_code == JWRN_JPEG_EOF) {
+        if (reached_end_) {
             input_.fail_truncated();
         }
         if (errors_.msg_code == JERR_OUT_OF_MEMORY) {
@@ -138,28 +135,71 @@ private:
 
     [[noreturn]] void give_up() { std::longjmp(escape_, 1); }
 
+    /// How far libjpeg has read.
+    [[nodiscard]] const std::uint8_t* position() const {
+        return reached_end_ ? file_.data() + file_.size() : jpeg_.src->next_input_byte;
+    }
+
+    void follow_scans() {
+        if (std::exchange(scan_, jpeg_.input_scan_number) != jpeg_.input_scan_number) {
+            inspected_ = position();
+        }
+    }
+
+    /// Whether the scans so far have given every bit of every coefficient.
+    [[nodiscard]] bool has_every_scan() const {
+        for (int c = 0; c < jpeg_.num_components; ++c) {
+            if (jpeg_.comp_info[c].quant_table == nullptr ||
+                (jpeg_.coef_bits != nullptr && std::ranges::count(jpeg_.coef_bits[c], 0) != DCTSIZE2)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
     /// Zero bits repeat the shortest code. Unless that ends a block, they make all 63 of its coefficients equal, block
-    /// after block, which no picture does. A lossless scan, which libjpeg-turbo 3 reads, has no coefficients.
-    [[nodiscard]] bool zeros_can_be_data() {
-        return jpeg_has_multiple_scans(&jpeg_) != 0 || jpeg_.arith_code != 0 || jpeg_.Se == 0 ||
+    /// after block, which no picture does. A progressive scan ends many blocks with one code, and a lossless one, which
+    /// libjpeg-turbo 3 reads, has no coefficients.
+    [[nodiscard]] bool zeros_can_be_data() const {
+        if (jpeg_.arith_code != 0 || jpeg_.Se == 0) {
+            return true;
+        }
+        return jpeg_.progressive_mode == 0 &&
                jpeg_.ac_huff_tbl_ptrs[jpeg_.cur_comp_info[0]->ac_tbl_no]->huffval[0] == 0;
     }
 
-    [[nodiscard]] bool warning_is_harmless() const {
+    /// Looks for zeroed parts in what the current scan has used, up to `end`.
+    void inspect_coded_data(const std::uint8_t* end) {
+        constexpr std::ptrdiff_t long_run = 64, past_look_ahead = 12;
+        if (end > inspected_) {
+            has_hole_ = has_hole_ || (!zeros_can_be_data() && std::search_n(inspected_, end, long_run, 0) != end);
+            ends_in_zeros_ =
+                end - inspected_ >= past_look_ahead && std::count(end - past_look_ahead, end, 0) == past_look_ahead;
+            inspected_ = end;
+        }
+    }
+
+    /// Whether decoding may go on. libjpeg has another warning for a block that lacks data.
+    bool accept_warning() {
         const int code = errors_.msg_code;
-        if (code != JWRN_EXTRANEOUS_DATA) {
-            return code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL;
+        if (code == JWRN_JPEG_EOF) {
+            return !std::exchange(reached_end_, true) && scan_ > 0;
         }
-        if (jpeg_.input_scan_number == 0) {
-            return true;
+        if (code == JWRN_EXTRANEOUS_DATA && scan_ > 0) {
+            inspect_coded_data(position() - std::min<std::ptrdiff_t>(errors_.msg_parm.i[0], position() - inspected_));
+            inspected_ = position();
         }
-        // A damaged scan ends early and leaves coded data behind, whereas padding repeats one byte.
-        const std::uint8_t* end = jpeg_.src->next_input_byte;
-        const std::uint8_t* start = end - std::min<std::ptrdiff_t>(errors_.msg_parm.i[0], end - input_.bytes().data());
-        return std::adjacent_find(start, end, std::not_equal_to{}) == end;
+        return code == JWRN_EXTRANEOUS_DATA || code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
+               code == JWRN_NOT_SEQUENTIAL;
     }
 
     const Input& input_;
+    Bytes file_;
+    int scan_ = 0;
+    const std::uint8_t* inspected_ = nullptr;
+    bool reached_end_ = false;  ///< Of the file, before any end marker.
+    bool has_hole_ = false;
+    bool ends_in_zeros_ = false;
     jpeg_decompress_struct jpeg_{};
     jpeg_error_mgr errors_{};
     jpeg_progress_mgr progress_{};

@@ -2,9 +2,9 @@
 
 #include "read.hpp"
 
-#include <new>
 #include <vector>
 
+#include "bool_images.hpp"
 #include "formats.hpp"
 #include "pixfuse/eval.hpp"
 #include "pixfuse/layout.hpp"
@@ -14,8 +14,7 @@ namespace pixfuse {
 namespace io {
 namespace {
 
-Decoded decode_stored(const std::filesystem::path& path, const ReadOptions& options) {
-    const Input input = open_input(path, options);
+Decoded decode_stored(const Input& input) {
     switch (format_of(input)) {
         case FileFormat::png:
             return decode_png(input);
@@ -36,7 +35,7 @@ Decoded decode_stored(const std::filesystem::path& path, const ReadOptions& opti
     }
     constexpr const char* unknown =
         "not an image in a format that can be read: PNG, JPEG, TIFF, WebP, GIF, PNM, PFM or BMP";
-    throw NotAnImage(fmt::format("[read] '{}' is {}", path.string(), input.size() == 0 ? "empty" : unknown));
+    throw NotAnImage(fmt::format("[read] '{}' is {}", input.path().string(), input.size() == 0 ? "empty" : unknown));
 }
 
 // Each ink takes away its share of the light, as in Pillow.
@@ -64,31 +63,40 @@ Image upright(const Image& stored, int orientation) {
     return Image::copy_of(Stream::cpu(), turn == 0 ? view : view.flip(flips[turn - 1]));
 }
 
+ImageFile declared_by(const Decoded& decoded) {
+    ImageFile file{
+        .pixels = decoded.pixels, .data_range = decoded.page.data_range, .has_alpha = decoded.page.has_alpha};
+    if (!decoded.valid) {
+        return file;
+    }
+    const Image& samples = *decoded.valid;
+    if (is_anywhere(samples == 0)) {
+        file.valid = samples.channels() == 1 ? samples : eval(Stream::cpu(), all_channels(samples));
+        if (is_anywhere(samples != *file.valid)) {
+            file.valid_samples = samples;
+        }
+    }
+    return file;
+}
+
 }  // namespace
 
-Decoded decode_file(const std::filesystem::path& path, const ReadOptions& options) {
-    try {
-        Decoded file = decode_stored(path, options);
-        if (file.page.encoding != Encoding::plain) {
-            file.pixels = rgb_of_inks(file.pixels, file.page.encoding);
-        }
-        file.pixels = upright(file.pixels, file.page.orientation);
-        if (file.valid) {
-            file.valid = upright(*file.valid, file.page.orientation);
-        }
-        return file;
-    } catch (const OutOfMemory& error) {
-        throw OutOfMemory(fmt::format("[read] '{}' does not fit in memory: {}", path.string(), error.cause()));
-    } catch (const std::bad_alloc&) {
-        throw OutOfMemory(fmt::format("[read] '{}' does not fit in memory", path.string()));
+Decoded decode_file(const Input& input) {
+    Decoded file = decode_stored(input);
+    if (file.page.encoding != Encoding::plain) {
+        file.pixels = rgb_of_inks(file.pixels, file.page.encoding);
     }
+    file.pixels = upright(file.pixels, file.page.orientation);
+    if (file.valid) {
+        file.valid = upright(*file.valid, file.page.orientation);
+    }
+    return file;
 }
 
 }  // namespace io
 
 ImageFile read_file(const std::filesystem::path& path, const ReadOptions& options) {
-    const io::Decoded file = io::decode_file(path, options);
-    return {file.pixels, file.valid, file.no_data, file.page.data_range, file.page.has_alpha};
+    return io::naming_file(path, [&] { return io::declared_by(io::decode_file(io::open_input(path, options))); });
 }
 
 Image read(const std::filesystem::path& path, const ReadOptions& options) { return read_file(path, options).pixels; }

@@ -1,5 +1,7 @@
 // Which pixels a file selects when it is used as a mask.
 
+#include "bool_images.hpp"
+#include "formats.hpp"
 #include "pixfuse/eval.hpp"
 #include "pixfuse/layout.hpp"
 #include "pixfuse/pointwise.hpp"
@@ -10,47 +12,69 @@ namespace pixfuse {
 namespace io {
 namespace {
 
+/// Neither zero nor NaN.
+Expr is_set(const Expr& sample) { return is_float(sample.dtype()) ? abs(sample) > 0 : sample != 0; }
+
+/// `x`, and zero where the file is transparent or holds no data.
+Expr where_visible(const Decoded& file, Expr x) {
+    if (file.valid) {
+        x = where(all_channels(*file.valid), x, false);
+    }
+    return file.page.has_alpha ? where(is_set(channel(file.pixels, file.pixels.channels() - 1)), x, false) : x;
+}
+
 /// Lossy coding leaves faint pixels beside every edge, so black is whatever is nearer to it than to the brightest. That
 /// ringing stays within a block of 16 pixels, so a dim pixel further out was drawn, and would be lost.
-Image bright_part(const std::filesystem::path& path, const Expr& grey) {
+Image bright_part(const Input& input, const Expr& grey) {
     constexpr int block = 16, faintest_drawn = 8;
-    const Stream cpu = Stream::cpu();
-    Image selected = eval(cpu, grey * 2 > norm(grey, Norm::inf));
-    const Expr far_out = box_blur(selected, 2 * block + 1) == 0;
-    if (std::ranges::max(eval(cpu, count_nonzero(grey >= faintest_drawn, {.mask = far_out})).values()) > 0) {
-        throw FileError(
-            fmt::format("[read] '{}' has lossy compression and several brightnesses, so what it selects is not clear: "
-                        "save the mask as a PNG",
-                        path.string()));
+    Image selected = eval(Stream::cpu(), grey * 2 > norm(grey, Norm::inf));
+    if (is_anywhere((grey >= faintest_drawn) & (box_blur(selected, 2 * block + 1) == 0))) {
+        input.fail(
+            "has lossy compression and several brightnesses, so what it selects is not clear: save the mask as a PNG");
     }
     return selected;
 }
 
-/// Neither zero nor NaN.
-Expr is_set(const Expr& sample) { return is_float(sample.dtype()) ? abs(sample) > 0 : sample != 0; }
+/// A palette may hold a picture or labels, and a mask must be the same either way.
+void expect_indices_agree(const Input& input, const Decoded& colours, const Image& selected) {
+    ReadOptions options = input.options();
+    options.palette_indices = true;
+    const Image indices = decode_file(input.with(options)).pixels;
+    if (is_anywhere(where_visible(colours, channel(indices, 0) != 0) != selected)) {
+        input.fail(
+            "is ambiguous as a mask: in its palette, index 0 is not black or another index is, so its colours and its "
+            "indices select different pixels. Ask for the indices (--palette-indices), or save it as grey or RGB");
+    }
+}
+
+Image mask_of(const Input& input) {
+    const Decoded file = decode_file(input);
+    if (file.white_is_zero) {
+        input.fail(
+            "is ambiguous as a mask: it is a white-is-zero TIFF, as tifffile writes a bool array, so the pixels that "
+            "are not zero are shown as black. Save it as uint8, with photometric=\"minisblack\", or as a PNG");
+    }
+    const Image& pixels = file.pixels;
+    const int colours = pixels.channels() - (file.page.has_alpha ? 1 : 0);
+    if (file.is_lossy) {
+        return bright_part(input, where_visible(file, colours == 3 ? gray(pixels) : channel(pixels, 0)));
+    }
+    Expr has_colour = is_set(channel(pixels, 0));
+    for (int i = 1; i < colours; ++i) {
+        has_colour = has_colour | is_set(channel(pixels, i));
+    }
+    Image selected = eval(Stream::cpu(), where_visible(file, has_colour));
+    if (file.from_palette) {
+        expect_indices_agree(input, file, selected);
+    }
+    return selected;
+}
 
 }  // namespace
 }  // namespace io
 
 Image read_mask(const std::filesystem::path& path, const ReadOptions& options) {
-    const io::Decoded file = io::decode_file(path, options);
-    if (!file.mask_doubt.empty()) {
-        throw FileError(fmt::format("[read] '{}' is ambiguous as a mask: {}", path.string(), file.mask_doubt));
-    }
-    const Image& pixels = file.pixels;
-    const int colours = pixels.channels() - (file.page.has_alpha ? 1 : 0);
-    const auto where_visible = [&](Expr x) {
-        x = file.valid ? where(*file.valid, x, false) : x;
-        return file.page.has_alpha ? where(io::is_set(channel(pixels, colours)), x, false) : x;
-    };
-    if (file.is_lossy) {
-        return io::bright_part(path, where_visible(colours == 3 ? gray(pixels) : channel(pixels, 0)));
-    }
-    Expr selected = io::is_set(channel(pixels, 0));
-    for (int i = 1; i < colours; ++i) {
-        selected = selected | io::is_set(channel(pixels, i));
-    }
-    return eval(Stream::cpu(), where_visible(selected));
+    return io::naming_file(path, [&] { return io::mask_of(io::open_input(path, options)); });
 }
 
 }  // namespace pixfuse

@@ -1,71 +1,117 @@
 // TIFF, on libtiff. libvips 8.14 reads no f16, f64 or tiled planes, passes YCbCr off as RGB, takes a broken chain of
 // pages for its end, and walks that whole chain for each page that it loads.
 
-#include <algorithm>
-#include <cstdlib>
 #include <string>
 #include <vector>
 
+#include "bool_images.hpp"
 #include "formats.hpp"
+#include "tiff_layout.hpp"
 #include "tiff_page.hpp"
 
 namespace pixfuse::io {
 namespace {
 
-/// ImageJ past 4 GB, and tifffile if it is asked to, list the first page alone. Only the description tells of others.
-std::uint64_t pages_by_description(const TiffFile& tiff) {
-    const char* text = "";
-    TIFFGetField(tiff.get(), TIFFTAG_IMAGEDESCRIPTION, &text);
-    const std::string_view description = text, imagej_count = "\nimages=", shape = R"({"shape": [)";
-    if (const auto at = description.find(imagej_count); description.starts_with("ImageJ=") && at != std::string::npos) {
-        return std::strtoul(text + at + imagej_count.size(), nullptr, 10);
-    }
-    if (!description.starts_with(shape) || description.find(R"("truncated": true)") == std::string::npos) {
-        return 1;
-    }
-    std::uint64_t samples = 1;
-    for (char* at = const_cast<char*>(text + shape.size() - 1); *at == '[' || *at == ',';) {
-        samples *= std::strtoul(at + 1, &at, 10);
-    }
-    const Shape page = tiff.stored_shape();
-    return samples / std::max<std::uint64_t>(std::uint64_t(page.height) * page.width * page.channels, 1);
-}
+class TiffDecoder {
+public:
+    explicit TiffDecoder(const Input& input) : input_(input), tiff_(input), no_data_(tiff_.text(TIFFTAG_GDAL_NODATA)) {}
 
-/// The offsets of the directories that are pages: not thumbnails, levels of a pyramid or transparency masks.
-std::vector<std::uint64_t> list_pages(const Input& input, TiffFile& tiff) {
-    const std::uint64_t described = pages_by_description(tiff);
-    const std::uint64_t slices = tiff.tag<std::uint32_t>(TIFFTAG_IMAGEDEPTH);
-    std::vector<std::uint64_t> pages{TIFFCurrentDirOffset(tiff.get())};
-    while (tiff.next_directory()) {
-        if ((tiff.tag<std::uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0) {
-            pages.push_back(TIFFCurrentDirOffset(tiff.get()));
+    Decoded decode() {
+        const std::vector<std::vector<Plane>> all = list_pages(input_, tiff_);
+        const auto [first, count] = input_.choose_pages(static_cast<int>(all.size()));
+        const std::span chosen = std::span(all).subspan(first, count);
+        std::vector<Page> pages(count);
+        std::ranges::transform(chosen, pages.begin(), [&](const auto& planes) { return describe(planes); });
+        decoded_ = input_.allocate(pages);
+        for (int i = 0; i < count; ++i) {
+            decode_page(chosen[i], i);
+        }
+        return decoded_;
+    }
+
+private:
+    /// The palette of one channel among several is only the colour in which it is displayed.
+    TiffPage turn_to(const Plane& plane, bool is_one_channel) {
+        tiff_.expect(tiff_.turn_to(plane.directory));
+        return {input_, tiff_, {input_.options().palette_indices || is_one_channel, no_data_, plane.shift}};
+    }
+
+    Page describe(const std::vector<Plane>& planes) {
+        Page page = turn_to(planes.front(), planes.size() > 1).page();
+        if (planes.size() == 1) {
+            return page;
+        }
+        const auto is_alike = [&](const Plane& plane) { return turn_to(plane, true).page() == page; };
+        if (page.encoding != Encoding::plain || !std::all_of(planes.begin() + 1, planes.end(), is_alike)) {
+            input_.fail("is a TIFF whose channels differ in size or kind, which is not supported");
+        }
+        page.shape.channels *= static_cast<int>(planes.size());
+        page.has_alpha = false;
+        return page;
+    }
+
+    void decode_page(const std::vector<Plane>& planes, int index) {
+        const AnyView pixels = decoded_.pixels.view().item(index);
+        const int width = pixels.shape.channels / static_cast<int>(planes.size());
+        Image scratch;
+        for (int first = 0; const Plane& plane : planes) {
+            const TiffPage page = turn_to(plane, planes.size() > 1);
+            decoded_.is_lossy = decoded_.is_lossy || tiff_.is_lossy();
+            decoded_.from_palette = decoded_.from_palette || page.is_from_palette();
+            decoded_.white_is_zero = decoded_.white_is_zero || page.white_is_zero();
+            // As in GDAL, a mask comes before a no-data value.
+            const AnyView valid =
+                page.has_no_data_value() && plane.mask == 0 ? valid_of(index, first, width) : AnyView();
+            if (planes.size() == 1) {
+                page.decode_into(pixels, valid);
+            } else {
+                scratch = first == 0 ? input_.allocate(page.page()).pixels : scratch;
+                page.decode_into(scratch.view(), valid);
+                copy(Stream::cpu(), pixels.channel(first, width), scratch);
+            }
+            if (plane.mask != 0) {
+                decode_mask(plane.mask, valid_of(index, first, width));
+            }
+            first += width;
         }
     }
-    if (const std::uint64_t stated = std::max(described, slices * pages.size()); stated > pages.size()) {
-        input.expect_first_frame(stated);
+
+    void decode_mask(std::uint64_t directory, const AnyView& valid) {
+        tiff_.expect(tiff_.turn_to(directory));
+        const TiffPage page(input_, tiff_, {.palette_indices = true});
+        const Shape& shape = page.page().shape;
+        if (shape.width != valid.shape.width || shape.height != valid.shape.height) {
+            input_.fail("has an internal mask of {} x {}, which is not the size of its picture", shape.width,
+                        shape.height);
+        }
+        const Image mask = input_.allocate(page.page()).pixels;
+        page.decode_into(mask.view());
+        eval_into(Stream::cpu(), valid, all_channels(mask != 0));
     }
-    return pages;
-}
+
+    /// Where to note which samples of a plane hold data. The channels of an 8-bit plane do so together.
+    AnyView valid_of(int index, int first, int width) {
+        Shape shape = decoded_.pixels.shape();
+        const bool is_joint =
+            width == shape.channels && (decoded_.page.dtype == DType::u8 || decoded_.page.encoding != Encoding::plain);
+        if (!decoded_.valid) {
+            shape.channels = is_joint ? 1 : shape.channels;
+            const Page page{.shape = shape, .dtype = DType::boolean};
+            decoded_.valid = input_.allocate(page, static_cast<int>(shape.batch)).pixels;
+            eval_into(Stream::cpu(), *decoded_.valid, true);
+        }
+        const AnyView page = decoded_.valid->view().item(index);
+        return page.shape.channels == 1 ? page : page.channel(first, width);
+    }
+
+    const Input& input_;
+    TiffFile tiff_;
+    std::string no_data_;  ///< The first directory's, which a stack may state only there.
+    Decoded decoded_;
+};
 
 }  // namespace
 
-Decoded decode_tiff(const Input& input) {
-    TiffFile tiff(input);
-    const std::vector<std::uint64_t> offsets = list_pages(input, tiff);
-    const PageRange chosen = input.choose_pages(static_cast<int>(offsets.size()));
-    const auto turn_to = [&](int index) {
-        tiff.expect(TIFFSetSubDirectory(tiff.get(), offsets[chosen.first + index]) != 0);
-        return TiffPage(input, tiff);
-    };
-    std::vector<Page> pages(chosen.count);
-    for (int i = 0; i < chosen.count; ++i) {
-        pages[i] = turn_to(i).page();
-    }
-    Decoded decoded = input.allocate(pages);
-    for (int i = 0; i < chosen.count; ++i) {
-        turn_to(i).decode_into(decoded.pixels.view().item(i));
-    }
-    return decoded;
-}
+Decoded decode_tiff(const Input& input) { return TiffDecoder(input).decode(); }
 
 }  // namespace pixfuse::io

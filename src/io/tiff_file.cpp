@@ -7,56 +7,74 @@
 #include <vector>
 
 namespace pixfuse::io {
-namespace {
-
-int keep_error(TIFF* /*tiff*/, void* complaint, const char* /*module*/, const char* format, va_list arguments) {
-    auto& kept = *static_cast<std::string*>(complaint);
-    if (kept.empty()) {
-        char text[256];
-        std::vsnprintf(text, sizeof text, format, arguments);
-        kept = text;
-    }
-    return 1;
-}
-
-// Most warnings are about private tags, but these codecs warn of damage and then carry on.
-int keep_warning(TIFF* tiff, void* complaint, const char* module, const char* format, va_list arguments) {
-    const std::string_view from = module == nullptr ? "" : module;
-    const bool is_damage = from == "JPEGLib" || from.starts_with("PackBits") || from.starts_with("Fax");
-    return is_damage ? keep_error(tiff, complaint, module, format, arguments) : 1;
-}
-
-}  // namespace
 
 TiffFile::TiffFile(const Input& input) : input_(input) {
     static constexpr auto of = [](thandle_t handle) -> TiffFile& { return *static_cast<TiffFile*>(handle); };
-    const auto size = [](thandle_t handle) -> toff_t { return of(handle).input_.bytes().size(); };
-    const auto read = [](thandle_t handle, void* to, tmsize_t wanted) -> tmsize_t {
-        const Bytes all = of(handle).input_.bytes();
-        const Bytes rest = all.subspan(std::min<std::uint64_t>(of(handle).position_, all.size()));
-        const auto count = std::min(wanted, std::ssize(rest));
-        std::copy_n(rest.data(), count, static_cast<std::uint8_t*>(to));
-        of(handle).position_ += count;
-        return count;
-    };
+    const auto size = [](thandle_t handle) -> toff_t { return of(handle).input_.size(); };
+    const auto read = [](thandle_t handle, void* to, tmsize_t wanted) { return of(handle).read(to, wanted); };
     const auto seek = [](thandle_t handle, toff_t offset, int from) -> toff_t {
         TiffFile& file = of(handle);
-        const toff_t end = from == SEEK_END ? file.input_.bytes().size() : 0;
+        const toff_t end = from == SEEK_END ? file.input_.size() : 0;
         return file.position_ = offset + (from == SEEK_CUR ? file.position_ : end);
     };
     const auto map = [](thandle_t handle, void** start, toff_t* count) {
+        if (!of(handle).input_.is_in_memory()) {
+            return 0;
+        }
         *start = const_cast<std::uint8_t*>(of(handle).input_.bytes().data());
-        *count = of(handle).input_.bytes().size();
+        *count = of(handle).input_.size();
+        return 1;
+    };
+    const auto on_error = [](TIFF*, void* handle, const char* /*module*/, const char* format, va_list arguments) {
+        of(handle).note_error(format, arguments);
+        return 1;
+    };
+    const auto on_warning = [](TIFF*, void* handle, const char* module, const char* format, va_list arguments) {
+        of(handle).note_warning(module == nullptr ? "" : module, format, arguments);
         return 1;
     };
     const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(TIFFOpenOptionsAlloc(),
                                                                                    TIFFOpenOptionsFree);
-    TIFFOpenOptionsSetErrorHandlerExtR(options.get(), keep_error, &complaint_);
-    TIFFOpenOptionsSetWarningHandlerExtR(options.get(), keep_warning, &complaint_);
+    TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, this);
+    TIFFOpenOptionsSetWarningHandlerExtR(options.get(), on_warning, this);
     tiff_.reset(TIFFClientOpenExt(
         "TIFF", "r", this, read, [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; }, seek,
         [](thandle_t) { return 0; }, size, map, [](thandle_t, void*, toff_t) {}, options.get()));
     expect(tiff_ != nullptr);
+}
+
+void TiffFile::note_error(const char* format, va_list arguments) {
+    if (complaint_.empty()) {
+        char text[256];
+        std::vsnprintf(text, sizeof text, format, arguments);
+        complaint_ = text;
+    }
+}
+
+// Most warnings are about private tags, but some codecs warn of damage and then carry on.
+void TiffFile::note_warning(std::string_view module, const char* format, va_list arguments) {
+    lists_too_few_blocks_ = lists_too_few_blocks_ || module == "TIFFFetchStripThing";
+    const bool is_jpeg = module == "JPEGLib" || module == "LibJpeg";
+    if (complaint_.empty() && (is_jpeg || module.starts_with("PackBits") || module.starts_with("Fax"))) {
+        note_error(format, arguments);
+        // libjpeg passes on only its first warning, but spare bytes before the end marker come after all the pixels.
+        if (complaint_.ends_with("extraneous bytes before marker 0xd9")) {
+            complaint_.clear();
+        }
+    }
+}
+
+tmsize_t TiffFile::read(void* to, tmsize_t wanted) {
+    const std::uint64_t start = std::min(position_, input_.size());
+    const std::uint64_t count = std::min<std::uint64_t>(wanted, input_.size() - start);
+    try {
+        input_.copy(start, count, to);
+    } catch (const FileError&) {
+        read_failure_ = std::current_exception();
+        return 0;
+    }
+    position_ += count;
+    return static_cast<tmsize_t>(count);
 }
 
 std::string_view TiffFile::text(std::uint32_t id) const {
@@ -84,6 +102,35 @@ bool TiffFile::has_alpha() const {
     return kinds[count - 1] == EXTRASAMPLE_ASSOCALPHA || kinds[count - 1] == EXTRASAMPLE_UNASSALPHA;
 }
 
+std::uint32_t TiffFile::count_of_private(std::uint32_t id) const {
+    const TIFFField* field = TIFFFindField(get(), id, TIFF_ANY);
+    std::uint32_t count = 0;
+    const void* values = nullptr;
+    if (field != nullptr && TIFFFieldIsAnonymous(field) != 0) {
+        TIFFGetField(get(), id, &count, &values);
+    }
+    return count;
+}
+
+bool TiffFile::is_lossy() const {
+    const auto compression = tag<std::uint16_t>(TIFFTAG_COMPRESSION);
+    if (compression == COMPRESSION_WEBP) {
+        constexpr std::uint64_t first_chunk_at = 12;
+        return text_of(input_.up_to(TIFFGetStrileOffset(get(), 0) + first_chunk_at, 4)) != "VP8L";
+    }
+    return compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG;
+}
+
+std::uint64_t TiffFile::strips_extent() const {
+    const std::uint32_t last = TIFFNumberOfStrips(get()) - 1;
+    return TIFFGetStrileOffset(get(), last) + TIFFGetStrileByteCount(get(), last) - TIFFGetStrileOffset(get(), 0);
+}
+
+bool TiffFile::turn_to(std::uint64_t directory) {
+    complaint_.clear();
+    return directory != 0 && TIFFSetSubDirectory(get(), directory) != 0;
+}
+
 bool TiffFile::next_directory() {
     if (TIFFLastDirectory(get()) != 0) {
         return false;
@@ -93,22 +140,46 @@ bool TiffFile::next_directory() {
     return true;
 }
 
-void TiffFile::decode_block(std::uint32_t index, void* to, std::int64_t size) {
-    const Bytes stored = input_.bytes(TIFFGetStrileOffset(get(), index), TIFFGetStrileByteCount(get(), index));
+bool TiffFile::omits_block(std::uint32_t index) const {
+    // libtiff fills a short list of blocks with zeros too. Old-style JPEG may have its data elsewhere.
+    return TIFFGetStrileOffset(get(), index) == 0 && TIFFGetStrileByteCount(get(), index) == 0 &&
+           !lists_too_few_blocks_ && tag<std::uint16_t>(TIFFTAG_COMPRESSION) != COMPRESSION_OJPEG;
+}
+
+std::vector<std::uint8_t> TiffFile::stored(std::uint64_t offset, std::uint64_t count) const {
+    std::vector<std::uint8_t> bytes(count);
+    input_.copy(offset, count, bytes.data());
+    return bytes;
+}
+
+void TiffFile::decode_block(std::uint32_t index, void* to, std::int64_t size, std::uint64_t shift) {
+    const std::uint64_t offset = TIFFGetStrileOffset(get(), index) + shift,
+                        count = TIFFGetStrileByteCount(get(), index);
+    input_.expect(offset, count);
     complaint_.clear();
+    const auto compression = tag<std::uint16_t>(TIFFTAG_COMPRESSION);
+    if (shift != 0 || compression == COMPRESSION_JPEG) {
+        std::vector<std::uint8_t> bytes = stored(offset, count);
+        if (compression == COMPRESSION_JPEG) {
+            // If the end marker is missing, libjpeg then warns only of missing pixels.
+            bytes.insert(bytes.end(), {0xff, 0xd9});
+        }
+        expect(TIFFReadFromUserBuffer(get(), index, bytes.data(), std::ssize(bytes), to, size) != 0 &&
+               complaint_.empty());
+        return;
+    }
     const auto decode = is_tiled() ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
     expect(decode(get(), index, to, size) == size && complaint_.empty());
-    const auto compression = tag<std::uint16_t>(TIFFTAG_COMPRESSION);
     if ((compression == COMPRESSION_ADOBE_DEFLATE || compression == COMPRESSION_DEFLATE) &&
         tag<std::uint16_t>(TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB) {
-        verify_deflate(stored, {static_cast<const std::uint8_t*>(to), static_cast<std::size_t>(size)});
+        verify_deflate(offset, count, {static_cast<const std::uint8_t*>(to), static_cast<std::size_t>(size)});
     }
 }
 
 // libtiff stops once the block is full, before the checksum, so it misses damage that makes the stream longer.
-void TiffFile::verify_deflate(Bytes stored, Bytes decoded) const {
-    if (stored.size() >= 4 &&
-        libdeflate_adler32(1, decoded.data(), decoded.size()) == number_in(stored.last(4), std::endian::big)) {
+void TiffFile::verify_deflate(std::uint64_t offset, std::uint64_t count, Bytes decoded) const {
+    if (count >= 4 && libdeflate_adler32(1, decoded.data(), decoded.size()) ==
+                          number_in(stored(offset + count - 4, 4), std::endian::big)) {
         return;
     }
     // The checksum is of the bytes before prediction, and a last strip may hold rows that the image does not have.
@@ -119,13 +190,16 @@ void TiffFile::verify_deflate(Bytes stored, Bytes decoded) const {
     }
     std::size_t size = is_tiled() ? TIFFTileSize(get()) : TIFFStripSize(get());
     std::vector<std::uint8_t> inflated(size);
-    if (libdeflate_zlib_decompress(inflater.get(), stored.data(), stored.size(), inflated.data(), size, &size) !=
+    if (libdeflate_zlib_decompress(inflater.get(), stored(offset, count).data(), count, inflated.data(), size, &size) !=
         LIBDEFLATE_SUCCESS) {
         input_.fail_damaged("a compressed block does not match its checksum");
     }
 }
 
 void TiffFile::expect(bool succeeded) const {
+    if (read_failure_) {
+        std::rethrow_exception(read_failure_);
+    }
     if (!succeeded) {
         input_.fail("is truncated, damaged or not supported: {}",
                     complaint_.empty() ? "libtiff cannot decode it" : complaint_);

@@ -3,14 +3,16 @@
 #include <tiffio.h>
 
 #include <algorithm>
+#include <exception>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "input.hpp"
 
 namespace pixfuse::io {
 
-/// libtiff on a file in memory, with its complaints kept for this file alone.
+/// libtiff on an input, with its complaints kept for this file alone.
 class TiffFile {
 public:
     explicit TiffFile(const Input& input);
@@ -42,21 +44,43 @@ public:
 
     [[nodiscard]] bool has_alpha() const;
 
+    /// How many values a tag has that libtiff does not know; 0 if there is none.
+    [[nodiscard]] std::uint32_t count_of_private(std::uint32_t id) const;
+
+    /// Whether the current directory's compression may have changed the samples.
+    [[nodiscard]] bool is_lossy() const;
+
+    /// The bytes from the start of the current directory's first strip to the end of its last.
+    [[nodiscard]] std::uint64_t strips_extent() const;
+
+    /// Makes the directory at this offset the current one, if it can be read.
+    [[nodiscard]] bool turn_to(std::uint64_t directory);
+
     /// Moves on to the next directory, if there is one.
     bool next_directory();
 
-    /// Decodes strip or tile `index`, which must give all of `size` bytes.
-    void decode_block(std::uint32_t index, void* to, std::int64_t size);
+    /// Whether a sparse file leaves out strip or tile `index`.
+    [[nodiscard]] bool omits_block(std::uint32_t index) const;
+
+    /// Decodes strip or tile `index`, which must give all of `size` bytes. It lies `shift` bytes past where the
+    /// directory says, as in the later planes of a stack that lists only the first.
+    void decode_block(std::uint32_t index, void* to, std::int64_t size, std::uint64_t shift = 0);
 
     /// Refuses the file, with libtiff's reason, if a call did not succeed.
     void expect(bool succeeded) const;
 
 private:
-    void verify_deflate(Bytes stored, Bytes decoded) const;
+    void note_error(const char* format, va_list arguments);
+    void note_warning(std::string_view module, const char* format, va_list arguments);
+    tmsize_t read(void* to, tmsize_t wanted);
+    [[nodiscard]] std::vector<std::uint8_t> stored(std::uint64_t offset, std::uint64_t count) const;
+    void verify_deflate(std::uint64_t offset, std::uint64_t count, Bytes decoded) const;
 
     const Input& input_;
     std::uint64_t position_ = 0;
     std::string complaint_;
+    std::exception_ptr read_failure_;  ///< It cannot be thrown through libtiff.
+    bool lists_too_few_blocks_ = false;
     std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff_{nullptr, TIFFClose};
 };
 

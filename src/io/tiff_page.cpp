@@ -1,17 +1,18 @@
 #include "tiff_page.hpp"
 
 #include <algorithm>
+#include <array>
 #include <optional>
+#include <utility>
 
-#include "pixfuse/eval.hpp"
-#include "pixfuse/pointwise.hpp"
+#include "bool_images.hpp"
 
 namespace pixfuse::io {
 namespace {
 
 std::optional<DType> dtype_of_samples(int format, int bits) {
-    if ((bits == 1 || bits == 2 || bits == 4) && format == SAMPLEFORMAT_UINT) {
-        return DType::u8;
+    if (bits >= 1 && bits <= 16 && format == SAMPLEFORMAT_UINT) {
+        return bits <= 8 ? DType::u8 : DType::u16;
     }
     for (const DType dtype : {DType::u8, DType::s8, DType::u16, DType::s16, DType::u32, DType::s32, DType::u64,
                               DType::s64, DType::f16, DType::f32, DType::f64}) {
@@ -23,15 +24,32 @@ std::optional<DType> dtype_of_samples(int format, int bits) {
     return std::nullopt;
 }
 
-/// Gives each sample of `Bits` its own byte, times `scale`. Each row starts at a whole byte.
+/// Gives each sample of `Bits` its own byte or two, and scales those of under 8 bits to 255 if asked. Each row starts
+/// at a whole byte, and the highest bits come first in either byte order.
 template <int Bits>
-void unpack(const std::uint8_t* from, std::uint8_t* to, std::int64_t rows, std::int64_t samples, int scale) {
-    for (std::int64_t y = 0; y < rows; ++y, from += (samples * Bits + 7) / 8, to += samples) {
-        for (std::int64_t i = 0; i < samples; ++i) {
-            to[i] = packed_sample(from, i, Bits) * scale;
+void unpack(const std::uint8_t* from, void* samples, std::int64_t rows, std::int64_t row_samples, bool scale) {
+    constexpr std::uint32_t largest = (1U << Bits) - 1;
+    auto* to = static_cast<std::conditional_t<(Bits < 8), std::uint8_t, std::uint16_t>*>(samples);
+    const std::uint32_t white = scale ? 255 : largest;
+    for (std::int64_t y = 0; y < rows; ++y, from += (row_samples * Bits + 7) / 8, to += row_samples) {
+        for (std::uint64_t i = 0; i < std::uint64_t(row_samples); ++i) {
+            if constexpr (8 % Bits == 0) {
+                to[i] = packed_sample(from, i, Bits) * (white / largest);
+            } else {
+                const std::uint8_t* at = from + i * Bits / 8;
+                const std::uint32_t value = (at[0] << 16 | at[1] << 8 | at[2]) >> (24 - Bits - i * Bits % 8) & largest;
+                to[i] = Bits < 8 ? (value * white + largest / 2) / largest : value;
+            }
         }
     }
 }
+
+/// `unpack` reads so far past the last sample.
+constexpr std::int64_t unpack_slack = 2;
+
+constexpr auto unpackers = []<int... Less>(std::integer_sequence<int, Less...>) {
+    return std::array{unpack<Less + 1>...};
+}(std::make_integer_sequence<int, 15>());
 
 /// Replaces the index that starts each pixel by its colours, and keeps the samples after it.
 template <class T>
@@ -47,12 +65,16 @@ void look_up(std::span<const std::uint16_t> palette, const AnyView& stored, cons
 
 }  // namespace
 
-TiffPage::TiffPage(const Input& input, TiffFile& tiff)
+TiffPage::TiffPage(const Input& input, TiffFile& tiff, const TiffPageOptions& options)
     : input_(input),
       tiff_(tiff),
+      shift_(options.shift),
       bits_(tiff.tag<std::uint16_t>(TIFFTAG_BITSPERSAMPLE)),
       stored_(tiff.stored_shape()),
-      page_{.shape = stored_, .orientation = tiff.tag<std::uint16_t>(TIFFTAG_ORIENTATION)} {
+      page_{.shape = stored_,
+            .orientation = tiff.tag<std::uint16_t>(TIFFTAG_ORIENTATION),
+            .has_alpha = tiff.has_alpha() && stored_.channels > 1},
+      is_scaled_(bits_ < 8) {
     const int format = tiff.tag<std::uint16_t>(TIFFTAG_SAMPLEFORMAT);
     const std::optional<DType> dtype = dtype_of_samples(format, bits_);
     if (!dtype) {
@@ -62,30 +84,62 @@ TiffPage::TiffPage(const Input& input, TiffFile& tiff)
     if (const auto depth = tiff.tag<std::uint32_t>(TIFFTAG_TILEDEPTH); tiff.is_tiled() && depth > 1) {
         input.fail("is a TIFF whose tiles are {} slices deep, which is not supported", depth);
     }
-    std::uint16_t photometric = 0;
-    if (TIFFGetField(tiff.get(), TIFFTAG_PHOTOMETRIC, &photometric) == 0) {
-        input.fail_damaged("it does not say what its samples mean (no photometric interpretation)");
+    if (bits_ > 8 && bits_ < 16) {
+        page_.data_range = (1 << bits_) - 1;
     }
+    choose_colours(options.palette_indices);
 
-    page_.has_alpha = tiff.has_alpha();
+    const std::string_view own = tiff.text(TIFFTAG_GDAL_NODATA);
+    no_data_ = NoData::parse(own.empty() ? options.no_data : own, page_.dtype);
+    if (no_data_ && is_scaled_) {
+        no_data_ = no_data_->scaled_from((1 << bits_) - 1);
+    }
+}
 
-    const bool is_short = dtype == DType::u8 || dtype == DType::u16;
-    if (photometric == PHOTOMETRIC_MINISWHITE && dtype != DType::u64) {
-        // Signed and float samples have no white to count down from.
-        colours_ = format == SAMPLEFORMAT_UINT ? Colours::inverted : Colours::stored;
-    } else if (photometric == PHOTOMETRIC_PALETTE && is_short && (bits_ >= 8 || stored_.channels == 1)) {
-        read_palette();
-    } else if (photometric == PHOTOMETRIC_SEPARATED && is_short && stored_.channels >= 4) {
+/// What the file states, or else what its other tags imply.
+int TiffPage::photometric() const {
+    std::uint16_t stated = 0;
+    if (TIFFGetField(tiff_.get(), TIFFTAG_PHOTOMETRIC, &stated) != 0) {
+        return stated;
+    }
+    const auto compression = tiff_.tag<std::uint16_t>(TIFFTAG_COMPRESSION);
+    if (compression == COMPRESSION_JPEG && stored_.channels > 1) {
+        input_.fail_damaged("it does not say whether its JPEG data is RGB or YCbCr (no photometric interpretation)");
+    }
+    if (std::uint16_t* map = nullptr; TIFFGetField(tiff_.get(), TIFFTAG_COLORMAP, &map, &map, &map) != 0) {
+        return PHOTOMETRIC_PALETTE;
+    }
+    const bool is_fax = compression >= COMPRESSION_CCITTRLE && compression <= COMPRESSION_CCITTFAX4;
+    return is_fax ? PHOTOMETRIC_MINISWHITE : PHOTOMETRIC_MINISBLACK;
+}
+
+void TiffPage::choose_colours(bool palette_indices) {
+    constexpr int linear_raw = 34892;
+    const int kind = photometric();
+    const bool is_short = page_.dtype == DType::u8 || page_.dtype == DType::u16;
+    if (kind == PHOTOMETRIC_MINISWHITE) {
+        // Deeper samples are measurements, which the tag only says how to display.
+        colours_ = page_.dtype == DType::u8 ? Colours::inverted : Colours::stored;
+        white_is_zero_ = true;
+    } else if (kind == PHOTOMETRIC_PALETTE && is_short && (bits_ >= 8 || stored_.channels == 1)) {
+        is_scaled_ = false;
+        page_.data_range.reset();
+        if (!palette_indices) {
+            read_palette();
+        }
+    } else if (kind == PHOTOMETRIC_SEPARATED && is_short && !page_.data_range && stored_.channels >= 4) {
         page_.encoding = Encoding::cmyk;
-    } else if (photometric == PHOTOMETRIC_YCBCR && dtype == DType::u8 && bits_ == 8 && stored_.channels == 3) {
-        if (tiff.tag<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG && !tiff.has_planes()) {
-            TIFFSetField(tiff.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+    } else if (kind == PHOTOMETRIC_YCBCR && page_.dtype == DType::u8 && bits_ == 8 && stored_.channels == 3) {
+        if (tiff_.tag<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG && !tiff_.has_planes()) {
+            TIFFSetField(tiff_.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
         } else {
             colours_ = Colours::ycbcr;
         }
-    } else if (photometric != PHOTOMETRIC_MINISBLACK && photometric != PHOTOMETRIC_RGB) {
-        input.fail("is a TIFF whose colours are not supported (photometric interpretation {}, with {} {}-bit samples)",
-                   photometric, stored_.channels, bits_);
+    } else if (kind == PHOTOMETRIC_CFA || kind == linear_raw) {
+        input_.fail("is a camera raw file, whose sensor data is not a picture yet: develop it first");
+    } else if (kind != PHOTOMETRIC_MINISBLACK && kind != PHOTOMETRIC_RGB && kind != PHOTOMETRIC_MASK) {
+        input_.fail("is a TIFF whose colours are not supported (photometric interpretation {}, with {} {}-bit samples)",
+                    kind, stored_.channels, bits_);
     }
 }
 
@@ -107,16 +161,32 @@ void TiffPage::read_palette() {
     colours_ = Colours::palette;
 }
 
-void TiffPage::decode_into(const AnyView& pixels) const {
-    if (colours_ == Colours::palette) {
-        decode_palette(pixels);
-    } else if (colours_ == Colours::ycbcr) {
-        decode_ycbcr(pixels);
+void TiffPage::decode_into(const AnyView& pixels, const AnyView& valid) const {
+    const Image indices =
+        colours_ == Colours::palette ? input_.allocate(Page{.shape = stored_, .dtype = page_.dtype}).pixels : Image();
+    const AnyView& samples = colours_ == Colours::palette ? indices.view() : pixels;
+    if (colours_ == Colours::ycbcr) {
+        decode_ycbcr(samples);
     } else {
-        decode_blocks(pixels);
+        decode_blocks(samples);
     }
-    if (colours_ == Colours::inverted) {
+    if (no_data_ && valid.data != nullptr) {
+        find_valid(samples, valid);
+    }
+    if (colours_ == Colours::palette) {
+        (page_.dtype == DType::u8 ? look_up<std::uint8_t> : look_up<std::uint16_t>)(palette_, samples, pixels);
+    } else if (colours_ == Colours::inverted) {
         eval_into(Stream::cpu(), pixels.channel(0), ~Expr(pixels.channel(0)));
+    }
+}
+
+void TiffPage::find_valid(const AnyView& samples, const AnyView& valid) const {
+    // Alpha has no say: 0 and 255 are its usual values.
+    const int colours = samples.shape.channels - (page_.has_alpha ? 1 : 0);
+    const Expr missing = no_data_->marks(samples.channel(0, colours));
+    eval_into(Stream::cpu(), valid, ~all_channels(missing));
+    if (valid.shape.channels == samples.shape.channels) {
+        eval_into(Stream::cpu(), valid.channel(0, colours), ~missing);
     }
 }
 
@@ -129,12 +199,17 @@ void TiffPage::decode_blocks(const AnyView& samples) const {
     const bool in_place = !tiled && planes == 1;
     const Image scratch = in_place ? Image() : input_.allocate(Page{.shape = block, .dtype = page_.dtype}).pixels;
     const std::int64_t row_samples = block.width * block.channels, row_bytes = (row_samples * bits_ + 7) / 8;
-    std::vector<std::uint8_t> packed(bits_ < 8 ? block.height * row_bytes : 0);
+    const bool is_packed = bits_ % 8 != 0;
+    std::vector<std::uint8_t> packed(is_packed ? block.height * row_bytes + unpack_slack : 0);
     const auto decode = [&](std::uint32_t index, std::uint8_t* to, std::int64_t rows) {
-        tiff_.decode_block(index, bits_ < 8 ? packed.data() : to, rows * row_bytes);
-        if (bits_ < 8) {
-            const int scale = colours_ == Colours::palette ? 1 : 255 / ((1 << bits_) - 1);
-            (bits_ == 1 ? unpack<1> : bits_ == 2 ? unpack<2> : unpack<4>)(packed.data(), to, rows, row_samples, scale);
+        if (tiff_.omits_block(index)) {
+            eval_into(Stream::cpu(), AnyView::interleaved(to, page_.dtype, {rows, row_samples}),
+                      no_data_ ? no_data_->value() : Expr(0));
+            return;
+        }
+        tiff_.decode_block(index, is_packed ? packed.data() : to, rows * row_bytes, shift_);
+        if (is_packed) {
+            unpackers[bits_ - 1](packed.data(), to, rows, row_samples, is_scaled_);
         }
     };
     std::uint32_t index = 0;
@@ -154,22 +229,19 @@ void TiffPage::decode_blocks(const AnyView& samples) const {
     }
 }
 
-void TiffPage::decode_palette(const AnyView& pixels) const {
-    const Image indices = input_.allocate(Page{.shape = stored_, .dtype = page_.dtype}).pixels;
-    decode_blocks(indices.view());
-    (page_.dtype == DType::u8 ? look_up<std::uint8_t> : look_up<std::uint16_t>)(palette_, indices.view(), pixels);
-}
-
 /// libtiff's converter knows the subsampling, the coefficients and the reference levels.
 void TiffPage::decode_ycbcr(const AnyView& pixels) const {
     TIFF* file = tiff_.get();
-    // It does not notice all the damage that `decode_block` does, and puts no limit on the size of a tile.
+    // It does not notice all the damage that `decode_block` does, and puts no limit on the size of a tile. The check
+    // has its own handle, since the decoder of old-style JPEG cannot start again.
+    TiffFile checker(input_);
+    checker.expect(checker.turn_to(TIFFCurrentDirOffset(file)));
     const bool tiled = tiff_.is_tiled();
     const std::int64_t size = tiled ? TIFFTileSize(file) : TIFFStripSize(file), rows = tiff_.rows_per_strip();
     const Image block = input_.allocate(Page{.shape = {1, size / 4 + 1, 4}}).pixels;
     for (std::int64_t i = 0, y = 0; i < (tiled ? TIFFNumberOfTiles(file) : TIFFNumberOfStrips(file)); ++i) {
-        tiff_.decode_block(i, block.view().data,
-                           tiled ? size : TIFFVStripSize(file, std::min(rows, stored_.height - y)));
+        checker.decode_block(i, block.view().data,
+                             tiled ? size : TIFFVStripSize(file, std::min(rows, stored_.height - y)));
         y = y + rows < stored_.height ? y + rows : 0;
     }
 

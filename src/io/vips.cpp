@@ -58,12 +58,13 @@ VipsInterpretation interpretation_of(const Image& image) {
 
 }  // namespace
 
-VipsLoader::VipsLoader(const Input& input, const char* loader, const std::string& options) : input_(input) {
+VipsLoader::VipsLoader(const Input& input, std::string_view file, const char* loader, const std::string& options)
+    : input_(input) {
     start_vips();
     if (!has(loader)) {
         input.fail("cannot be read: this build of libvips has no {}", loader);
     }
-    const VipsPtr<VipsSource> source(vips_source_new_from_memory(input.bytes().data(), input.bytes().size()));
+    const VipsPtr<VipsSource> source(vips_source_new_from_memory(file.data(), file.size()));
     const Operation operation =
         run(loader, "source", source.get(), "access=sequential,fail_on=error" + (options.empty() ? "" : "," + options));
     if (operation == nullptr) {
@@ -99,8 +100,8 @@ int VipsLoader::pages_in_file() const {
 
 void VipsLoader::decode_into(const AnyView& pixels) const {
     VipsImage* image = image_.get();
-    const std::size_t row_bytes = VIPS_IMAGE_SIZEOF_LINE(image);
-    if (image->Ysize != pixels.shape.height * pixels.shape.batch || row_bytes != std::size_t(pixels.strides.row)) {
+    const std::size_t row_bytes = pixels.strides.row, step = pixels.shape.channels == 1 ? image->Bands : 1;
+    if (image->Ysize != pixels.shape.height * pixels.shape.batch || VIPS_IMAGE_SIZEOF_LINE(image) != row_bytes * step) {
         input_.fail_damaged("its pages are not of the size that it states");
     }
     constexpr int strip_height = 16;
@@ -111,7 +112,13 @@ void VipsLoader::decode_into(const AnyView& pixels) const {
             input_.fail_damaged("its pixels cannot be decoded");
         }
         for (int y = top; y < top + strip.height; ++y) {
-            std::memcpy(row_of(pixels, y), VIPS_REGION_ADDR(region.get(), 0, y), row_bytes);
+            const VipsPel* from = VIPS_REGION_ADDR(region.get(), 0, y);
+            std::uint8_t* to = row_of(pixels, y);
+            if (step == 1) {
+                std::memcpy(to, from, row_bytes);
+            } else {
+                std::generate_n(to, row_bytes, [&] { return *std::exchange(from, from + step); });
+            }
         }
     }
 }

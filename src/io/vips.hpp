@@ -22,14 +22,14 @@ using VipsPtr = std::unique_ptr<T, VipsUnref>;
 /// A file whose header one of libvips's loaders has read.
 class VipsLoader {
 public:
-    /// `options` are libvips's, such as "page=2".
-    VipsLoader(const Input& input, const char* loader, const std::string& options = "");
+    /// `file` holds the contents of `input`, and must outlive this. `options` are libvips's, such as "page=2".
+    VipsLoader(const Input& input, std::string_view file, const char* loader, const std::string& options = "");
 
     /// What each of the loaded pages holds.
     [[nodiscard]] Page page() const;
     [[nodiscard]] int pages_in_file() const;
 
-    /// Decodes the loaded pages into a batch of that shape, on this thread.
+    /// Decodes the loaded pages into a batch of that shape, on this thread. One of one channel takes the first.
     void decode_into(const AnyView& pixels) const;
 
 private:
