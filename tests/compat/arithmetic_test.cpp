@@ -173,7 +173,7 @@ TEST_P(Arithmetic, ThresholdHasFiveTypes) {
             const double top = depth() == CV_32S ? 123456789 : 100.1;
             GpuMat got;
             cv::Mat want;
-            EXPECT_EQ(gpu::threshold(x.device, got, 20.75, top, type), 20.75);
+            EXPECT_EQ(gpu::threshold(x.device, got, 20.75, top, type), real() ? 20.75 : 20);
             // OpenCV has no threshold for these two.
             const bool lacking = depth() == CV_8S || depth() == CV_32S;
             cv::threshold(lacking ? converted(x.host, CV_64F) : x.host, want, lacking ? 20 : 20.75, top, type);
@@ -268,6 +268,48 @@ TEST_P(ArithmeticCorners, DepthsMixWhenTheResultsIsNamedOrOneIsAWeight) {
     EXPECT_TRUE(same(got, cv::Mat(2, 2, CV_8UC4, {15, 30, 45, 255})));
     gpu::add(row(CV_8U, {200, 1}), row(CV_32F, {0x1p-30, 2}), got, cv::noArray(), CV_64F);
     EXPECT_TRUE(same(got, row(CV_64F, {200 + 0x1p-30, 3})));
+}
+
+TEST_P(ArithmeticCorners, AddWeightedGivesTheLaterDepth) {
+    GpuMat got;
+    gpu::addWeighted(row(CV_8U, {1}), 1, row(CV_32F, {1.5}), 1, 0, got);
+    EXPECT_TRUE(same(got, row(CV_32F, {2.5})));
+    gpu::addWeighted(GpuMat(row(CV_16S, {-300})), 1, GpuMat(row(CV_8U, {200})), 0.5, 0, got);
+    EXPECT_TRUE(same(got, row(CV_16S, {-200})));
+    EXPECT_CV_ERROR(gpu::addWeighted(row(CV_16F, {1}), 1, row(CV_64F, {1}), 1, 0, got), "CV_16FC1", "CV_64FC1");
+    EXPECT_CV_ERROR(gpu::addWeighted(row(CV_8U, {1}), 1, row(CV_32F, {1, 2}), 1, 0, got), "same size");
+}
+
+TEST_P(ArithmeticCorners, AScalarAndTheScaleRoundOnlyOnce) {
+    const cv::Mat white = row(CV_8U, {255});
+    GpuMat got;
+    gpu::multiply(white, cv::Scalar(233.7), got, 249.3, CV_32F);
+    EXPECT_TRUE(same(got, row(CV_32F, {14856660})));
+    gpu::multiply(233.7, white, got, 249.3, CV_32F);
+    EXPECT_TRUE(same(got, row(CV_32F, {14856660})));
+
+    // Neither the scalars nor the scales fit f32, but what they make together does.
+    const cv::Mat x = row(CV_32F, {4, 0});
+    gpu::multiply(x, 0x1p200, got, 0x1p-199);
+    EXPECT_TRUE(same(got, row(CV_32F, {8, 0})));
+    gpu::divide(x, 0x1p200, got, 0x1p199);
+    EXPECT_TRUE(same(got, row(CV_32F, {2, 0})));
+    gpu::divide(0x1p200, x, got, 0x1p-199);
+    EXPECT_TRUE(same(got, row(CV_32F, {0.5, 0})));
+    for (const double divisor : {0, 3}) {
+        gpu::divide(x, divisor, got, 0);
+        EXPECT_TRUE(same(got, row(CV_32F, {0, 0})));
+    }
+}
+
+TEST_P(ArithmeticCorners, ThresholdReturnsWhatOpenCvDoes) {
+    GpuMat got;
+    cv::Mat want;
+    for (const int depth : {CV_16S, CV_32F}) {
+        const cv::Mat x = row(depth, {-3, -2, 5});
+        EXPECT_EQ(gpu::threshold(x, got, -2.5, 9, cv::THRESH_TRUNC), cv::threshold(x, want, -2.5, 9, cv::THRESH_TRUNC));
+        EXPECT_TRUE(same(got, want));
+    }
 }
 
 TEST_P(ArithmeticCorners, HalvesAreTaken) {

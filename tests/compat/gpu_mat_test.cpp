@@ -1,3 +1,6 @@
+#include <dlfcn.h>
+
+#include <chrono>
 #include <thread>
 
 #include "fixture.hpp"
@@ -11,6 +14,26 @@ namespace px = pixfuse;
 COMPAT_SUITE(Copies, on_each_device_and_depth());
 COMPAT_SUITE(Matrices, on_each_device());
 COMPAT_SUITE(BadInput, on_each_device());
+
+/// What a program does to CUDA itself.
+template <class... Arguments>
+void call_driver(const char* name, Arguments... arguments) {
+    static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
+    ASSERT_EQ(reinterpret_cast<int (*)(Arguments...)>(dlsym(library, name))(arguments...), 0) << name;
+}
+
+TEST_P(Copies, AMaskMayHaveAChannelForEach) {
+    const Pair x = noise(-1e5, 1e5, 3);
+    const cv::Mat mask = x.host > 40;
+    for (Pair to : {noise(-1e5, 1e5, 3), Pair{}}) {
+        x.device.copyTo(to.device, GpuMat(mask));
+        x.host.copyTo(to.host, mask);
+        EXPECT_TRUE(same(to.device, to.host));
+        EXPECT_TRUE(same(to.device.setTo({1, 2, 3}, mask), to.host.setTo(cv::Scalar(1, 2, 3), mask)));
+    }
+    GpuMat out;
+    EXPECT_CV_ERROR(x.device.copyTo(out, cv::Mat(mask.size(), CV_8UC2)), "mask", "CV_8UC3", "CV_8UC2");
+}
 
 TEST_P(Copies, SetToAndCopyToFollowTheMask) {
     in_variants([&] {
@@ -119,6 +142,66 @@ TEST_P(Matrices, RegionsShareAndOutliveTheirMatrix) {
     EXPECT_TRUE(same(copy.reshape(2, 3), cv::Mat(3, 8, CV_8UC2, cv::Scalar::all(1))));
 }
 
+TEST_P(Matrices, AssignedFieldsDescribeTheMatrix) {
+    const GpuMat fives(2, 2, CV_8UC1, cv::Scalar(5));
+    GpuMat x(2, 2, CV_8UC1, cv::Scalar(1));
+    x.data = fives.data;
+    EXPECT_EQ(gpu::sum(x.row(0))[0], 10);
+    EXPECT_EQ(gpu::sum(x.reshape(2))[1], 10);
+    EXPECT_EQ(GpuMat(x).adjustROI(1, 1, 1, 1).data, fives.data);
+
+    const GpuMat whole(row(CV_8U, {1, 2, 3, 4, 5, 6}).reshape(1, 3));
+    x = whole;
+    x.data += x.step;
+    x.rows = 2;
+    x.cols = 1;
+    EXPECT_TRUE(same(x.col(0), row(CV_8U, {3, 5}).t()));
+    EXPECT_CV_ERROR(x.row(2), "rows");
+    EXPECT_TRUE(same(x.adjustROI(9, 9, 9, 9), on_host(whole)));
+    x.cols = 6;
+    x.rows = 1;
+    EXPECT_TRUE(same(x.colRange(3, 6), row(CV_8U, {4, 5, 6})));
+
+    GpuMat described;
+    described.flags = CV_8UC2;
+    described.rows = 2;
+    described.cols = 1;
+    described.step = 4;
+    described.data = whole.data;
+    EXPECT_TRUE(same(gpu::sum(described.row(1)), {5, 6}));
+}
+
+TEST_P(Matrices, AHostMatrixMadeFromOneDownloadsIt) {
+    GpuMat x(row(CV_16S, {1, -2, 3}));
+    const cv::Mat host(x);
+    x.setTo(7);
+    EXPECT_TRUE(same(host, row(CV_16S, {1, -2, 3})));
+    EXPECT_TRUE(same(cv::Mat(x.col(1)), row(CV_16S, {7})));
+    EXPECT_TRUE(static_cast<cv::Mat>(GpuMat()).empty());
+    static_assert(!std::is_convertible_v<GpuMat, cv::Mat>);
+}
+
+TEST_P(Matrices, ReleasingOneWaitsForTheProgramsOwnWork) {
+    if (!GetParam().on_gpu) {
+        GTEST_SKIP() << "work on the CPU is never pending";
+    }
+    const cv::Mat ones(512, 512, CV_8UC1, cv::Scalar(1));
+    gpu::Stream ours;
+    gpu::Stream theirs;
+    GpuMat next;
+    {
+        GpuMat dropped;
+        dropped.upload(ones, ours);
+        ours.waitForCompletion();
+        void (*const sleep)(void*) = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(100)); };
+        call_driver("cuLaunchHostFunc", theirs.cudaPtr(), sleep, nullptr);
+        call_driver("cuMemsetD8Async", dropped.data, uchar{9}, ones.total(), theirs.cudaPtr());
+    }
+    next.upload(ones, ours);
+    theirs.waitForCompletion();
+    EXPECT_TRUE(same(next, ones));
+}
+
 TEST_P(Matrices, KernelsGetThePointerThePitchAndTheSize) {
     GpuMat whole(cv::Mat(row(CV_32F, {1, 2, 3, 4, 5, 6})).reshape(1, 2));
     const gpu::PtrStepSzf argument = whole.colRange(1, 3);
@@ -191,6 +274,37 @@ TEST_P(Matrices, AnOutputBelongsToTheStreamThatWroteIt) {
     EXPECT_EQ(root.image().stream().native(), stream.cudaPtr());
     EXPECT_EQ(x.image().stream().native(), stream.cudaPtr());
     EXPECT_EQ(gpu::sum(root)[0], 64);
+}
+
+TEST_P(Matrices, DeviceZeroAndTheCurrentDeviceCanAlwaysBeSet) {
+    const int mine = gpu::getDevice();
+    gpu::setDevice(0);
+    EXPECT_EQ(gpu::getDevice(), gpu::getCudaEnabledDeviceCount() > 0 ? 0 : -1);
+    gpu::setDevice(mine);
+    EXPECT_EQ(gpu::getDevice(), mine);
+    EXPECT_CV_ERROR(gpu::setDevice(-2), "'setDevice'");
+    EXPECT_EQ(GpuMat(1, 1, CV_8U).image().device().is_cuda(), GetParam().on_gpu);
+}
+
+TEST_P(Matrices, TheCurrentDeviceIsCudas) {
+    if (!GetParam().on_gpu) {
+        GTEST_SKIP() << "the CPU is not one of CUDA's devices";
+    }
+    // A new thread has no context until a device is set.
+    std::thread([] {
+        const int last = gpu::getCudaEnabledDeviceCount() - 1;
+        gpu::setDevice(last);
+        int current = -1;
+        call_driver("cuCtxGetDevice", &current);
+        EXPECT_EQ(current, last);
+        for (const int index : {0, last}) {
+            px::set_current_cuda_device(index);
+            EXPECT_EQ(gpu::getDevice(), index);
+            const GpuMat x(1, 1, CV_8U, cv::Scalar(3));
+            EXPECT_EQ(x.image().device(), px::Device::cuda(index));
+            EXPECT_EQ(gpu::view(cv::cuda::GpuMat(1, 1, CV_8U, x.data)).device, px::Device::cuda(index));
+        }
+    }).join();
 }
 
 TEST_P(Matrices, EachThreadHasItsOwnDevice) {

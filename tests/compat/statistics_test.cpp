@@ -292,5 +292,17 @@ TEST_P(StatisticsCorners, TotalsPass32Bits) {
     EXPECT_TRUE(same(got(cv::Rect(4096, 2160, 1, 1)), cell(CV_32S, total - 0x1p32)));
 }
 
+COMPAT_SUITE(Histograms, on_each_device());
+
+TEST_P(Histograms, AMaskKeepsOpenCvsHalfOpenBins) {
+    const cv::Mat host = row(CV_8U, {0, 49, 50, 99, 100, 100, 101});
+    cv::Mat want;
+    cv::calcHist(std::vector{host}, {0}, cv::noArray(), want, {2}, {0, 100});
+    const pixfuse::Expr x = GpuMat(host).image();
+    GpuMat got(1, 2, CV_32F);
+    pixfuse::eval_into(gpu::Stream::Null(), got.image(), pixfuse::histogram(x, 2, {0, 100}, {.mask = x < 100}));
+    EXPECT_TRUE(same(got, want.reshape(1, 1)));
+}
+
 }  // namespace
 }  // namespace compat_test

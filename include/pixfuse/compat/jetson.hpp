@@ -31,7 +31,7 @@ inline thread_local std::string failure;
 /// Only with no driver at all is it certain that the pointers are the host's, so no other problem leads to the CPU.
 inline Device usual_device() {
     static const bool has_driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) != nullptr;
-    return has_driver ? Device::cuda() : Device::cpu();
+    return has_driver ? Device::cuda(current_cuda_device()) : Device::cpu();
 }
 
 struct Conversion {
@@ -118,7 +118,8 @@ inline cudaError_t norm_mean(const Conversion& job, const float2& range, const f
 
 }  // namespace detail
 
-/// Where this thread's pointers and streams are. By default GPU 0, or the CPU on a machine with no NVIDIA driver.
+/// Where this thread's pointers and streams are. By default CUDA's current GPU, or the CPU on a machine with no
+/// NVIDIA driver.
 inline void set_device(Device device) { detail::chosen_device = device; }
 
 /// The cause of this thread's last error.

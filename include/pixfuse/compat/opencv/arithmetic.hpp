@@ -3,6 +3,7 @@
 // Per-element arithmetic. Integer results are exact until they are stored, which rounds half to even and saturates.
 // Either of `src1` and `src2` may be a `cv::Scalar` or a number.
 
+#include <algorithm>
 #include <cmath>
 
 #include "pixfuse/compat/opencv/operands.hpp"
@@ -24,6 +25,36 @@ inline Operands refined(Operands in, bool floating = false) {
         in.b = as_fine_as(in.b, in.dtype);
     }
     return in;
+}
+
+/// The operands of a product or a quotient, with `scale` in one of them. A scalar takes it in f64, as in cv::cuda,
+/// which saves each sample a rounding.
+inline Operands read_scaled(const Call& call, In src1, In src2, double scale, int dtype, bool divides) {
+    if (is_scalar(src1)) {
+        return refined(read_operands(call, scalar_of(call, src1) * scale, src2, dtype), divides);
+    }
+    if (is_scalar(src2)) {
+        // A divisor of 0 gives 0, as a scale of 0 must.
+        const cv::Scalar given = scalar_of(call, src2);
+        return refined(read_operands(call, src1, divides && scale != 0 ? given / scale : given * scale, dtype),
+                       divides);
+    }
+    Operands in = refined(read_operands(call, src1, src2, dtype, true), divides || scale != 1);
+    if (scale != 1) {
+        in.a = in.a * scale;
+    }
+    return in;
+}
+
+/// The later of two matrices' depths, from CV_8U to CV_64F. It is -1 beside a scalar, or a depth that has no such
+/// order.
+inline int deeper_of(In src1, In src2) {
+    if (is_scalar(src1) || is_scalar(src2) || is_empty(src1) || is_empty(src2)) {
+        return -1;
+    }
+    const auto depth_of = [](In array) { return array.ours != nullptr ? array.ours->depth() : array.theirs.depth(); };
+    const int depth = std::max(depth_of(src1), depth_of(src2));
+    return depth <= CV_64F ? depth : -1;
 }
 
 /// `b` if it beats `a` or if `a` is NaN, so a NaN loses to any number.
@@ -86,8 +117,8 @@ inline void subtract(detail::In src1, detail::In src2, detail::Out dst, detail::
 inline void multiply(detail::In src1, detail::In src2, detail::Out dst, double scale = 1, int dtype = -1,
                      Stream& stream = Stream::Null()) {
     detail::run("multiply", stream, [&](const detail::Call& call) {
-        const detail::Operands in = detail::refined(detail::read_operands(call, src1, src2, dtype, true), scale != 1);
-        call.write(dst, (scale == 1 ? in.a : in.a * scale) * in.b, in.dtype);
+        const detail::Operands in = detail::read_scaled(call, src1, src2, scale, dtype, false);
+        call.write(dst, in.a * in.b, in.dtype);
     });
 }
 
@@ -95,8 +126,8 @@ inline void multiply(detail::In src1, detail::In src2, detail::Out dst, double s
 inline void divide(detail::In src1, detail::In src2, detail::Out dst, double scale = 1, int dtype = -1,
                    Stream& stream = Stream::Null()) {
     detail::run("divide", stream, [&](const detail::Call& call) {
-        const detail::Operands in = detail::refined(detail::read_operands(call, src1, src2, dtype, true), true);
-        call.write(dst, pixfuse::where(in.b, in.a * scale / in.b, 0), in.dtype);
+        const detail::Operands in = detail::read_scaled(call, src1, src2, scale, dtype, true);
+        call.write(dst, pixfuse::where(in.b, in.a / in.b, 0), in.dtype);
     });
 }
 
@@ -107,10 +138,12 @@ inline void absdiff(detail::In src1, detail::In src2, detail::Out dst, Stream& s
     });
 }
 
+/// By default the result has the later depth of the two, from CV_8U to CV_64F.
 inline void addWeighted(detail::In src1, double alpha, detail::In src2, double beta, double gamma, detail::Out dst,
                         int dtype = -1, Stream& stream = Stream::Null()) {
     detail::run("addWeighted", stream, [&](const detail::Call& call) {
-        const detail::Operands in = detail::refined(detail::read_operands(call, src1, src2, dtype), true);
+        const int depth = dtype < 0 ? detail::deeper_of(src1, src2) : dtype;
+        const detail::Operands in = detail::refined(detail::read_operands(call, src1, src2, depth), true);
         call.write(dst, pixfuse::fma(in.a, alpha, pixfuse::fma(in.b, beta, gamma)), in.dtype);
     });
 }
@@ -156,13 +189,13 @@ inline void compare(detail::In src1, detail::In src2, detail::Out dst, int cmpop
     });
 }
 
-/// Returns `thresh`. Integer matrices compare with, and truncate to, its floor.
+/// Returns the threshold that was used: `thresh`, or for an integer matrix its floor.
 inline double threshold(detail::In src, detail::Out dst, double thresh, double maxval, int type,
                         Stream& stream = Stream::Null()) {
     detail::run("threshold", stream, [&](const detail::Call& call) {
         const Image x = call.read(src);
-        const bool real = is_float(x.dtype());
-        const Expr level = detail::number_beside(real ? thresh : std::floor(thresh), x.dtype());
+        thresh = is_float(x.dtype()) ? thresh : std::floor(thresh);
+        const Expr level = detail::number_beside(thresh, x.dtype());
         const auto binary = [&](const Expr& on) {
             // Between two numbers `where` gives f32, so wider samples take their type through an operand.
             const bool wide = size_of(x.dtype()) >= 4 && x.dtype() != DType::f32;

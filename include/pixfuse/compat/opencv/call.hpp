@@ -63,14 +63,15 @@ public:
         return image.to(stream);
     }
 
-    /// No expression for an empty matrix.
-    [[nodiscard]] Expr read_mask(In array, const Shape& shape) const {
+    /// No expression for an empty matrix. With `per_channel`, the mask may also have the channels of `shape`.
+    [[nodiscard]] Expr read_mask(In array, const Shape& shape, bool per_channel = false) const {
         if (!array.number && is_empty(array)) {
             return {};
         }
         const Image mask = read(array, "mask");
-        if (size_of(mask.dtype()) != 1 || mask.shape() != Shape{shape.height, shape.width}) {
-            fail("the mask must be " + describe(extent_of(shape), CV_8UC1) + ", but it is " + describe(mask));
+        const int channels = per_channel && mask.channels() > 1 ? shape.channels : 1;
+        if (size_of(mask.dtype()) != 1 || mask.shape() != Shape{shape.height, shape.width, channels}) {
+            fail("the mask must be " + describe(extent_of(shape), CV_8UC(channels)) + ", but it is " + describe(mask));
         }
         return mask;
     }

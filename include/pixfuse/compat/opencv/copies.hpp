@@ -43,6 +43,12 @@ inline void GpuMat::download(detail::Out dst, Stream& stream) const {
 
 inline void GpuMat::copyTo(detail::Out dst, Stream& stream) const { detail::transfer("copyTo", *this, dst, stream); }
 
+inline GpuMat::operator cv::Mat() const {
+    cv::Mat host;
+    download(host);
+    return host;
+}
+
 inline GpuMat GpuMat::clone() const {
     GpuMat copy;
     copyTo(copy);
@@ -56,7 +62,7 @@ inline void GpuMat::copyTo(detail::Out dst, detail::In mask, Stream& stream) con
     }
     detail::run("copyTo", stream, [&](const detail::Call& call) {
         const Image x = call.read(*this);
-        call.write(dst, x, x.dtype(), call.read_mask(mask, x.shape()));
+        call.write(dst, x, x.dtype(), call.read_mask(mask, x.shape(), true));
     });
 }
 
@@ -68,7 +74,7 @@ inline GpuMat& GpuMat::setTo(const cv::Scalar& value, detail::In mask, Stream& s
             const Image x = call.read(*this, "the matrix");
             // Not integers, whose bit length would be part of what is compiled.
             const Expr values = detail::per_channel(call, value, channels(), [](double v) { return Expr(v); });
-            eval_into(call.stream, x, call.masked(values, call.read_mask(mask, x.shape()), x));
+            eval_into(call.stream, x, call.masked(values, call.read_mask(mask, x.shape(), true), x));
         });
     }
     return *this;

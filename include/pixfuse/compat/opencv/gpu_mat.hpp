@@ -2,11 +2,15 @@
 
 // The device matrix. The members that move pixels are defined in copies.hpp.
 
+#include <algorithm>
 #include <cstddef>
+#include <functional>
+#include <memory>
 #include <opencv2/core.hpp>
 #include <opencv2/core/cuda_types.hpp>
 #include <utility>
 
+#include "pixfuse/compat/opencv/allocation.hpp"
 #include "pixfuse/compat/opencv/arrays.hpp"
 #include "pixfuse/compat/opencv/stream.hpp"
 #include "pixfuse/compat/opencv/views.hpp"
@@ -23,7 +27,8 @@ using cv::cuda::PtrStepSzb;
 using cv::cuda::PtrStepSzf;
 using cv::cuda::PtrStepSzi;
 
-/// A matrix on the device that was current when it was allocated. Copies and regions share its pixels.
+/// A matrix on the device that was current when it was allocated. Copies and regions share its pixels. The public
+/// fields alone describe it, so a program may assign them.
 class GpuMat {
 public:
     GpuMat() = default;
@@ -39,13 +44,13 @@ public:
 
     /// Borrows the caller's memory on the current device.
     GpuMat(cv::Size size, int type, void* pixels, std::size_t pitch = cv::Mat::AUTO_STEP)
-        : GpuMat(cv::Mat(size, type, pixels, pitch), Image({.device = detail::current_device()}, nullptr)) {}
+        : GpuMat(cv::Mat(size, type, pixels, pitch), std::make_shared<detail::Allocation>(borrowed_memory())) {}
     GpuMat(int height, int width, int type, void* pixels, std::size_t pitch = cv::Mat::AUTO_STEP)
         : GpuMat({width, height}, type, pixels, pitch) {}
 
     GpuMat(const GpuMat& whole, cv::Range row_range, cv::Range column_range)
-        : GpuMat(whole.header_(row_range, column_range), whole.memory_) {}
-    GpuMat(const GpuMat& whole, cv::Rect region) : GpuMat(whole.header_(region), whole.memory_) {}
+        : GpuMat(whole.header()(row_range, column_range), whole.memory_) {}
+    GpuMat(const GpuMat& whole, cv::Rect region) : GpuMat(whole.header()(region), whole.memory_) {}
 
     /// Uploads.
     template <class T>
@@ -55,7 +60,7 @@ public:
     }
 
     /// Shares the pixels of one interleaved image, such as `pixfuse::eval` returns.
-    explicit GpuMat(const Image& image) : GpuMat(header_of(image), image) {}
+    explicit GpuMat(const Image& image) : GpuMat(header_of(image), std::make_shared<detail::Allocation>(image)) {}
 
     /// Allocates, unless the size and the type are these already. Rows have no padding.
     void create(cv::Size size, int type) {
@@ -80,8 +85,13 @@ public:
     /// Returns when the pixels have arrived, on any stream.
     void download(detail::Out dst, Stream& stream = Stream::Null()) const;
 
+    /// Downloads, for `cv::Mat host(matrix)`.
+    explicit operator cv::Mat() const;
+
     [[nodiscard]] GpuMat clone() const;
     void copyTo(detail::Out dst, Stream& stream = Stream::Null()) const;
+
+    /// Here and in `setTo`, a mask may have a channel for each of the matrix's.
     void copyTo(detail::Out dst, detail::In mask, Stream& stream = Stream::Null()) const;
 
     GpuMat& setTo(const cv::Scalar& value, Stream& stream = Stream::Null());
@@ -102,11 +112,11 @@ public:
     [[nodiscard]] GpuMat col(int x) const { return colRange(x, x + 1); }
 
     [[nodiscard]] GpuMat reshape(int new_channels, int new_rows = 0) const {
-        return {header_.reshape(new_channels, new_rows), memory_};
+        return {header().reshape(new_channels, new_rows), memory_};
     }
-    void locateROI(cv::Size& whole, cv::Point& offset) const { header_.locateROI(whole, offset); }
+    void locateROI(cv::Size& whole, cv::Point& offset) const { header().locateROI(whole, offset); }
     GpuMat& adjustROI(int top, int bottom, int left, int right) {
-        return *this = GpuMat(cv::Mat(header_).adjustROI(top, bottom, left, right), memory_);
+        return *this = GpuMat(header().adjustROI(top, bottom, left, right), memory_);
     }
 
     template <class T = uchar>
@@ -130,8 +140,9 @@ public:
 
     /// The same pixels, as an operand or an output of pixfuse's expressions.
     [[nodiscard]] Image image() const {
+        const auto share = [&](const Image& memory) { return memory.share(detail::view_of(*this, memory.device())); };
         return detail::translating_errors("image",
-                                          [&] { return memory_.share(detail::view_of(*this, memory_.device())); });
+                                          [&] { return memory_ ? share(memory_->image) : share(borrowed_memory()); });
     }
 
     [[nodiscard]] int type() const { return CV_MAT_TYPE(flags); }
@@ -150,16 +161,38 @@ public:
     std::size_t step = 0;
     uchar* data = nullptr;
 
+    /// The bounds of the whole matrix that this is a region of.
+    uchar* datastart = nullptr;
+    const uchar* dataend = nullptr;
+
 private:
-    GpuMat(const cv::Mat& header, Image memory) : flags(header.flags) {
+    GpuMat(const cv::Mat& header, std::shared_ptr<const detail::Allocation> memory) : flags(header.flags) {
         if (!header.empty()) {
             rows = header.rows;
             cols = header.cols;
             step = header.step[0];
             data = header.data;
-            header_ = header;
+            datastart = const_cast<uchar*>(header.datastart);
+            dataend = header.dataend;
             memory_ = std::move(memory);
         }
+    }
+
+    /// Stands for memory on the current device that pixfuse does not own.
+    static Image borrowed_memory() { return {{.device = detail::current_device()}, nullptr}; }
+
+    /// Never read through: it lends OpenCV's own arithmetic and checks to regions and `reshape`.
+    [[nodiscard]] cv::Mat header() const {
+        if (empty()) {
+            return {};
+        }
+        cv::Mat result(rows, cols, type(), data, rows > 1 ? step : std::size_t{cv::Mat::AUTO_STEP});
+        result.step[0] = std::max(result.step[0], step);
+        if (std::less_equal<>()(datastart, result.datastart) && std::less_equal<>()(result.dataend, dataend)) {
+            result.datastart = datastart;
+            result.dataend = dataend;
+        }
+        return result;
     }
 
     static cv::Mat header_of(const Image& image) {
@@ -180,9 +213,7 @@ private:
                 static_cast<std::size_t>(image.height() > 1 ? by.row : 0)};
     }
 
-    /// Never read through: it lends OpenCV's own arithmetic and checks to regions and `reshape`.
-    cv::Mat header_;
-    Image memory_;
+    std::shared_ptr<const detail::Allocation> memory_;
 };
 
 inline void swap(GpuMat& a, GpuMat& b) noexcept { a.swap(b); }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Streams, and each thread's current device: at first GPU 0, or the CPU where no GPU can be used.
+// Streams, and each thread's current device: the GPU that is current in CUDA, or the CPU where none can be used.
 
 #include <cstddef>
 #include <map>
@@ -21,22 +21,38 @@ inline int getCudaEnabledDeviceCount() {
     return count;
 }
 
+namespace detail {
+
+/// Whether this thread has asked for the CPU.
+inline thread_local bool cpu_chosen = false;
+
+inline Device current_device() {
+    if (cpu_chosen || getCudaEnabledDeviceCount() == 0) {
+        return Device::cpu();
+    }
+    return Device::cuda(translating_errors("getDevice", current_cuda_device));
+}
+
+}  // namespace detail
+
 class Stream {
 public:
     /// A new stream on the current device. Calls on it return at once, and are ordered with the default stream's.
     Stream() : Stream(std::size_t{0}) {}
 
     /// The flags of `cudaStreamCreateWithFlags`: `cudaStreamNonBlocking` drops the order with the default stream.
-    explicit Stream(std::size_t flags) : Stream(open(Null().stream_.device(), flags == 0)) {}
+    explicit Stream(std::size_t flags) : Stream(open(detail::current_device(), flags == 0)) {}
 
     explicit Stream(pixfuse::Stream stream) : stream_(std::move(stream)) {}
 
     /// The current device's default stream. Calls on it return when they are done.
     static Stream& Null() {
-        if (current() == nullptr) {
-            current() = &null_of(getCudaEnabledDeviceCount() > 0 ? Device::cuda() : Device::cpu());
+        thread_local Stream* last = nullptr;
+        const Device device = detail::current_device();
+        if (last == nullptr || last->stream_.device() != device) {
+            last = &null_of(device);
         }
-        return *current();
+        return *last;
     }
 
     void waitForCompletion() const {
@@ -53,13 +69,6 @@ public:
     operator const pixfuse::Stream&() const { return stream_; }
 
 private:
-    friend void setDevice(Device device);
-
-    static Stream*& current() {
-        thread_local Stream* stream = nullptr;
-        return stream;
-    }
-
     static pixfuse::Stream open(Device device, bool blocking) {
         return detail::translating_errors("Stream", [&] {
             if (!device.is_cuda()) {
@@ -74,7 +83,7 @@ private:
         static std::mutex mutex;
         static auto& streams = *new std::map<std::pair<Device::Kind, int>, Stream>;
         const std::lock_guard lock(mutex);
-        Stream stream(detail::translating_errors("setDevice", [&] {
+        Stream stream(detail::translating_errors("Stream", [&] {
             return device.is_cuda() ? pixfuse::Stream::wrap(nullptr, device.index) : pixfuse::Stream::cpu();
         }));
         stream.null_ = true;
@@ -85,13 +94,19 @@ private:
     bool null_ = false;
 };
 
-/// Where this thread's new matrices and streams go. `Device::cpu()` runs the program without its GPU.
-inline void setDevice(Device device) { Stream::current() = &Stream::null_of(device); }
-inline void setDevice(int gpu) { setDevice(Device::cuda(gpu)); }
+/// Where this thread's new matrices and streams go. For a GPU it is the same as `cudaSetDevice`, and `Device::cpu()`
+/// runs the program without one.
+inline void setDevice(Device device) {
+    if (device.is_cuda()) {
+        detail::translating_errors("setDevice", [&] { set_current_cuda_device(device.index); });
+    }
+    detail::cpu_chosen = !device.is_cuda();
+}
 
-namespace detail {
-inline Device current_device() { return static_cast<const pixfuse::Stream&>(Stream::Null()).device(); }
-}  // namespace detail
+/// -1 is the CPU, as in `getDevice`. So is 0 where no GPU can be used.
+inline void setDevice(int gpu) {
+    setDevice(gpu == -1 || (gpu == 0 && getCudaEnabledDeviceCount() == 0) ? Device::cpu() : Device::cuda(gpu));
+}
 
 /// The current GPU, or -1 on the CPU.
 inline int getDevice() {

@@ -8,6 +8,7 @@
 #include <opencv2/core/cuda.hpp>
 
 #include "pixfuse/compat/opencv/errors.hpp"
+#include "pixfuse/compat/opencv/stream.hpp"
 #include "pixfuse/image.hpp"
 
 namespace pixfuse::cvcompat {
@@ -65,8 +66,9 @@ inline AnyView view(const cv::Mat& matrix) {
     return detail::translating_errors("view", [&] { return detail::view_of(matrix, Device::cpu()); });
 }
 
-/// The same for OpenCV's own device matrix, which does not record the GPU that it is on.
-inline AnyView view(const cv::cuda::GpuMat& matrix, int gpu = 0) {
+/// The same for OpenCV's own device matrix, which does not record the GPU that it is on: by default the
+/// current one.
+inline AnyView view(const cv::cuda::GpuMat& matrix, int gpu = std::max(getDevice(), 0)) {
     return detail::translating_errors("view", [&] { return detail::view_of(matrix, Device::cuda(gpu)); });
 }
 
