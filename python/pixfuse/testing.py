@@ -24,7 +24,8 @@ def assert_images_close(
     """Raise an AssertionError that says how many pixels differ, by how much and where.
 
     The images must have one shape and dtype, and may be of different frameworks and devices. Each
-    image of a batch must pass by itself. A mask that selects nothing never passes.
+    image of a batch must pass by itself. A mask that selects nothing never passes. As in
+    `numpy.testing`, a sample that is NaN in both images, or the same infinity, is no difference.
 
     Parameters
     ----------
@@ -49,10 +50,14 @@ def assert_images_close(
     margin = _on_cpu(0 if tolerance is None else tolerance)
     selected = _on_cpu(mask)
     common: dict[str, Any] = {"mask": selected, "data_range": data_range, "layout": layout}
-    found = px.compare(a, b, tolerance=margin, **common)
+    for measure, lowest in ((px.psnr, min_psnr), (px.ssim, min_ssim)):
+        if lowest is not None:
+            # This runs nothing, but raises where `compare` would give NaN for a score that cannot be known.
+            measure(px.lazy(a, layout=layout), b, **common)
+    found = px.compare(a, b, tolerance=margin, ssim=min_ssim is not None, **common)
     scores = [
-        (name, _each(measure(a, b, **common)), lowest)
-        for name, measure, lowest in (("PSNR", px.psnr, min_psnr), ("SSIM", px.ssim, min_ssim))
+        (name, _each(values), lowest)
+        for name, values, lowest in (("PSNR", found.psnr, min_psnr), ("SSIM", found.ssim, min_ssim))
         if lowest is not None
     ]
 
@@ -99,7 +104,7 @@ def _places(a: Any, b: Any, margin: Any, mask: Any, item: int) -> list[str]:
         return px.eval(x, layout="NHWC").numpy()[item]
 
     # The largest difference of all may be one that a tolerance image allows.
-    difference = px.absdiff(a, b)
+    difference = px.where((a == b) | ((a != a) & (b != b)), 0, px.absdiff(a, b))
     excess = px.where(difference <= margin, 0, difference)
     worst = px.eval(px.compare(excess, 0 * px.isfinite(excess), mask=mask))
     x, y, largest = (_each(part)[item] for part in (*worst.worst, worst.inf))

@@ -74,7 +74,7 @@ def test_norms_by_channel_keep_the_channel_axis(device):
 def test_histograms_match_numpy(device, x, bins, masked):
     mask, where = mask_for(x) if masked else (None, np.ones(x.shape, bool))
     counts = px.histogram(on(device, x), bins, (-64, 192), mask=on(device, mask) if masked else None)
-    values = np.moveaxis(np.where(where & (x < 192.0), x.astype(np.float64), -1e3), sides(x), (-2, -1))
+    values = np.moveaxis(np.where(where, x.astype(np.float64), -1e3), sides(x), (-2, -1))
     planes = values.reshape(*values.shape[:-2], -1)
     same(counts, np.apply_along_axis(lambda plane: np.histogram(plane, bins, (-64, 192))[0], -1, planes))
 

@@ -56,9 +56,30 @@ def test_a_mask_that_selects_nothing_never_passes(pair):
         assert "no pixel is selected" in failure(*pair, mask=np.zeros((20, 30), bool), **options)[0]
 
 
-def test_nan_differs():
-    x = np.float32([[1, np.nan, np.inf]])
-    assert "off by nan, at x = 1, y = 0: it is nan" in failure(x, x, tolerance=9)[1]
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_the_same_nan_or_infinity_is_no_difference(device, dtype):
+    expected = noise((40, 40), dtype)
+    expected[0, :3] = np.nan, np.inf, -np.inf
+    for limits in ({}, {"min_psnr": 99}):
+        assert_images_close(device.put(expected), expected, data_range=255, **limits)
+
+    actual = expected.copy()
+    actual[30, 20], expected[30, 20] = 5, 1
+    assert failure(device.put(actual), expected) == [
+        "1 of 1600 pixels (0.0625%) differ",
+        "the worst is off by 4, at x = 20, y = 30: it is 5, but 1 was expected",
+        "all lie within x = 20..20, y = 30..30",
+    ]
+    assert "PSNR is 40," in failure(actual, expected, min_psnr=41, data_range=10)[0]
+
+
+@pytest.mark.parametrize(("actual", "expected"), [(np.nan, 1), (1, np.nan), (np.inf, -np.inf), (np.inf, np.nan)])
+def test_any_other_nan_or_infinity_differs(actual, expected):
+    a, b = np.float32([[np.nan, actual, np.inf]]), np.float32([[np.nan, expected, np.inf]])
+    _, worst, box = failure(a, b, tolerance=9)
+    assert worst.endswith(f"at x = 1, y = 0: it is {actual}, but {expected} was expected")
+    assert box == "all lie within x = 1..1, y = 0..0"
+    assert "PSNR is" in failure(a, b, min_psnr=0, data_range=1)[0]
 
 
 def test_each_image_of_a_batch_must_pass(pair):
