@@ -10,6 +10,7 @@ out
     An array of the result's shape and any dtype to write into, or a tuple of them.
 layout
     "CHW", "NCHW" or "NHW", for arrays that are not (H, W), (H, W, C) or (N, H, W, C).
+    A shape that could be either, such as (3, 8, 8) or (1797, 8, 8), needs one.
 stream
     The CUDA stream, if not the framework's current one.
 

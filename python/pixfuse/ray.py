@@ -59,8 +59,8 @@ def init(**options: Any) -> None:
         ray.init("local", include_dashboard=False, **options)
 
 
-def _check_choices(operation: str, layout: str, device: str) -> None:
-    if layout not in ("HWC", "CHW"):
+def _check_choices(operation: str, layout: str | None, device: str) -> None:
+    if layout not in (None, "HWC", "CHW"):
         raise ValueError(f"[{operation}] layout must be 'HWC' or 'CHW', not {layout!r}")
     if device not in ("cpu", "cuda"):
         raise ValueError(f"[{operation}] device must be 'cpu' or 'cuda', not {device!r}; Ray picks each worker's GPU")
@@ -88,7 +88,7 @@ def _placed(array: Any, device: Device) -> Any:
     return array if device == "cpu" or array is None else px.to_device(array, device)
 
 
-def _summarize_batch(batch: Batch, column: str, mask: str | None, layout: str, device: Device) -> Batch:
+def _summarize_batch(batch: Batch, column: str, mask: str | None, layout: str | None, device: Device) -> Batch:
     _use_own_cores()
     images = _column(batch, column, "summarize")
     masks = None if mask is None else _column(batch, mask, "summarize")
@@ -96,7 +96,7 @@ def _summarize_batch(batch: Batch, column: str, mask: str | None, layout: str, d
 
     def add(pixels: Any, selected: Any, lead: str) -> None:
         pixels = _unpadded(np.asarray(pixels), is_batch=bool(lead))
-        axes: Any = lead + (layout if pixels.ndim > len(lead) + 2 else "HW")
+        axes: Any = (layout and lead + layout) if pixels.ndim > len(lead) + 2 else lead + "HW"
         summary.add(_placed(pixels, device), mask=_placed(selected, device), layout=axes)
 
     # Images of several sizes come as an array of arrays.
@@ -113,7 +113,7 @@ def summarize(
     column: str = "image",
     *,
     mask: str | None = None,
-    layout: Layout = "HWC",
+    layout: Layout | None = None,
     device: Device = "cpu",
     **options: Any,
 ) -> px.Summary:
@@ -126,7 +126,7 @@ def summarize(
     column, mask
         The columns of the images, and of their masks.
     layout
-        The axes of an image that has three.
+        The axes of an image that has three: "HWC" by default, but a shape that could be either is then refused.
     device
         With "cuda", each task asks Ray for a GPU.
     **options

@@ -39,6 +39,13 @@ void check_channels(const Array& array, AxisOrder order, Argument argument) {
             R"(has shape {0}, which looks channels-first; pass layout="{1}CHW", or "{1}HWC" if it is not)",
             show(array.shape_tuple()), batch);
     }
+    // Small images with their width last, such as 1797 digits of 8 x 8, would otherwise pass for channels.
+    if (order == AxisOrder::unstated && last > usual_channels && last <= max_channels &&
+        array.shape[array.rank - 2] <= max_channels) {
+        argument.bad_value(R"(has shape {}, whose last axis could be the width or the channels; pass layout={})",
+                           show(array.shape_tuple()),
+                           array.rank == 4 ? R"("NCHW" or "NHWC")" : R"("NHW", "CHW" or "HWC")");
+    }
     const std::int64_t channels = order == AxisOrder::channels_first ? first : last;
     if (channels < 1 || channels > max_channels) {
         argument.bad_value(R"(has shape {}, so {} channels, but needs 1 to {}; name its axes with layout= ("HWC", )"

@@ -26,6 +26,24 @@ def test_results_keep_the_layout(device, layout):
     assert px.histogram(a, 4, (0, 256), layout=layout).shape == (*x.sum(axis=axes).shape, 4)
 
 
+@pytest.mark.parametrize("shape", [(1797, 8, 8), (2, 8, 14, 14), (20, 16, 5), (20, 1, 16), (2, 20, 16, 16)])
+def test_a_last_axis_that_could_be_the_width_needs_a_layout(device, shape):
+    x = noise(shape)
+    a = device.put(x)
+    for call in (px.sum, px.lazy, px.fuse(px.sum), px.Summary().add, lambda a: px.to_tensor(a, (4, 4))):
+        with pytest.raises(ValueError, match=r"width or the channels.*HWC"):
+            call(a)
+    same(px.sum(a, layout="NHWC"[-x.ndim :]), x.sum(axis=(-3, -2)))
+    if x.ndim == 3:
+        same(px.sum(a, layout="NHW"), x.sum(axis=(1, 2)))
+
+
+@pytest.mark.parametrize("shape", [(48, 64, 8), (5, 17, 16), (8, 8, 4), (2, 8, 8, 3)])
+def test_a_last_axis_that_can_only_be_the_channels_needs_none(shape):
+    x = noise(shape)
+    same(px.sum(x), x.sum(axis=(-3, -2)))
+
+
 def test_eval_converts_between_layouts(device):
     x = noise((6, 7, 3))
     planar = px.eval(px.lazy(device.put(x)), layout="CHW")

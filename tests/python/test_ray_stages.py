@@ -1,6 +1,7 @@
 """What a Ray worker does with a batch, on each device. No Ray runs here, so a machine without it can test its GPU."""
 
 import importlib.util
+import inspect
 import sys
 from unittest import mock
 
@@ -35,6 +36,17 @@ def test_a_batch_of_mixed_images_gives_their_totals(stages, device):
     part = stages._summarize_batch({"x": ragged([grey[None], rgb])}, "x", None, "HWC", device.device)
     samples = np.concatenate([grey.reshape(-1, 1).repeat(3, 1), rgb.reshape(-1, 3)])
     close(px.Summary.from_json(part["summary"][0]).std, samples.std(0))
+
+
+@pytest.mark.parametrize("shape", [(3, 8, 8), (8, 14, 14)])
+def test_rows_that_could_be_planar_need_a_layout(stages, shape):
+    default = inspect.signature(stages.summarize).parameters["layout"].default
+    rows = noise((2, *shape))
+    for column in (rows, ragged(rows)):
+        with pytest.raises(ValueError, match="layout="):
+            stages._summarize_batch({"x": column}, "x", None, default, "cpu")
+        part = stages._summarize_batch({"x": column}, "x", None, "CHW", "cpu")
+        close(px.Summary.from_json(part["summary"][0]).mean, rows.mean(axis=(0, 2, 3)))
 
 
 def test_a_batch_of_mixed_images_gives_pillows_tensors(stages, device):
