@@ -1,6 +1,8 @@
 """The package as it is installed: its names, stubs and documentation."""
 
 import ast
+import importlib.metadata
+import importlib.util
 import os
 import re
 import subprocess
@@ -49,6 +51,12 @@ def test_nvidias_wheels_are_searched_for_nvrtc(tmp_path, monkeypatch):
     monkeypatch.setattr(px._core, "add_nvrtc_folder", added.append)
     px._cuda.add_nvrtc_wheels()
     assert added == [str(folder) for folder in folders]
+
+
+def test_the_extra_admits_only_the_ray_that_is_tested():
+    if importlib.util.find_spec("ray") is None:
+        pytest.skip("Ray is not installed")
+    assert f'"ray[data]=={importlib.metadata.version("ray")}"' in (ROOT / "pyproject.toml").read_text()
 
 
 def examples():
