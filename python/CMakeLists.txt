@@ -13,6 +13,9 @@ find_package(fmt REQUIRED)
 # The build tree holds an importable package: links to the sources, the extension and its stub.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/pixfuse)
 file(MAKE_DIRECTORY ${package})
+# A link to a module that has since been deleted would stay.
+file(GLOB links ${package}/*.py)
+file(REMOVE ${links} ${package}/py.typed)
 file(GLOB modules CONFIGURE_DEPENDS pixfuse/*.py pixfuse/py.typed)
 foreach(module IN LISTS modules)
   cmake_path(GET module FILENAME name)

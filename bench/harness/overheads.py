@@ -18,6 +18,11 @@ IMPORT = "import numpy, time; t = time.perf_counter(); import pixfuse; print(tim
 MIXED_CALLS = 4
 
 
+@px.fuse
+def flat_field(raw: Any, dark: Any, gain: float) -> Any:
+    return px.cast((raw - dark) * gain, "uint16")
+
+
 def print_small_calls(
     title: str, image: Any, peers: Mapping[str, Callable[[Any], Any]], wait: Callable[[], Any], method: Method
 ) -> None:
@@ -61,6 +66,9 @@ def print_cpu_overheads(method: Method) -> None:
     peers: dict[str, Callable[[Any], Any]] = {"cv2.sumElems": cv2.sumElems, "np.sum": np.sum}
     print_small_calls("64 x 64 u8 NumPy array", image, peers, lambda: None, method)
     print_header("Python", "Measured")
+    raw = image.astype(np.uint16)
+    (fused,) = method.race([round_of(flat_field, [[raw, raw // 8, 1.5]], lambda: None)])
+    print_row("A `@px.fuse` flat-field correction of 64 x 64 u16, us", figure(fused))
     print_row("`import pixfuse` beyond NumPy, ms", figure(import_milliseconds(method)))
     (host,) = growth(image, image.copy(), 1_000_000, [resident_bytes])
     print_row("Memory growth over 1,000,000 calls, KiB", f"{host:.0f}")

@@ -8,7 +8,12 @@ from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
+from pixfuse import _torch_tracers
+
 Shape = tuple[int, ...]
+
+# PyTorch has had uint16 and uint32 only since 2.3.
+_WIDER = {"uint16": "int32", "uint32": "int64"}
 
 
 class Traits(NamedTuple):
@@ -20,10 +25,12 @@ class Traits(NamedTuple):
     takes_strides: bool = False  # That function takes strides after the shape.
     current_stream: Callable[[int], object] | None = None
     mark_written: Callable[[Any], object] | None = None
+    mode_probe: Callable[[], object] | None = None  # While it is true, each array goes to check_modes.
+    check_modes: Callable[[str, Any], None] | None = None
     number: bool = False
     buffer: bool = False
     immutable: bool = False
-    autograd: bool = False
+    is_torch: bool = False
 
 
 def _numpy_dtype(name: str) -> Any:
@@ -37,19 +44,25 @@ def _numpy(numpy: Any) -> Traits:
     return Traits(lambda name, _: partial(numpy.empty, dtype=_numpy_dtype(name)), buffer=True)
 
 
+@cache
 def _torch(torch: Any) -> Traits:
     # DLPack's allocator would wrap the memory in a tensor that record_stream ignores and that cannot be
     # resized. Of the functions that make an ordinary tensor, empty_strided is the quickest.
     def allocator(name: str, gpu: int | None) -> partial[Any]:
         device = torch.device("cpu") if gpu is None else torch.device("cuda", gpu)
-        return partial(torch.empty_strided, dtype=getattr(torch, name), device=device)
+        dtype = getattr(torch, name if hasattr(torch, name) else _WIDER.get(name, name), None)
+        if dtype is None:
+            raise TypeError(f"PyTorch {torch.__version__} has no {name}; pass another dtype=")
+        return partial(torch.empty_strided, dtype=dtype, device=device)
 
     return Traits(
         allocator,
         takes_strides=True,
         current_stream=torch.cuda.current_stream,
         mark_written=torch.autograd.graph.increment_version,
-        autograd=True,
+        mode_probe=_torch_tracers.mode_probe(torch),
+        check_modes=_torch_tracers.check_modes,
+        is_torch=True,
     )
 
 
@@ -68,13 +81,15 @@ def _cupy(cupy: Any) -> Traits:
 
 @cache
 def _jax(jax: Any) -> Traits:
+    enable_x64 = (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64  # It moved in JAX 0.8.
+
     # The output of a compiled function shares its buffer with nothing, so pixfuse can fill it.
     @lru_cache(maxsize=256)
     def compiled(shape: Shape, dtype: str, device: Any) -> Any:
         sharding = jax.sharding.SingleDeviceSharding(device)
         make = jax.jit(lambda: jax.numpy.zeros(shape, dtype), out_shardings=sharding)
         # Without this, JAX would narrow a float64 total or an int64 table.
-        with jax.enable_x64(True):
+        with enable_x64(True):
             return make.lower().compile()
 
     def empty(shape: Shape, dtype: str, device: Any) -> Any:
@@ -101,7 +116,8 @@ def describe(cls: type) -> Traits:
         return _numpy(sys.modules["numpy"])
     if any(_is_a(cls, "numpy", kind) for kind in ("bool_", "integer", "floating")):
         return Traits(number=True)
-    if _is_a(cls, "torch", "Tensor"):
+    if _is_a(cls, "torch", "Tensor") or _is_a(cls, "torch.fx", "Proxy"):
+        _torch_tracers.check_type(cls)
         return _torch(sys.modules["torch"])
     if _is_a(cls, "cupy", "ndarray"):
         return _cupy(sys.modules["cupy"])

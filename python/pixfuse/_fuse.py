@@ -3,54 +3,33 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import pixfuse._core as _core
-from pixfuse._tracing import Tape, Trace
 from pixfuse._types import Array, Layout, Outputs, StreamLike
 
 _KEYWORDS = ("out", "layout", "stream", "workspace")
-_MAX_SIGNATURES = 256
-_MAX_TAPES = 16
 
 
-class _Fused:
-    """A function and its tapes, as the extension reads them."""
+def _checked_name(function: Callable[..., Any]) -> str:
+    """The function's name in messages. None of its parameters may hide a keyword that fusing adds."""
+    import inspect
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        import inspect
-
-        self.function = function
-        self.name: str = getattr(function, "__name__", "fuse")
-        self.tapes: dict[tuple[object, ...], tuple[Tape, ...]] = {}
-        self.holds_expressions = False
-        code = getattr(inspect.unwrap(function), "__code__", None)
-        for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount] if code else ():
-            if name in _KEYWORDS:
-                raise TypeError(f"[fuse] every fused function takes {name}= already; rename {self.name}'s parameter")
-
-    def trace(self, signature: tuple[object, ...], inputs: list[object], substitute: Callable[..., Any]) -> object:
-        trace = Trace(inputs)
-        args, kwargs = substitute(trace.stand_ins)
-        outer = _core._swap_tracer(trace)
-        try:
-            returned = self.function(*args, **kwargs)
-        finally:
-            _core._swap_tracer(outer)
-        tape, result = trace.finish(returned)
-        self.holds_expressions |= any(isinstance(constant, _core.Expr) for constant in tape.constants)
-        if len(self.tapes) >= _MAX_SIGNATURES:
-            self.tapes = {}
-        self.tapes[signature] = (tape, *self.tapes.get(signature, ()))[:_MAX_TAPES]
-        return result
+    name: str = getattr(function, "__name__", "fuse")
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    for parameter in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount] if code else ():
+        if parameter in _KEYWORDS:
+            raise TypeError(f"[fuse] every fused function takes {parameter}= already; rename {name}'s parameter")
+    return name
 
 
 def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
     """Make a function of arrays and numbers run as one pass.
 
-    The function is called once, with expressions for its arrays, and later calls replay what it did. Sizes, dtypes
-    and numbers may change freely. Any other argument must be hashable, and a new value traces the function again.
+    Each call runs the function, with expressions in place of its arrays, and evaluates what it returns. Other
+    arguments are passed as they are. New sizes and numbers compile nothing more.
 
     Returns
     -------
@@ -63,8 +42,7 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
     ... def flat_field(raw, dark, gain):
     ...     return cast((raw - dark) * gain, "uint16")
     """
-    fused = _Fused(function)
-    name, call = fused.name, _core._call_fused
+    name, call = _checked_name(function), _core._call_fused
 
     @functools.wraps(function)
     def wrapper(
@@ -75,21 +53,40 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
         workspace: Array | None = None,
         **kwargs: object,
     ) -> Any:
-        return call(fused, name, (args, kwargs), layout, out, stream, workspace, False)
+        return call(function, name, args, kwargs, layout, out, stream, workspace, False)
 
+    vars(wrapper)["_fuses"] = function
     return wrapper
 
 
+def _picklable(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Pickle finds a function by its name, which `fuse(f)` shares with `f`. A plan can use whichever has the name."""
+    inner: Callable[..., Any] = getattr(function, "_fuses", function)
+    if inner is not getattr(function, "__wrapped__", None) or hasattr(function, "__self__"):
+        return function
+    named: Any = sys.modules.get(function.__module__)
+    for part in function.__qualname__.split("."):
+        named = getattr(named, part, None)
+    return function if named is function else inner
+
+
 class Plan:
-    """A function that `prepare` has compiled. Arguments of other sizes compile nothing more."""
+    """A function that `prepare` has compiled. Arguments of other sizes compile nothing more.
+
+    A plan can be pickled if its function can. The copy compiles on first use.
+    """
 
     def __init__(self, function: Callable[..., Any], layout: Layout | None = None) -> None:
-        self._fused = _Fused(function)
+        self._function = function
+        self._name = _checked_name(function)
         self._layout = layout
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_function": _picklable(self._function)}
 
     def expressions(self, *args: object, **kwargs: object) -> Any:
         """The function's results for these arguments, not yet evaluated."""
-        return _core._call_fused(self._fused, self._fused.name, (args, kwargs), self._layout, None, None, None, True)
+        return _core._call_fused(self._function, self._name, args, kwargs, self._layout, None, None, None, True)
 
     def workspace_bytes(self, *args: object, **kwargs: object) -> int:
         """The scratch that `run` needs for these arguments. Their pixels are not read."""
@@ -105,12 +102,11 @@ class Plan:
         **kwargs: object,
     ) -> Any:
         """Evaluate the function. With both `out` and `workspace`, it allocates no memory on the device."""
-        fused = self._fused
-        return _core._call_fused(fused, fused.name, (args, kwargs), self._layout, out, stream, workspace, False)
+        return _core._call_fused(self._function, self._name, args, kwargs, self._layout, out, stream, workspace, False)
 
 
 def prepare(function: Callable[..., Any], *args: object, layout: Layout | None = None, **kwargs: object) -> Plan:
-    """Trace and compile `function` now, for arguments like these and on their device.
+    """Compile `function` now, for arguments like these and on their device.
 
     Parameters
     ----------

@@ -151,13 +151,14 @@ class CpuInfo(NamedTuple):
 
 
 class GpuInfo(NamedTuple):
-    """One GPU. `architecture` is the compute capability times ten."""
+    """One GPU. `architecture` is the compute capability times ten, and `problem` is empty if it can be used."""
 
     index: int  # type: ignore[assignment]
     name: str
     architecture: int
     multiprocessors: int
     memory_bytes: int
+    problem: str
 
 
 class CudaInfo(NamedTuple):

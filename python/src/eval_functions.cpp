@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 
 #include "evaluate.hpp"
+#include "fused_call.hpp"
 #include "gil.hpp"
 #include "module.hpp"
 #include "operation.hpp"
@@ -34,7 +35,7 @@ void rearrange(Expression& result, nb::handle layout, const char* operation) {
 
 /// A tree of expressions for the arguments of `eval` and its kin, in `layout` and `dtype` if they are given.
 nb::object expressions_of(const char* operation, const nb::args& results, nb::handle layout, nb::handle dtype) {
-    if (tracer != nullptr) {
+    if (FusedCall::is_active()) {
         Argument{operation, "an expression"}.bad_type("cannot be run inside a fused function; return it instead");
     }
     if (results.empty()) {

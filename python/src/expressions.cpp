@@ -68,17 +68,9 @@ void bind_operators(nb::class_<Expression>& type) {
 
 Array array_of(const Expression& expression) { return shaped(expression.axes, expression.expr.shape()); }
 
-/// A fused function that reads a property is traced again whenever the property changes.
 template <Text Annotation, class Read>
 void bind_property(nb::class_<Expression>& type, const char* name, Read read, const char* doc) {
-    const auto get = [name, read](Self self) -> Annotated<Annotation> {
-        if (tracer != nullptr) {
-            return {
-                nb::handle(tracer).attr("observe")(nb::module_::import_("operator").attr("attrgetter")(name), self.h)};
-        }
-        return {nb::cast(read(*self.p))};
-    };
-    type.def_prop_ro(name, get, doc);
+    type.def_prop_ro(name, [read](const Expression& self) { return Annotated<Annotation>{nb::cast(read(self))}; }, doc);
 }
 
 void bind_class(nb::module_& module) {

@@ -26,7 +26,9 @@ Framework::Framework(nb::handle type) : exchange(exchange_of(type)) {
     const nb::object traits = nb::module_::import_("pixfuse._frameworks").attr("describe")(type);
     const auto flag = [&](const char* name) { return nb::cast<bool>(traits.attr(name)); };
     immutable = flag("immutable");
-    autograd = flag("autograd");
+    is_torch = flag("is_torch");
+    mode_probe_ = traits.attr("mode_probe");
+    check_modes = traits.attr("check_modes");
     mark_written = traits.attr("mark_written");
     allocator_ = traits.attr("allocator");
     current_stream_ = traits.attr("current_stream");
@@ -51,7 +53,12 @@ Framework& Framework::of(nb::handle object) {
         return found->second;
     }
     Framework framework(type);
-    type.inc_ref();
+    // A class that a fused function's argument has must be free to die, with all that its methods enclose.
+    const auto forget = [key = type.ptr()](nb::handle reference) {
+        const auto entry = known.extract(key);
+        reference.dec_ref();
+    };
+    nb::weakref(type, nb::cpp_function(forget)).release();
     return known.try_emplace(type.ptr(), std::move(framework)).first->second;
 }
 

@@ -28,11 +28,17 @@ public:
     Protocol protocol = Protocol::methods;
     const dlpack::Exchange* exchange = nullptr;
     bool immutable = false;
-    bool autograd = false;
+    bool is_torch = false;
     nb::object mark_written;  ///< None, or told of each array given as `out`.
+    nb::object check_modes;   ///< Takes an operation's name and an array, and raises if the work must not run.
 
     [[nodiscard]] bool has_current_stream() const { return exchange != nullptr || !current_stream_.is_none(); }
     [[nodiscard]] Lane current_stream(Device device) const;
+
+    /// Whether the framework may be recording this thread's work, as a tracer does. `check_modes` then decides.
+    [[nodiscard]] bool has_modes() const {
+        return !mode_probe_.is_none() && nb::bool_(checked(PyObject_CallNoArgs(mode_probe_.ptr())));
+    }
 
     [[nodiscard]] bool allocates() const { return !allocator_.is_none(); }
 
@@ -53,6 +59,7 @@ private:
 
     nb::object allocator_;
     nb::object current_stream_;
+    nb::object mode_probe_;
     bool takes_strides_ = false;
     std::map<std::pair<DType, int>, Allocator> allocators_;
 };

@@ -36,7 +36,8 @@ Annotated<"pixfuse._types.CudaInfo"> describe_cuda() {
     }();
     nb::list gpus;
     for (const GpuInfo& gpu : info.gpus) {
-        gpus.append(record("GpuInfo")(gpu.index, gpu.name, gpu.architecture, gpu.multiprocessors, gpu.memory_bytes));
+        gpus.append(record("GpuInfo")(gpu.index, gpu.name, gpu.architecture, gpu.multiprocessors, gpu.memory_bytes,
+                                      gpu.problem));
     }
     return {record("CudaInfo")(gpus, info.driver_version, info.nvrtc_version, info.nvrtc_path, info.problem)};
 }
@@ -75,5 +76,5 @@ NB_MODULE(_core, module) {
     bind_windows(module);
     bind_evaluation(module);
     bind_summary(module);
-    bind_tapes(module);
+    bind_fuse(module);
 }

@@ -13,6 +13,6 @@ void bind_statistics(nanobind::module_& module);
 void bind_windows(nanobind::module_& module);
 void bind_evaluation(nanobind::module_& module);
 void bind_summary(nanobind::module_& module);
-void bind_tapes(nanobind::module_& module);
+void bind_fuse(nanobind::module_& module);
 
 }  // namespace pixfuse::python

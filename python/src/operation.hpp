@@ -1,7 +1,7 @@
 #pragma once
 
 // Binding an operation. `define` takes a function from the types in parameters.hpp to an expression or a group of them,
-// and adds what every function shares: dtype=, out=, layout=, stream=, running at once, and being traced.
+// and adds what every function shares: dtype=, out=, layout=, stream=, and running at once.
 
 #include <functional>
 #include <tuple>
@@ -26,15 +26,10 @@ struct Operation {
     Build build;
     bool always_lazy = false;
 
-    /// Builds the results. The arguments are the operation's own, then the dtype and the layout.
-    [[nodiscard]] nb::object expressions(Arguments arguments) const;
-
-    /// What the Python function does: record the call, build its results, or evaluate them too.
+    /// What the Python function does: build its results, and perhaps evaluate them. The arguments are the operation's
+    /// own, then the dtype and the layout.
     nb::object operator()(Arguments arguments, nb::handle out, nb::handle stream) const;
 };
-
-/// While a fused function is traced on this thread, what records each call; otherwise null.
-extern thread_local PyObject* tracer;
 
 namespace detail {
 

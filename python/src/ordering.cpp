@@ -17,6 +17,19 @@ const Framework* leader_of(Device device, std::span<Source* const> sources) {
     return nullptr;
 }
 
+/// A framework's tracer cannot see the work, so its graph would leave that out.
+void refuse_tracers(const char* operation, std::span<Source* const> sources) {
+    const Framework* without_modes = nullptr;
+    for (const Source* source : sources) {
+        const Framework* framework = source->framework;
+        if (framework != without_modes && framework->has_modes()) {
+            framework->check_modes(operation, source->object);
+        } else {
+            without_modes = framework;
+        }
+    }
+}
+
 Lane choose(Device device, std::span<Source* const> sources) {
     if (const Framework* leader = leader_of(device, sources)) {
         return leader->current_stream(device);
@@ -33,6 +46,7 @@ Lane choose(Device device, std::span<Source* const> sources) {
 
 Ordering::Ordering(const char* operation, Device device, std::span<Source* const> sources, nb::handle stream)
     : lane_(stream.is_none() ? choose(device, sources) : read_stream(stream, device, operation)) {
+    refuse_tracers(operation, sources);
     if (!device.is_cuda()) {
         return;
     }

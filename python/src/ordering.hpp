@@ -16,7 +16,8 @@ namespace pixfuse::python {
 /// JAX has none, the host waits instead. The engine orders `pixfuse.Image`s itself.
 class Ordering {
 public:
-    /// `stream` is the caller's choice, or None. Sources on other devices are left out.
+    /// `stream` is the caller's choice, or None. Sources on other devices are left out. It throws while a source's
+    /// framework is recording a graph that the work would be missing from.
     Ordering(const char* operation, Device device, std::span<Source* const> sources, nb::handle stream);
 
     [[nodiscard]] const Lane& lane() const { return lane_; }

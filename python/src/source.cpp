@@ -5,6 +5,8 @@
 
 #include "dtypes.hpp"
 #include "owned_array.hpp"
+#include "pixfuse/error.hpp"
+#include "torch_tensors.hpp"
 
 namespace pixfuse::python {
 namespace {
@@ -70,19 +72,36 @@ char kind_of_format(std::string_view format) {
     return among("BHILQ") ? 'u' : among("efd") ? 'f' : among("bhilq") ? 'i' : among("?") ? 'b' : '\0';
 }
 
-/// DLPack carries neither of the two things that PyTorch defers.
-void check_autograd(nb::handle tensor, DType dtype, Argument argument) {
-    static const nb::handle requires_grad = interned("requires_grad");
-    static const nb::handle is_neg = interned("is_neg");
-    if (!is_float(dtype)) {
-        return;
+/// Makes a GPU current for a while. A producer takes `__dlpack__`'s stream to be one of the current GPU, and PyTorch
+/// refuses to export from any other.
+class CurrentGpu {
+public:
+    explicit CurrentGpu(int index) : index_(index) {
+        if (index_ != before_) {
+            set_current_cuda_device(index_);
+        }
     }
-    if (nb::getattr(tensor, requires_grad).is(Py_True)) {
-        argument.bad_value("needs a gradient, which pixfuse does not compute; pass its .detach()");
+    CurrentGpu(const CurrentGpu&) = delete;
+    CurrentGpu& operator=(const CurrentGpu&) = delete;
+    ~CurrentGpu() {
+        try {
+            if (index_ != before_) {
+                set_current_cuda_device(before_);
+            }
+        } catch (const Error&) {
+            // CUDA has failed, which the work that follows reports.
+        }
     }
-    if (checked(PyObject_CallMethodNoArgs(tensor.ptr(), is_neg.ptr())).is(Py_True)) {
-        argument.bad_value("is a negated view of its memory; pass its .resolve_neg()");
-    }
+
+private:
+    int index_;
+    int before_ = current_cuda_device();
+};
+
+[[noreturn]] void refuse_export(const nb::python_error& error, Argument argument) {
+    const std::string cause = nb::str(error.value()).c_str();
+    argument.bad_type("must be a dense array in memory, but exporting it failed: {}",
+                      cause.substr(0, cause.find('\n')));
 }
 
 }  // namespace
@@ -90,8 +109,8 @@ void check_autograd(nb::handle tensor, DType dtype, Argument argument) {
 Source::Source(nb::handle given, Argument argument) : object(nb::borrow(given)), framework(&Framework::of(given)) {
     read(argument);
     array.read_only = array.read_only || framework->immutable;
-    if (framework->autograd) {
-        check_autograd(given, array.dtype, argument);
+    if (framework->is_torch) {
+        check_torch_tensor(given, array, argument);
     }
 }
 
@@ -101,6 +120,9 @@ Source::Source(nb::handle given, const Array& like, Argument argument)
         read(argument);
         // Even an immutable array can be written while nothing else has seen it.
         array.read_only = false;
+        if (framework->is_torch) {
+            check_torch_storage(given, array, argument);
+        }
         return;
     }
     // Only the address is unknown, and NumPy is slow to describe the rest.
@@ -122,8 +144,10 @@ void Source::read(Argument argument) {
     } else if (framework->protocol == Protocol::image) {
         owned = &nb::cast<OwnedArray&>(object);
         array = owned->array;
+    } else if (framework->is_torch) {
+        read_torch_capsule(argument);
     } else if (nb::hasattr(object, "__dlpack__")) {
-        read_capsule(argument);
+        read_dlpack(argument);
     } else if (const nb::object interface = nb::getattr(object, "__cuda_array_interface__", nb::none());
                nb::isinstance<nb::dict>(interface)) {
         read_cuda_interface(nb::borrow<nb::dict>(interface), argument);
@@ -162,20 +186,36 @@ void Source::read_buffer(nb::handle exporter, Argument argument) {
 void Source::read_exchange(Argument argument) {
     dlpack::Tensor tensor;
     if (framework->exchange->tensor_from_object(object.ptr(), &tensor) != 0) {
-        const nb::python_error error;
-        const std::string cause = nb::str(error.value()).c_str();
-        argument.bad_type("must be a dense array in memory, but exporting it failed: {}",
-                          cause.substr(0, cause.find('\n')));
+        refuse_export(nb::python_error(), argument);
     }
     array = array_of(tensor, object, argument);
 }
 
-void Source::read_capsule(Argument argument) {
+void Source::read_torch_capsule(Argument argument) {
+    // Unlike the tensor's own `__dlpack__`, this works whichever GPU is current.
+    static const nb::handle to_dlpack = imported("torch.utils.dlpack", "to_dlpack");
+    // PyTorch 2.1 exports no bools.
+    static const nb::handle boolean = imported("torch", "bool");
+    static const nb::handle byte = imported("torch", "uint8");
+    const bool is_bool = object.attr("dtype").is(boolean);
+    try {
+        capsule_ = to_dlpack(is_bool ? object.attr("view")(byte) : object);
+    } catch (const nb::python_error& error) {
+        refuse_export(error, argument);
+    }
+    read_capsule(argument);
+    array.dtype = is_bool ? DType::boolean : array.dtype;
+}
+
+void Source::read_dlpack(Argument argument) {
     static const nb::handle dlpack_device = interned("__dlpack_device__");
     const nb::object place = checked(PyObject_CallMethodNoArgs(object.ptr(), dlpack_device.ptr()));
     // Memory on the CPU takes no stream at all.
     nb::object stream = nb::none();
-    if (device_of({nb::cast<int>(nb::int_(place[0])), 0}, argument).is_cuda()) {
+    const Device device = device_of({nb::cast<int>(nb::int_(place[0])), nb::cast<int>(nb::int_(place[1]))}, argument);
+    std::optional<CurrentGpu> current;
+    if (device.is_cuda()) {
+        current.emplace(device.index);
         stream = nb::int_(framework->has_current_stream() ? dlpack::no_stream : dlpack::legacy_stream);
     }
     const nb::object exporter = object.attr("__dlpack__");
@@ -188,7 +228,10 @@ void Source::read_capsule(Argument argument) {
         }
         capsule_ = exporter("stream"_a = stream);
     }
+    read_capsule(argument);
+}
 
+void Source::read_capsule(Argument argument) {
     // The capsule keeps its name, so its own destructor releases the tensor.
     if (PyCapsule_IsValid(capsule_.ptr(), dlpack::LegacyManaged::capsule) != 0) {
         const void* managed = nb::borrow<nb::capsule>(capsule_).data();
@@ -247,7 +290,7 @@ std::optional<Lane> Source::home() const {
 }
 
 void Source::refresh(const char* operation) {
-    if (framework->immutable || owned != nullptr) {
+    if (framework->immutable || owned != nullptr || (fused_call_ != 0 && fused_call_ == FusedCall::id())) {
         return;
     }
     const Argument argument{operation, "an array in the expression"};

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "framework.hpp"
+#include "fused_call.hpp"
 
 namespace pixfuse::python {
 
@@ -35,9 +36,12 @@ private:
     void read(Argument argument);
     void read_buffer(nb::handle exporter, Argument argument);
     void read_exchange(Argument argument);
+    void read_torch_capsule(Argument argument);
+    void read_dlpack(Argument argument);
     void read_capsule(Argument argument);
     void read_cuda_interface(const nb::dict& interface, Argument argument);
 
+    std::uint64_t fused_call_ = FusedCall::id();  ///< The one that read the array.
     nb::object capsule_;
     std::optional<std::uintptr_t> stream_;
 };

@@ -18,6 +18,12 @@ inline nb::object pack(nb::handle type, const nb::tuple& items) {
     return type(items);
 }
 
+/// A shallow copy, of the same class.
+inline nb::object copy_of_dict(nb::handle dict) {
+    return PyDict_CheckExact(dict.ptr()) ? checked(PyDict_Copy(dict.ptr()))
+                                         : nb::module_::import_("copy").attr("copy")(dict);
+}
+
 inline bool is_sequence(nb::handle object) { return PyTuple_Check(object.ptr()) || PyList_CheckExact(object.ptr()); }
 
 /// Turns a tree that contains itself into a RecursionError.
@@ -33,28 +39,22 @@ public:
     ~Descent() { Py_LeaveRecursiveCall(); }
 };
 
-/// Calls `branch` on each container before its contents, and `leaf` on everything else.
-template <class Leaf, class Branch>
-void walk(nb::handle tree, const Leaf& leaf, const Branch& branch) {
+/// Calls `leaf` on everything that is not a container.
+template <class Leaf>
+void walk(nb::handle tree, const Leaf& leaf) {
     const bool sequence = is_sequence(tree);
-    if (!sequence && !PyDict_CheckExact(tree.ptr())) {
+    if (!sequence && !PyDict_Check(tree.ptr())) {
         leaf(tree);
         return;
     }
     const Descent descent;
-    branch(tree);
     const nb::tuple items(sequence ? nb::borrow(tree) : nb::object(nb::borrow<nb::dict>(tree).values()));
     for (const nb::handle item : items) {
-        walk(item, leaf, branch);
+        walk(item, leaf);
     }
 }
 
-template <class Leaf>
-void walk(nb::handle tree, const Leaf& leaf) {
-    walk(tree, leaf, [](nb::handle) {});
-}
-
-/// The same tree with each leaf replaced, in the order of `walk`.
+/// The same tree with each leaf replaced, in the order of `walk`. A container in which nothing changes is not copied.
 template <class Leaf>
 nb::object map_leaves(nb::handle tree, const Leaf& leaf) {
     if (is_sequence(tree)) {
@@ -62,16 +62,25 @@ nb::object map_leaves(nb::handle tree, const Leaf& leaf) {
         const nb::tuple items(tree);
         const auto count = static_cast<Py_ssize_t>(items.size());
         const auto mapped = nb::steal<nb::tuple>(checked(PyTuple_New(count)).release());
+        bool changed = false;
         for (Py_ssize_t index = 0; index < count; ++index) {
-            PyTuple_SET_ITEM(mapped.ptr(), index, map_leaves(items[index], leaf).release().ptr());
+            const nb::handle item = items[index];
+            nb::object replacement = map_leaves(item, leaf);
+            changed = changed || !replacement.is(item);
+            PyTuple_SET_ITEM(mapped.ptr(), index, replacement.release().ptr());
         }
-        return pack(tree.type(), mapped);
+        return changed ? pack(tree.type(), mapped) : nb::borrow(tree);
     }
-    if (PyDict_CheckExact(tree.ptr())) {
+    if (PyDict_Check(tree.ptr())) {
         const Descent descent;
-        nb::dict mapped;
+        nb::object mapped = nb::borrow(tree);
         for (const auto& [key, value] : nb::borrow<nb::dict>(tree)) {
-            mapped[key] = map_leaves(value, leaf);
+            if (const nb::object replacement = map_leaves(value, leaf); !replacement.is(value)) {
+                if (mapped.is(tree)) {
+                    mapped = copy_of_dict(tree);
+                }
+                mapped[key] = replacement;
+            }
         }
         return mapped;
     }

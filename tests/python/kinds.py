@@ -65,10 +65,10 @@ def make(name):
         pytest.skip("JAX has no CUDA")
 
     def put(x):
-        with module.enable_x64(True):
+        with (module if hasattr(module, "enable_x64") else module.experimental).enable_x64(True):
             return module.device_put(np.array(x), place)
 
-    return Kind(name, module, module.Array, put, lambda x: "cpu" if x.device.platform == "cpu" else "cuda")
+    return Kind(name, module, module.Array, put, lambda x: "cpu" if x.devices().pop().platform == "cpu" else "cuda")
 
 
 def host(x):

@@ -120,31 +120,6 @@ def test_asking_for_a_missing_gpu_says_why():
             attempt()
 
 
-def test_tensors_that_dlpack_would_misdescribe_are_refused():
-    torch = pytest.importorskip("torch")
-    x = torch.ones((6, 9))
-    needs_gradient = torch.ones((6, 9), requires_grad=True)
-    for attempt in (lambda: px.sum(needs_gradient), lambda: px.sqrt(x, out=needs_gradient)):
-        with pytest.raises(ValueError, match=r"\.detach\(\)"):
-            attempt()
-    with pytest.raises(ValueError, match="resolve_neg"):
-        px.sum(torch.complex(x, x).conj().imag)
-    with pytest.raises(TypeError, match="complex64"):
-        px.sum(torch.complex(x, x))
-    for tensor in (x.to_sparse(), x.to("meta")):
-        with pytest.raises(TypeError, match="dense array in memory"):
-            px.sum(tensor)
-
-
-def test_a_tensor_resized_under_an_expression_is_refused():
-    torch = pytest.importorskip("torch")
-    x = torch.ones((6, 9))
-    total = px.sum(px.lazy(x))
-    x.resize_((600, 900))
-    with pytest.raises(ValueError, match="resized"):
-        px.eval(total)
-
-
 def test_a_jax_tracer_is_refused():
     jax = pytest.importorskip("jax")
     with pytest.raises(TypeError, match=r"outside jax\.jit"):

@@ -25,6 +25,8 @@ def test_results_are_the_callers_kind_of_array(kind):
 
 @pytest.mark.parametrize("dtype", [*NUMBERS, "bool", "int64", "uint64"])
 def test_every_dtype_crosses_both_ways(kind, dtype):
+    if not hasattr(kind.module, dtype):
+        kind.skip_if("torch", f"this PyTorch has no {dtype}")
     x = noise((6, 9), dtype)
     result = host(px.flip(kind.put(x), "vertical"))
     assert result.dtype == dtype

@@ -1,5 +1,9 @@
+import collections
+import gc
 import math
+import pickle
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -10,47 +14,32 @@ from kinds import close, host, noise, same
 X = noise((6, 9))
 
 
-def counted(function):
-    """The function fused, and a list that grows each time it is traced."""
-    traces = []
-
-    def body(*args, **kwargs):
-        traces.append(1)
-        return function(*args, **kwargs)
-
-    return px.fuse(body), traces
-
-
-def test_one_trace_serves_every_size_and_number(kind):
-    flat_field, traces = counted(lambda raw, dark, gain: px.cast((raw - dark) * gain, "uint16"))
+def test_one_function_serves_every_size_and_number(kind):
+    flat_field = px.fuse(lambda raw, dark, gain: px.cast((raw - dark) * gain, "uint16"))
     for shape, gain in [((6, 9), 1.5), ((20, 31), 0.25), ((6, 9), 3), ((6, 9), 70000), ((6, 9), np.float32(-2))]:
         raw, dark = noise(shape), noise(shape, seed=1)
         result = flat_field(kind.put(raw), kind.put(dark), gain)
         assert isinstance(result, kind.type)
         same(result, np.clip(np.rint((raw.astype(float) - dark) * gain), 0, 65535))
-    assert len(traces) == 1
 
 
 def test_arithmetic_on_numbers_alone_is_pythons():
-    scale, traces = counted(lambda x, n: x * (1 / n) + (n // 2) ** 2 + np.sqrt(n))
+    scale = px.fuse(lambda x, n: x * (1 / n) + (n // 2) ** 2 + np.sqrt(n))
     for n in (3, 7):
         same(scale(X / 1.0, n), X * (1 / n) + (n // 2) ** 2 + np.sqrt(n))
-    assert len(traces) == 1
 
 
 def test_numbers_in_options_stay_arguments():
-    measure, traces = counted(lambda x, box, top: px.histogram(px.crop(x, box), 4, (0, top)))
+    measure = px.fuse(lambda x, box, top: px.histogram(px.crop(x, box), 4, (0, top)))
     for (left, row, width, height), top in [((0, 0, 3, 3), 256), ((2, 1, 7, 4), 512)]:
         part = X[row : row + height, left : left + width]
         same(measure(X, px.Box(left, row, width, height), top=top), np.histogram(part, 4, (0, top))[0])
-    assert len(traces) == 1
 
 
-def test_a_branch_on_a_number_traces_each_side_once():
-    choose, traces = counted(lambda x, n: x + n if n > 0 else x * n)
+def test_a_branch_on_a_number_is_taken_at_each_call():
+    choose = px.fuse(lambda x, n: x + n if n > 0 else x * n)
     for n in (1, -1, 2, -2):
         same(choose(X, n), X.astype(int) + n if n > 0 else X.astype(int) * n)
-    assert len(traces) == 2
 
 
 def test_a_number_that_python_consumes_is_never_stale():
@@ -65,17 +54,85 @@ def test_a_shape_that_the_function_reads_is_never_stale():
         close(mean(x), x.mean())
 
 
-def test_other_arguments_are_part_of_the_signature():
-    measure, traces = counted(lambda x, name, mask=None: px.norm(x, name, mask=mask))
-    for _ in range(2):
-        assert (measure(X, "l1"), measure(X, "inf"), measure(X, "l1", mask=X > 99)) == (
-            X.sum(),
-            X.max(),
-            X[X > 99].sum(),
-        )
-    assert len(traces) == 3
-    with pytest.raises(TypeError, match="hashable"):
-        measure(X, {"l1"})
+def test_other_arguments_are_passed_as_they_are():
+    @px.fuse
+    def measure(x, kinds, log, mask=None):
+        log.append(kinds)
+        return [px.norm(x, kind, mask=mask) for kind in sorted(kinds)]
+
+    log = []
+    assert measure(X, {"l1", "inf"}, log) == [X.max(), X.sum()]
+    assert measure(X, {"l1"}, log, mask=X > 99) == [X[X > 99].sum()]
+    assert log == [{"l1", "inf"}, {"l1"}]
+
+
+GAIN = 1
+
+
+class Camera:
+    def __init__(self, gain):
+        self.gain = gain
+
+    @px.fuse
+    def correct(self, x):
+        return x * self.gain
+
+
+def test_what_the_function_reads_is_read_at_each_call(device, monkeypatch):
+    x, camera, settings, gain, dark = device.put(X), Camera(1), {}, 1, None
+    functions = [
+        camera.correct,
+        px.fuse(lambda x: x * GAIN),
+        px.fuse(lambda x: x * gain),
+        px.fuse(lambda x: x * settings["gain"]),
+        px.fuse(lambda x: x * dark),
+        px.Plan(lambda x: x * gain).run,
+    ]
+    for gain in (2, 3, 0.5):
+        monkeypatch.setitem(globals(), "GAIN", gain)
+        camera.gain = settings["gain"] = gain
+        dark = device.put(np.full(X.shape, gain))
+        for function in functions:
+            same(function(x), X.astype(float) * gain)
+
+
+def test_a_call_keeps_nothing_alive():
+    class Local(Camera):
+        pass
+
+    x, camera = X.copy(), Local(np.ones_like(X))
+    watched = [weakref.ref(thing) for thing in (x, camera, camera.gain, Local)]
+    same(camera.correct(x), X)
+    del x, camera, Local
+    gc.collect()
+    assert [thing() for thing in watched] == [None] * 4
+
+
+def test_a_number_is_a_python_number():
+    seen = []
+    add = px.fuse(lambda x, n: seen.append(n) or x + (n + 100))
+    same(add(X, np.uint8(200)), X.astype(int) + 300)
+    assert [(type(n), n) for n in seen] == [(int, 200)]
+
+
+def test_arrays_in_any_kind_of_dict_are_expressions():
+    pair = collections.OrderedDict(a=X // 2, b=X)
+    same(px.fuse(lambda pair: pair["a"] - pair["b"])(pair), (X // 2).astype(int) - X)
+    assert pair["b"] is X
+
+
+def test_an_expression_from_an_earlier_call_is_checked_again():
+    dark, kept = np.zeros((6, 9), "uint8"), []
+
+    @px.fuse
+    def excess(x):
+        kept.append(px.lazy(dark))
+        return x - kept[0]
+
+    same(excess(X), X)
+    dark.resize((600, 900), refcheck=False)
+    with pytest.raises(ValueError, match="resized"):
+        excess(X)
 
 
 def test_arguments_and_results_may_be_nested():
@@ -135,7 +192,7 @@ def test_what_cannot_be_fused_says_so(function, advice):
     assert isinstance(px.sum(X), np.ndarray)
 
 
-def test_tracing_leaves_other_threads_alone():
+def test_a_fused_function_leaves_other_threads_alone():
     seen = []
 
     @px.fuse
@@ -151,6 +208,24 @@ def test_tracing_leaves_other_threads_alone():
 
 def stretch(x, top):
     return px.normalize(x, "minmax", range=(0, top)), px.integral(x)
+
+
+@px.fuse
+def doubled(x, top):
+    return stretch(x * 2, top)
+
+
+@pytest.mark.parametrize("function", [stretch, px.fuse(stretch), doubled], ids=["plain", "fused", "decorated"])
+def test_a_plan_pickles_with_its_layout(device, function):
+    x = noise((3, 8, 8))
+    plan = pickle.loads(pickle.dumps(px.prepare(function, device.put(x), 1.0, layout="CHW")))
+    scaled, table = plan.run(device.put(x), 2.0)
+    close(scaled, (x - x.min()) / np.ptp(x) * 2, atol=1e-6)
+    assert table.shape == (3, 9, 9)
+
+
+def test_a_plan_of_a_fused_method_pickles_with_its_object():
+    same(pickle.loads(pickle.dumps(px.prepare(Camera(3).correct, X))).run(X), X.astype(int) * 3)
 
 
 def test_a_plan_runs_new_sizes_in_the_callers_memory(kind):
