@@ -45,7 +45,7 @@ def main() -> int:
         fit="crop",
         short_side=int(height / recipe["crop_pct"]),
         filter=recipe["interpolation"],
-        like="pillow13" if int(PIL.__version__.split(".")[0]) >= 13 else "pillow",
+        like="pillow" if int(PIL.__version__.split(".")[0]) >= 13 else "pillow12",
         mean=recipe["mean"],
         std=recipe["std"],
     )

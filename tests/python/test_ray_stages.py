@@ -53,9 +53,7 @@ def test_a_batch_of_mixed_images_gives_pillows_tensors(stages, device):
     images = [noise((30, 41)), noise((25, 19, 3)), noise((50, 33, 4)), noise((21, 22, 2))]
     stage = stages.ToTensor((16, 12), output="tensor", mean=0.5, std=0.25, device=device.device)
     batch = stage({"image": ragged(images), "label": [5, 6, 7, 8]})
-    # One side at a time, since Pillow's releases differ in which they take first.
-    narrow = [Image.fromarray(image).convert("RGB").resize((12, len(image)), Image.BILINEAR) for image in images]
-    resized = [image.resize((12, 16), Image.BILINEAR) for image in narrow]
+    resized = [Image.fromarray(image).convert("RGB").resize((12, 16), Image.BILINEAR) for image in images]
     assert (list(batch), type(batch["tensor"])) == (["image", "label", "tensor"], np.ndarray)
     close(batch["tensor"], (np.stack(resized).transpose(0, 3, 1, 2) / 255 - 0.5) / 0.25, atol=1e-6)
 

@@ -73,9 +73,7 @@ def local(folder):
     batch = mixed.map_batches(pixfuse.ray.ToTensor((20, 30), dtype="uint8"), batch_size=5).take_batch(len(images))
     assert sorted(batch["id"]) == list(range(len(images)))
     for index, tensor in zip(batch["id"], batch["image"], strict=True):
-        # One side at a time, since Pillow's releases differ in which they take first.
-        rgb = Image.fromarray(images[index]).convert("RGB")
-        expected = rgb.resize((30, rgb.height), Image.BILINEAR).resize((30, 20), Image.BILINEAR)
+        expected = Image.fromarray(images[index]).convert("RGB").resize((30, 20), Image.BILINEAR)
         np.testing.assert_array_equal(tensor, np.asarray(expected).transpose(2, 0, 1))
 
     manual = (Path(__file__).parents[2] / "docs/datasets.md").read_text()
