@@ -19,6 +19,9 @@ std::string_view noun_for(OutputKind kind) {
     return nouns[static_cast<int>(kind)];
 }
 
+/// The kind is part of the tag, so that a plot does not replace a data set's picture that is an earlier preview.
+std::string software_for(OutputKind kind) { return fmt::format("pixfuse {}", noun_for(kind)); }
+
 std::string first_bytes(const std::string& path, std::size_t count) {
     std::string bytes(count, '\0');
     bytes.resize(std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)).gcount());
@@ -53,7 +56,7 @@ std::string objection_to(const std::string& path, OutputKind kind) {
             is_ours = head.starts_with("\x93NUMPY") && has(")}", head.find('\n', 10));
             break;
         default:
-            is_ours = true;
+            is_ours = read_software(path) == software_for(kind);
     }
     return is_ours ? "" : fmt::format("'{}' is not a {} that pixfuse wrote", path, noun_for(kind));
 }
@@ -65,9 +68,9 @@ void add_force_option(CLI::App& command, bool& force) {
 }
 
 void check_outputs(const std::vector<Output>& outputs, const OptionalPaths& inputs, bool force) {
-    std::set<std::string> written;
-    for (const auto& [path, kind] : outputs) {
-        if (path && !written.insert(real_folder(*path)).second) {
+    std::set<fs::path> written;
+    for (const auto& [path, kind, is_read_first] : outputs) {
+        if (path && !written.insert(file_behind(*path)).second) {
             throw InvalidArgument(fmt::format("'{}' is given twice, and would be overwritten", *path));
         }
         std::error_code error;
@@ -80,7 +83,7 @@ void check_outputs(const std::vector<Output>& outputs, const OptionalPaths& inpu
         std::string objection;
         if (std::ranges::any_of(inputs, is_output)) {
             objection = fmt::format("'{}' is an input", *path);
-        } else if (fs::file_size(*path, error) != 0) {
+        } else if (!is_read_first && has_contents(*path)) {
             objection = objection_to(*path, kind);
         }
         if (!objection.empty()) {
@@ -95,6 +98,13 @@ void refuse_to_replace(std::string_view objection, OutputKind kind) {
                     noun_for(kind)));
 }
 
-void write_picture(const std::string& path, const Image& picture, OutputKind /*kind*/) { write(path, picture); }
+bool has_contents(const std::string& path) {
+    std::error_code error;
+    return fs::file_size(path, error) != 0 && !error;
+}
+
+void write_picture(const std::string& path, const Image& picture, OutputKind kind) {
+    write(path, picture, {.software = software_for(kind)});
+}
 
 }  // namespace pixfuse::cli

@@ -22,6 +22,7 @@ inline constexpr std::string_view report_signature = R"(<meta name="generator" c
 struct Output {
     std::optional<std::string> path;
     OutputKind kind;
+    bool is_read_first = false;  ///< The subcommand reads what the file holds, and judges that itself.
 };
 
 void add_force_option(CLI::App& command, bool& force);
@@ -32,6 +33,9 @@ void check_outputs(const std::vector<Output>& outputs, const OptionalPaths& inpu
 
 /// Throws the error of `check_outputs`, for an `objection` that names the file.
 [[noreturn]] void refuse_to_replace(std::string_view objection, OutputKind kind);
+
+/// Whether there is such a file, and it is not empty.
+bool has_contents(const std::string& path);
 
 /// Writes a picture that `check_outputs` lets a later run replace.
 void write_picture(const std::string& path, const Image& picture, OutputKind kind);

@@ -1,4 +1,4 @@
-// pixfuse tensor FILES... -o batch.npy
+// pixfuse tensor PATH... -o batch.npy
 
 #include <fmt/format.h>
 
@@ -6,11 +6,18 @@
 #include <memory>
 
 #include "common/options.hpp"
-#include "common/paths.hpp"
+#include "common/outputs.hpp"
+#include "tensor/items.hpp"
 #include "tensor/tensor_file.hpp"
 
 namespace pixfuse::cli {
 namespace {
+
+struct TensorArguments {
+    Sources sources;
+    bool force = false;
+    TensorJob job;
+};
 
 Size parse_size(const std::string& text) {
     Size size;
@@ -26,13 +33,6 @@ Size parse_size(const std::string& text) {
             "--size", fmt::format("'{}' is not a side or HEIGHTxWIDTH of at least 1, such as 224 or 384x640", text));
     }
     return size;
-}
-
-std::string check_not_a_folder(const std::string& path) {
-    std::error_code error;
-    return std::filesystem::is_directory(path, error)
-               ? fmt::format("'{}' is a folder: name its files, in the order of the items", path)
-               : "";
 }
 
 /// An option whose value is one of a few words.
@@ -79,7 +79,7 @@ void add_geometry_options(CLI::App& command, TensorSettings& settings) {
                        "default: bilinear");
     add_choice<Like>(
         command, "--like", settings.like,
-        {{"pillow", Like::pillow}, {"pillow13", Like::pillow13}, {"opencv", Like::opencv}, {"torch", Like::torch}},
+        {{"pillow", Like::pillow}, {"pillow12", Like::pillow12}, {"pillow13", Like::pillow13}, {"opencv", Like::opencv}, {"torch", Like::torch}},
         "default: opencv for letterbox, otherwise pillow");
     command.add_flag("--antialias", settings.antialias, "PyTorch's argument of that name, with --like torch");
 }
@@ -90,7 +90,9 @@ void add_value_options(CLI::App& command, TensorJob& job) {
                                              std::tuple{"--std", &settings.std, "What that is then divided by"}}) {
         add_number_list(command, name, *values, help)->option_text("V|R,G,B");
     }
-    command.add_option("--data-range", settings.data_range, "The value of white (default: 255 for u8 files)")
+    command
+        .add_option("--data-range", settings.data_range,
+                    "The value of white (default: what a file declares, or 255 for u8)")
         ->check(at_least(0, false))
         ->option_text("R");
     command.add_flag("--swap-rb", settings.swap_rb, "Store blue first, and give --mean and --std in that order");
@@ -100,11 +102,16 @@ void add_value_options(CLI::App& command, TensorJob& job) {
     add_choice<bool>(command, "--layout", job.channels_last, {{"NCHW", false}, {"NHWC", true}}, "default: NCHW");
 }
 
-Report make_tensor(const TensorJob& job) {
+Report make_tensor(TensorArguments& arguments) {
+    TensorJob& job = arguments.job;
     if (!job.settings.size && !job.settings.preset) {
         throw InvalidArgument("tensor needs --size or --preset");
     }
-    refuse_overwriting({job.output, job.preview}, OptionalPaths(job.paths.begin(), job.paths.end()));
+    arguments.sources.left_out = {real_path(job.output), real_path(job.preview.value_or(job.output))};
+    job.paths = item_paths(arguments.sources);
+    OptionalPaths inputs(job.paths.begin(), job.paths.end());
+    inputs.push_back(arguments.sources.list);
+    check_outputs({{job.output, OutputKind::tensor}, {job.preview, OutputKind::preview}}, inputs, arguments.force);
     const TensorFile file = write_tensor_file(job);
 
     Json items = Json::array();
@@ -137,13 +144,14 @@ Report make_tensor(const TensorJob& job) {
 }  // namespace
 
 Action define_tensor(CLI::App& command) {
-    const auto job = std::make_shared<TensorJob>();
+    const auto arguments = std::make_shared<TensorArguments>();
+    TensorJob* const job = &arguments->job;
     command.description("Turn image files into a network's input, resized exactly as in training");
-    command.add_option("FILES", job->paths, "One item each, in this order")
-        ->required()
+    command.add_option("PATH", arguments->sources.paths, "Files in the order of the items, or folders to search")
         ->check(not_a_stray_number())
-        ->check(check_not_a_folder)
         ->option_text("...");
+    command.add_option("--files-from", arguments->sources.list, "Read paths from this file, one a line; - is stdin")
+        ->option_text("LIST");
     command.add_option("-o,--output", job->output, "The tensor, for numpy.load")
         ->required()
         ->check(output_file({".npy"}))
@@ -151,6 +159,7 @@ Action define_tensor(CLI::App& command) {
     command.add_option("--preview", job->preview, "Draw what the network will see, for the first 64 files")
         ->check(output_picture())
         ->option_text("FILE.png");
+    add_force_option(command, arguments->force);
     add_geometry_options(command, job->settings);
     add_value_options(command, *job);
     job->inputs.add_to(command);
@@ -159,9 +168,9 @@ Action define_tensor(CLI::App& command) {
     command.footer(
         "Each value is (resized / data range - mean) / std. If any file fails, nothing is written.\n\n"
         "Examples:\n"
-        "  pixfuse tensor photos/*.jpg -o batch.npy --preset imagenet --preview seen.png\n"
+        "  pixfuse tensor photos -o batch.npy --preset imagenet --preview seen.png\n"
         "  pixfuse tensor frame.png -o batch.npy --preset yolo --size 384x640 --dtype float16 --json");
-    return [job] { return make_tensor(*job); };
+    return [arguments] { return make_tensor(*arguments); };
 }
 
 }  // namespace pixfuse::cli

@@ -6,6 +6,7 @@
 
 #include "common/memory_budget.hpp"
 #include "common/ordered_pool.hpp"
+#include "common/outputs.hpp"
 #include "common/progress.hpp"
 #include "common/stop_signal.hpp"
 #include "pixfuse/eval.hpp"
@@ -16,9 +17,10 @@ namespace pixfuse::cli {
 namespace {
 
 /// Version 1.0 of the format: a Python literal, padded so that the samples begin at a multiple of 64 bytes.
+/// NumPy puts a comma after the last field. Leaving it out is how `check_outputs` tells this file from one of NumPy's.
 std::string npy_header(DType dtype, const std::vector<std::int64_t>& shape) {
     constexpr std::string_view magic{"\x93NUMPY\x01\x00", 8};
-    std::string fields = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}), }}",
+    std::string fields = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({})}}",
                                      is_float(dtype) ? "<f" : "|u", size_of(dtype), fmt::join(shape, ", "));
     fields.append(63 - (magic.size() + 2 + fields.size()) % 64, ' ').push_back('\n');
     return std::string(magic) + static_cast<char>(fields.size() % 256) + static_cast<char>(fields.size() / 256) +
@@ -54,7 +56,7 @@ public:
             append(npy_header(recipe_.options.dtype, result_.shape));
             append_items(append);
             if (job_.preview) {
-                pixfuse::write(*job_.preview, contact_sheet());
+                write_picture(*job_.preview, contact_sheet(), OutputKind::preview);
             }
         });
         return result_;
@@ -73,7 +75,7 @@ private:
         DType depth{};
         const auto take = [&](std::size_t index, const Item& item) {
             depth = index == 0 ? item.depth : depth;
-            if (item.depth != depth) {
+            if (item.depth != depth && recipe_.options.data_range) {
                 throw InvalidArgument(
                     fmt::format("the depths differ, so no data range suits both: '{}' is {}, and '{}' is {}",
                                 job_.paths.front(), name_of(depth), job_.paths[index], name_of(item.depth)));
@@ -101,25 +103,26 @@ private:
     Item convert(std::size_t index, const Stream& stream) {
         const std::string& path = job_.paths[index];
         MemoryBudget::Lease lease(budget_);
-        ReadOptions reading = job_.inputs.read;
-        reading.before_allocating = [&](std::int64_t bytes) { lease.take(bytes); };
-        const Image image = read(path, reading);
+        const Picture picture = job_.inputs.read_picture(path, [&](std::int64_t bytes) { lease.take(bytes); });
+        const Image& image = picture.pages;
         if (image.batch() != 1) {
             throw InvalidArgument(fmt::format("'{}' has {} pages: choose one with --page", path, image.batch()));
         }
-        if (image.channels() > 4) {
+        if (const int colours = image.channels() - (picture.has_alpha ? 1 : 0); colours != 1 && colours != 3) {
             throw InvalidArgument(
-                fmt::format("'{}' has {} channels, so it is not grey or RGB", path, image.channels()));
+                fmt::format("'{}' has {} channels that are not alpha, so it is not grey or RGB", path, colours));
         }
-        if (image.dtype() != DType::u8 && !recipe_.options.data_range) {
+        Preset recipe = recipe_;
+        recipe.options.data_range = recipe_.options.data_range ? recipe_.options.data_range : picture.data_range;
+        if (image.dtype() != DType::u8 && !recipe.options.data_range) {
             throw InvalidArgument(fmt::format("'{}' is {}, so it needs --data-range: for example 4095 for 12-bit data",
                                               path, name_of(image.dtype())));
         }
         const Expr pixels = colours_of(image.to(stream));
         Item item{
-            evaluate(stream, pixels, recipe_, !job_.channels_last), {}, {image.height(), image.width()}, image.dtype()};
+            evaluate(stream, pixels, recipe, !job_.channels_last), {}, {image.height(), image.width()}, image.dtype()};
         if (job_.preview && index < max_previewed) {
-            item.picture = evaluate(stream, pixels, as_picture(recipe_), false);
+            item.picture = evaluate(stream, pixels, as_picture(recipe), false);
         }
         return item;
     }

@@ -16,6 +16,9 @@ public:
     using Error::Error;
 };
 
+/// The absolute path, with no links in it, of the file that writing to `path` would replace or create.
+std::filesystem::path file_behind(const std::filesystem::path& path);
+
 /// Writes beside `path`, flushes and renames, so that the file appears whole or not at all, and a failure leaves an
 /// earlier one as it was. A symbolic link is followed, and a replaced file's permissions are kept. The file has
 /// no name until it is whole, so not even a kill leaves a part of it, on file systems that have `O_TMPFILE`.

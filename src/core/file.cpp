@@ -23,16 +23,6 @@ void expect(bool succeeded) {
     }
 }
 
-/// `weakly_canonical` stops at a link to a file that does not exist yet.
-fs::path target_of(const fs::path& path) {
-    constexpr int max_links = 40;
-    fs::path target = fs::weakly_canonical(path);
-    for (int links = 0; links < max_links && fs::is_symlink(target); ++links) {
-        target = fs::weakly_canonical(target.parent_path() / fs::read_symlink(target));
-    }
-    return target;
-}
-
 /// A file with no name, which the kernel frees however the process ends. Gives -1 where the file system has no such
 /// files, as NFS has not, or where there is no /proc through which to name it later.
 int open_unnamed(const fs::path& folder) {
@@ -45,7 +35,7 @@ bool give_name(int unnamed, const fs::path& name) {
 }
 
 void replace(const fs::path& path, const std::function<void(const AppendBytes&)>& produce) {
-    const fs::path target = target_of(path);
+    const fs::path target = file_behind(path);
     const fs::file_status earlier = fs::status(target);
     if (fs::exists(earlier)) {
         if (!fs::is_regular_file(earlier)) {
@@ -54,7 +44,7 @@ void replace(const fs::path& path, const std::function<void(const AppendBytes&)>
         expect(access(target.c_str(), W_OK) == 0);
     }
     const fs::path partial = target.parent_path() / fmt::format(".pixfuse-{:08x}.partial", std::random_device{}());
-    const int unnamed = open_unnamed(target.parent_path() / ".");
+    const int unnamed = open_unnamed(target.parent_path());
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(
         unnamed >= 0 ? fdopen(unnamed, "w") : std::fopen(partial.c_str(), "wxe"), std::fclose);
     expect(file != nullptr);
@@ -81,6 +71,16 @@ void replace(const fs::path& path, const std::function<void(const AppendBytes&)>
 }
 
 }  // namespace
+
+fs::path file_behind(const fs::path& path) {
+    constexpr int max_links = 40;
+    fs::path target = fs::weakly_canonical(fs::absolute(path));
+    // `weakly_canonical` stops at a link to a file that does not exist yet.
+    for (int links = 0; links < max_links && fs::is_symlink(target); ++links) {
+        target = fs::weakly_canonical(target.parent_path() / fs::read_symlink(target));
+    }
+    return target;
+}
 
 void replace_file(const fs::path& path, std::string_view contents) {
     replace_file_in_parts(path, [&](const AppendBytes& append) { append(contents); });

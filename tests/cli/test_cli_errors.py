@@ -138,7 +138,6 @@ def test_a_missing_file_or_a_folder_is_named(pixfuse, cat):
     assert "'absent' cannot be read: No such file" in pixfuse.error("compare", name, name, "--mask", "absent")
     assert "--mask is empty" in pixfuse.error("compare", name, name, "--mask", "")
     assert "'.' is a folder, but 'picture' is not" in pixfuse.error("compare", ".", name)
-    assert "'.' is a folder: name its files" in pixfuse.error("tensor", ".", "-o", "a.npy", "--size", 8)
 
 
 @pytest.mark.parametrize("name", ["a[1]", "a.png[page=2]", "a.png ", " a.png", 'a"\\\n.jpg', "größe.png", "a.csv"])

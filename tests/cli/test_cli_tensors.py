@@ -15,7 +15,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-LIKE = ["--like", "pillow13" if int(PIL.__version__.split(".")[0]) >= 13 else "pillow"]
+LIKE = ["--like", "pillow12"] if int(PIL.__version__.split(".")[0]) < 13 else []
 MEAN, STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
 
 
@@ -65,6 +65,24 @@ def test_a_deep_file_needs_its_range(pixfuse, cat):
     np.testing.assert_array_equal(np.load("b.npy"), expected.astype("float16"), strict=True)
 
 
+def test_items_come_from_paths_folders_and_a_list_in_that_order(pixfuse):
+    names = ["z.png", "d/a.png", "d/b/c.png", "d/no extension", "y.png", "d/.hidden.png"]
+    Path("d/b").mkdir(parents=True)
+    for value, name in enumerate(names):
+        Image.fromarray(np.full((3, 3), value, "uint8")).save(name, "PNG")
+    Path("d/labels.txt").write_text("P1 cat\n")
+    Path("d/Thumbs.db").write_bytes(bytes(99))
+    options = "-o", "b.npy", "--size", 1, "--gray", "--dtype", "uint8"
+    report = pixfuse.json("tensor", "z.png", "d", "--files-from", "-", *options, input=b"z.png\ny.png\nd/b\nz.png\n")
+    order = [0, 1, 2, 3, 0, 4, 2, 0]
+    assert [item["path"] for item in report["items"]] == [names[index] for index in order]
+    assert np.load("b.npy").ravel().tolist() == order
+    Path("empty").mkdir()
+    assert "found no images in 'empty'" in pixfuse.error("tensor", "d", "empty", *options)
+    assert "names no files" in pixfuse.error("tensor", "--files-from", "-", *options, input=b"")
+    assert "needs a PATH" in pixfuse.error("tensor", *options)
+
+
 def test_one_of_several_pages_must_be_chosen(pixfuse, cat):
     Image.fromarray(cat).save("pages.tif", save_all=True, append_images=[Image.fromarray(255 - cat)])
     command = ["tensor", "pages.tif", "-o", "b.npy", "--size", "131x173", "--dtype", "uint8", "--layout", "NHWC"]
@@ -88,14 +106,17 @@ def test_one_of_several_pages_must_be_chosen(pixfuse, cat):
         (["--size", 4, "--preview", "missing/seen.png"], "cannot be written"),
         (["--size", 4, "--preview", "seen.png", "cut.png"], "cut.png"),
         (["--size", 4, "missing.png"], "missing.png"),
+        (["--size", 4, "."], "cut.png"),
+        (["--size", 4, "--files-from", "absent"], "the list 'absent' cannot be read"),
     ],
 )
 def test_an_error_names_its_cause_and_leaves_the_earlier_file(pixfuse, cat, options, message):
     Image.fromarray(cat).save("cat.png")
     Path("cut.png").write_bytes(Path("cat.png").read_bytes()[:5000])
-    Path("batch.npy").write_text("earlier")
+    pixfuse.json("tensor", "cat.png", "-o", "batch.npy", "--size", 2)
+    earlier = Path("batch.npy").read_bytes()
     assert message in pixfuse.error("tensor", "cat.png", "-o", "batch.npy", *options)
-    assert (files(), Path("batch.npy").read_text()) == (["batch.npy", "cat.png", "cut.png"], "earlier")
+    assert (files(), Path("batch.npy").read_bytes()) == (["batch.npy", "cat.png", "cut.png"], earlier)
 
 
 def test_a_full_disk_leaves_nothing(pixfuse, photos):

@@ -1,0 +1,65 @@
+#include "tensor/items.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/name_list.hpp"
+#include "pixfuse/io.hpp"
+
+namespace pixfuse::cli {
+namespace {
+
+/// The tensor's header holds the number of items, so this must be known before any is decoded.
+bool begins_as_an_image(const std::string& path) {
+    try {
+        static_cast<void>(read(path, {.max_pixels = 1}));
+    } catch (const NotAnImage&) {
+        return false;
+    } catch (const FileError&) {
+        // It is past the limit, or has a fault that is reported when its turn comes.
+        return true;
+    }
+    return true;
+}
+
+std::vector<std::string> images_in(const std::string& folder, const std::set<std::string>& left_out) {
+    Sources sources;
+    sources.paths = {folder};
+    sources.left_out = left_out;
+    const Listing listing(sources);
+    std::vector<std::string> paths;
+    for (const Entry& entry : listing.entries) {
+        if (entry.guess == Guess::unknown ? begins_as_an_image(entry.shown()) : entry.guess != Guess::other) {
+            paths.push_back(entry.shown());
+        }
+    }
+    if (paths.empty()) {
+        throw FileError(fmt::format("found no images in '{}'", folder));
+    }
+    std::ranges::sort(paths);
+    return paths;
+}
+
+}  // namespace
+
+std::vector<std::string> item_paths(const Sources& sources) {
+    std::vector<std::string> names = sources.paths, paths;
+    if (sources.list) {
+        std::ranges::move(names_in_list(*sources.list), std::back_inserter(names));
+    }
+    for (std::string& name : names) {
+        if (std::error_code error; std::filesystem::is_directory(name, error)) {
+            std::ranges::move(images_in(name, sources.left_out), std::back_inserter(paths));
+        } else {
+            paths.push_back(std::move(name));
+        }
+    }
+    if (paths.empty()) {
+        throw InvalidArgument(sources.list ? fmt::format("the list '{}' names no files", *sources.list)
+                                           : "tensor needs a PATH, or --files-from");
+    }
+    return paths;
+}
+
+}  // namespace pixfuse::cli
