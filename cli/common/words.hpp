@@ -13,11 +13,15 @@ namespace pixfuse::cli {
 /// A whole number in full, and any other to seven digits.
 std::string readable(double value);
 
+/// The same for a figure of samples with this `deviation`: with more digits if seven would hide it, and with no more
+/// than an `error` above 0 leaves certain.
+std::string readable_figure(double value, double deviation, double error = 0);
+
 /// Such as "1 file" or "2 files".
 std::string counted(std::int64_t count, std::string_view noun);
 
-/// Such as "red" or "alpha"; past 4 channels, the index.
-std::string channel_name(int index, int count);
+/// Such as "red" or "alpha"; past 4 channels, or for `bands`, the index.
+std::string channel_name(int index, int count, bool bands = false);
 
 /// On one line, unless it is indented. A file's name need not be UTF-8, and bytes that are not become U+FFFD.
 std::string json_text(const Json& value, int indent = -1);

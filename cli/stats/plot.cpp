@@ -65,41 +65,48 @@ struct Axis {
     int steps = 256;
 };
 
-Axis axis_of(const Totals& depth) {
+Axis axis_of(const Totals& depth, const std::vector<Interval>& bins) {
     double low = std::numeric_limits<double>::infinity(), high = -low;
-    for (const ChannelTotals& channel : depth.channels) {
-        for (int bin = 0; bin < std::ssize(channel.counts); ++bin) {
-            if (channel.counts[bin] != 0 && !std::isnan(bin_value(depth.dtype, bin))) {
-                low = std::min(low, bin_value(depth.dtype, bin));
-                high = std::max(high, bin_value(depth.dtype, bin));
-            }
+    for (const Interval& bin : bins) {
+        if (std::isfinite(bin.low)) {
+            low = std::min(low, bin.low);
+            high = std::max(high, bin.high);
         }
     }
     if (size_of(depth.dtype) == 1 || low > high) {
-        return {.low = size_of(depth.dtype) == 1 ? bin_value(depth.dtype, 0) : 0};
+        return {.low = depth.dtype == DType::s8 ? -128.0 : 0};
     }
     if (has_exact_bins(depth.dtype)) {
         return {.low = low, .step = std::ceil((high - low + 1) / 256)};
     }
-    return {low, (high > low ? high - low : std::max(std::abs(low), 1.0)) / 128, 128};
+    return {low, high > low ? high / 128 - low / 128 : std::max(std::abs(low), 1.0) / 128, 128};
 }
 
-std::vector<double> heights_of(const Totals& depth, const ChannelTotals& channel, const Axis& axis) {
+std::vector<double> heights_of(const std::vector<Interval>& bins, const std::vector<std::int64_t>& counts,
+                               double rounding, const Axis& axis) {
     std::vector<double> heights(axis.steps);
-    const auto place = [&](int bin) { return (bin_value(depth.dtype, bin) - axis.low) / axis.step; };
-    const auto add = [&](double at, double count) {
-        heights[static_cast<int>(std::clamp<double>(at, 0, axis.steps - 1))] += count;
-    };
-    const bool is_exact = has_exact_bins(depth.dtype);
-    for (int bin = is_exact ? 0 : 1; bin < std::ssize(channel.counts); ++bin) {
-        // A logarithmic bin may straddle steps, so its samples are spread over it.
-        const int slices = channel.counts[bin] == 0 ? 0 : (is_exact ? 1 : 16);
-        const double width = is_exact || slices == 0 || bin == 1 ? 0 : place(bin) - place(bin - 1);
+    for (std::size_t bin = 0; bin < bins.size(); ++bin) {
+        // A bin may straddle steps, so its samples are spread over it.
+        const double margin = std::isfinite(bins[bin].low) ? rounding * std::abs(bins[bin].low) : 0;
+        const double low = bins[bin].low - margin, high = bins[bin].high + margin;
+        const int slices = low < high ? 16 : 1;
         for (int slice = 0; slice < slices; ++slice) {
-            add(place(bin) + width * ((slice + 0.5) / slices - 0.5), static_cast<double>(channel.counts[bin]) / slices);
+            const double value = slices == 1 ? low : std::lerp(low, high, (slice + 0.5) / slices);
+            if (const double place = (value - axis.low) / axis.step; !std::isnan(place)) {
+                heights[static_cast<int>(std::clamp<double>(place, 0, axis.steps - 1))] +=
+                    static_cast<double>(counts[bin]) / slices;
+            }
         }
     }
     return heights;
+}
+
+/// With enough digits to tell it from the next tick's.
+std::string tick_label(const Axis& axis, int step, DType dtype) {
+    const double value = axis.low + step * axis.step;
+    const double needed = std::log10(std::abs(value) / (axis.steps * axis.step)) + 3.5;
+    const int least = is_float(dtype) ? 3 : 5;
+    return fmt::format("{:.{}g}", value, needed > least ? static_cast<int>(std::min(needed, 10.0)) : least);
 }
 
 Colour colour_of(std::size_t channel, std::size_t count) {
@@ -109,13 +116,15 @@ Colour colour_of(std::size_t channel, std::size_t count) {
 }
 
 void draw_panel(Canvas& canvas, const Totals& depth, std::int64_t top) {
-    const Axis axis = axis_of(depth);
+    const auto [bins, counts] = depth.histograms();
+    const Axis axis = axis_of(depth, bins);
     const std::int64_t base = top + plot_margin + plot_height;
     const int step_width = plot_width / axis.steps;
     std::vector<std::vector<double>> lines;
     double peak = 0, inner_peak = 0;
-    for (const ChannelTotals& channel : depth.channels) {
-        const std::vector<double>& heights = lines.emplace_back(heights_of(depth, channel, axis));
+    for (std::size_t c = 0; c < counts.size(); ++c) {
+        const double rounding = depth.channels[c].has_rounded_samples ? version_1_rounding : 0;
+        const std::vector<double>& heights = lines.emplace_back(heights_of(bins, counts[c], rounding, axis));
         peak = std::max(peak, *std::ranges::max_element(heights));
         inner_peak = std::max(inner_peak, *std::max_element(heights.begin() + 1, heights.end() - 1));
     }
@@ -139,7 +148,7 @@ void draw_panel(Canvas& canvas, const Totals& depth, std::int64_t top) {
         const int step = std::min(tick * axis.steps / 4, axis.steps - (has_exact_bins(depth.dtype) ? 1 : 0));
         const std::int64_t x = plot_margin + step * step_width;
         canvas.fill({x, base, 2, 10}, ink);
-        canvas.write(x, base + 16, fmt::format("{:.{}g}", axis.low + step * axis.step, is_float(depth.dtype) ? 3 : 5));
+        canvas.write(x, base + 16, tick_label(axis, step, depth.dtype));
     }
     canvas.write(plot_margin + plot_width / 2, top + plot_margin / 2, name_of(depth.dtype));
 }

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "common/paths.hpp"
+
 namespace pixfuse::cli {
 namespace {
 
@@ -41,6 +43,24 @@ void refuse_possible_copy(const Entry& entry, const Missing& missing) {
     }
 }
 
+/// The first of the missing files that was in one of these folders, or nothing.
+std::string gone_from(const std::vector<std::string>& paths, const Missing& missing) {
+    std::set<std::string> folders;
+    for (const std::string& path : paths) {
+        if (std::error_code error; !missing.empty() && fs::is_directory(path, error)) {
+            folders.insert(real_folder(path));
+        }
+    }
+    for (const auto& [identity, path] : missing) {
+        for (std::size_t slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1)) {
+            if (folders.contains(path.substr(0, slash + 1))) {
+                return path;
+            }
+        }
+    }
+    return {};
+}
+
 }  // namespace
 
 std::optional<FileLog::Stamp> stamp_of(const std::string& path) {
@@ -51,7 +71,7 @@ std::optional<FileLog::Stamp> stamp_of(const std::string& path) {
     return FileLog::Stamp{status.st_size, status.st_mtim.tv_sec * 1'000'000 + status.st_mtim.tv_nsec / 1000};
 }
 
-std::string skip_counted(FileLog& log, std::vector<Entry>& entries) {
+std::string skip_counted(FileLog& log, std::vector<Entry>& entries, const std::vector<std::string>& paths, bool force) {
     Missing missing;
     std::size_t changed = 0;
     std::string example;
@@ -80,25 +100,31 @@ std::string skip_counted(FileLog& log, std::vector<Entry>& entries) {
     if (changed + missing.size() == 0) {
         return {};
     }
+    if (const std::string stale = changed > 0 ? example : gone_from(paths, missing); !stale.empty() && !force) {
+        throw FileError(fmt::format(
+            "'{}' has {} since it was counted, and its earlier pixels are in the totals: delete the summary to count "
+            "the files as they are, or add --force to keep those pixels",
+            stale, changed > 0 ? "changed" : "gone"));
+    }
     return fmt::format("{} counted file(s), such as '{}', have changed or gone; the totals hold their earlier pixels",
                        changed + missing.size(), changed > 0 ? example : missing.begin()->second);
 }
 
-void check_replaceable(const std::string& path) {
-    const std::optional<FileLog::Stamp> stamp = stamp_of(path);
-    if (!stamp || stamp->bytes == 0) {
+void log_shard(FileLog& log, Shard shard, const std::string& listing) {
+    if (shard.count == 1 || log.whole_listings.contains(listing)) {
+        log.shards.clear();
+        log.listing.clear();
+        if (!listing.empty()) {
+            log.whole_listings.insert(listing);
+        }
         return;
     }
-    std::int64_t pending = 0;
-    try {
-        pending = Summary::load(path).files.pending;
-    } catch (const FileError& error) {
-        throw FileError(fmt::format("{}. It is left as it is: delete it, or choose another name", error.cause()));
+    if (!log.listing.empty() && log.listing != listing) {
+        // Other shards that the summary holds lack the files that have come since.
+        log.shards.clear();
     }
-    if (pending > 0) {
-        throw FileError(
-            fmt::format("'{}' is from a run that has {} files to go: add --resume, or delete it", path, pending));
-    }
+    log.shards.emplace(shard.index, shard.count);
+    log.listing = listing;
 }
 
 }  // namespace pixfuse::cli

@@ -15,10 +15,11 @@ namespace pixfuse::cli {
 std::optional<FileLog::Stamp> stamp_of(const std::string& path);
 
 /// Takes the files that `log` has counted out of `entries`, even if they have moved, and forgets the failures that are
-/// about to be tried again. Returns a warning about counted files that have changed or gone, or nothing.
-std::string skip_counted(FileLog& log, std::vector<Entry>& entries);
+/// about to be tried again. Pixels cannot be taken out of the totals, so without `force` it refuses a counted file that
+/// has changed, or has gone from one of the run's `paths`. Returns a warning about any others of that kind, or nothing.
+std::string skip_counted(FileLog& log, std::vector<Entry>& entries, const std::vector<std::string>& paths, bool force);
 
-/// Refuses to replace a file that is not a summary, or the summary of a run that could still be resumed.
-void check_replaceable(const std::string& path);
+/// Records that the summary covers `shard` of the list of files with this fingerprint.
+void log_shard(FileLog& log, Shard shard, const std::string& listing);
 
 }  // namespace pixfuse::cli

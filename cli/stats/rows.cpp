@@ -5,8 +5,8 @@
 
 #include <cerrno>
 #include <cmath>
+#include <utility>
 
-#include "common/channels.hpp"
 #include "common/paths.hpp"
 #include "common/words.hpp"
 #include "pixfuse/eval.hpp"
@@ -17,16 +17,13 @@ namespace pixfuse::cli {
 namespace {
 
 /// The channels that are not alpha.
-std::size_t colours_of(const Totals& totals) {
-    const std::size_t count = totals.channels.size();
-    return has_alpha(std::ssize(totals.channels)) ? count - 1 : count;
-}
+std::size_t colour_count(const Totals& totals) { return totals.channels.size() - (totals.has_alpha() ? 1 : 0); }
 
 /// The colour samples as one channel.
 Totals colours_together(const Totals& totals) {
-    Totals all{totals.dtype, 1, totals.pixels * static_cast<std::int64_t>(colours_of(totals)), {{}}};
+    Totals all{totals.dtype, 1, totals.pixels * static_cast<std::int64_t>(colour_count(totals)), {{}}};
     ChannelTotals& together = all.channels.front();
-    for (std::size_t c = 0; c < colours_of(totals); ++c) {
+    for (std::size_t c = 0; c < colour_count(totals); ++c) {
         const ChannelTotals& channel = totals.channels[c];
         together.sum += channel.sum;
         together.sqr_sum += channel.sqr_sum;
@@ -41,16 +38,16 @@ double clipped_share(const Totals& totals, std::optional<double> data_range) {
     if (!has_exact_bins(totals.dtype)) {
         return std::numeric_limits<double>::quiet_NaN();
     }
-    const double top = full_scale(totals.dtype, data_range);
+    const double top = totals.full_scale(data_range);
+    const double bottom = is_signed_integer(totals.dtype) ? -full_scale(totals.dtype) - 1 : 0;
+    const auto [bins, counts] = totals.histograms();
     std::int64_t clipped = 0;
-    for (std::size_t c = 0; c < colours_of(totals); ++c) {
-        const std::vector<std::int64_t>& counts = totals.channels[c].counts;
-        clipped += counts.front();
-        for (int bin = static_cast<int>(counts.size()) - 1; bin > 0 && bin_value(totals.dtype, bin) >= top; --bin) {
-            clipped += counts[bin];
+    for (std::size_t c = 0; c < colour_count(totals); ++c) {
+        for (std::size_t bin = 0; bin < bins.size(); ++bin) {
+            clipped += bins[bin].low == bottom || bins[bin].low >= top ? counts[c][bin] : 0;
         }
     }
-    return static_cast<double>(clipped) / static_cast<double>(totals.pixels * colours_of(totals));
+    return static_cast<double>(clipped) / static_cast<double>(totals.pixels * colour_count(totals));
 }
 
 Json fields_of(const Row& row, std::optional<double> data_range) {
@@ -100,29 +97,41 @@ std::string csv_line(const Json& fields, const Cell& cell) {
 
 }  // namespace
 
-double sharpness_of(const Stream& stream, const Image& image, const Expr& mask) {
+double sharpness_of(const Stream& stream, const Image& image, bool is_picture, const Expr& mask, const Expr& valid) {
     if (image.width() < 3 || image.height() < 3) {
         return std::numeric_limits<double>::quiet_NaN();
     }
-    const Image grey = eval(stream, image.channels() > 4 ? channel(image, 0) : gray(image));
+    const Image grey = eval(stream, is_picture ? gray(image) : channel(image, 0));
     const auto at = [&](const Expr& x, int right, int down) {
         return crop(x, {1 + right, 1 + down, image.width() - 2, image.height() - 2});
     };
     const Expr laplacian = at(grey, -1, 0) + at(grey, 1, 0) + at(grey, 0, -1) + at(grey, 0, 1) - at(grey, 0, 0) * 4;
-    return std::pow(eval(stream, mean_std(laplacian, {mask.has_value() ? at(mask, 0, 0) : Expr()}).std).value(), 2);
+    Expr selected = mask.has_value() ? at(mask, 0, 0) : Expr();
+    if (valid.has_value()) {
+        const Expr known = at(valid, -1, 0) & at(valid, 1, 0) & at(valid, 0, -1) & at(valid, 0, 1) & at(valid, 0, 0);
+        selected = selected.has_value() ? selected & known : known;
+    }
+    return std::pow(eval(stream, mean_std(laplacian, {selected}).std).value(), 2);
 }
 
 RowFile::RowFile(std::filesystem::path path, std::int64_t kept, std::optional<double> data_range)
-    : path_(std::move(path)),
-      bytes_(kept),
-      data_range_(data_range),
-      is_csv_(extension_of(path_) == ".csv"),
-      file_(std::fopen(path_.c_str(), "ae"), std::fclose) {
-    expect(file_ != nullptr && ftruncate(fileno(file_.get()), kept) == 0);
+    : path_(std::move(path)), bytes_(kept), data_range_(data_range), is_csv_(extension_of(path_) == ".csv") {
     if (is_csv_ && kept == 0) {
-        const Totals nothing{.channels = {{.sum = {}, .sqr_sum = {}, .counts = {0}}}};
+        const Totals nothing{.channels = std::vector<ChannelTotals>(1)};
         append(csv_line(fields_of({"", 0, {}, nothing, 0}, {}), [](const auto& field) { return field.key(); }));
+        header_bytes_ = std::ssize(waiting_);
     }
+}
+
+bool RowFile::has_earlier_rows() const {
+    std::error_code error;
+    return std::cmp_greater(std::filesystem::file_size(path_, error), bytes_ + header_bytes_) && !error;
+}
+
+void RowFile::open() {
+    file_.reset(std::fopen(path_.c_str(), "ae"));
+    expect(file_ != nullptr && ftruncate(fileno(file_.get()), bytes_) == 0);
+    append(std::exchange(waiting_, {}));
 }
 
 std::string RowFile::format(const Row& row) const {
@@ -132,6 +141,10 @@ std::string RowFile::format(const Row& row) const {
 }
 
 void RowFile::append(std::string_view lines) {
+    if (file_ == nullptr) {
+        waiting_ += lines;
+        return;
+    }
     expect(std::fwrite(lines.data(), 1, lines.size(), file_.get()) == lines.size());
     bytes_ += std::ssize(lines);
 }

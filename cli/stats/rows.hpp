@@ -20,16 +20,23 @@ struct Row {
     double sharpness;
 };
 
-/// The variance of the grey image's 4-neighbour Laplacian, over the selected pixels that are not on the border.
-double sharpness_of(const Stream& stream, const Image& image, const Expr& mask);
+/// The variance of the grey image's 4-neighbour Laplacian, over the pixels that `mask` selects, that are not on the
+/// border, and that are `valid` with all their neighbours. Of bands it takes the first.
+double sharpness_of(const Stream& stream, const Image& image, bool is_picture, const Expr& mask, const Expr& valid);
 
 class RowFile {
 public:
-    /// Keeps the first `kept` bytes, which are the rows of the files that a resumed summary has counted.
+    /// It will keep the first `kept` bytes, which are the rows of the files that a resumed summary has counted.
     RowFile(std::filesystem::path path, std::int64_t kept, std::optional<double> data_range);
 
     /// Any thread may call this.
     [[nodiscard]] std::string format(const Row& row) const;
+
+    /// Whether the file has rows that `open` would discard.
+    [[nodiscard]] bool has_earlier_rows() const;
+
+    /// Until this is called, the file is left as it is, and appended lines wait in memory.
+    void open();
 
     void append(std::string_view lines);
 
@@ -43,7 +50,9 @@ private:
     std::int64_t bytes_;
     std::optional<double> data_range_;
     bool is_csv_;
-    std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+    std::string waiting_;
+    std::int64_t header_bytes_ = 0;
+    std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
 };
 
 }  // namespace pixfuse::cli

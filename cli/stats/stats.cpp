@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "common/options.hpp"
-#include "common/paths.hpp"
+#include "common/outputs.hpp"
 #include "stats/summary_report.hpp"
 #include "stats/survey.hpp"
 
@@ -29,20 +29,21 @@ Shard parse_shard(const std::string& text) {
     return shard;
 }
 
-/// The files that the run writes are not part of the data set, even if they lie in its folder.
-std::set<std::string> outputs_of(const StatsArguments& arguments) {
-    const SurveyOptions& options = arguments.survey;
-    const OptionalPaths outputs{options.summary, options.rows, arguments.report.plot};
-    OptionalPaths inputs{options.sources.list, options.inputs.mask};
-    inputs.insert(inputs.end(), options.sources.paths.begin(), options.sources.paths.end());
-    refuse_overwriting(outputs, inputs);
-    std::set<std::string> real_paths;
-    for (const std::optional<std::string>& output : outputs) {
-        if (output) {
-            real_paths.insert(real_path(*output));
+/// The run's own files are not part of the data set, even if they lie in its folder or a `*` names them.
+void set_own_files_apart(StatsArguments& arguments) {
+    SurveyOptions& options = arguments.survey;
+    const bool is_lone = options.sources.is_lone_file();
+    check_outputs({{options.summary, OutputKind::summary, options.resume},
+                   {options.rows, OutputKind::rows},
+                   {arguments.report.plot, OutputKind::plot}},
+                  {options.sources.list, options.inputs.mask,
+                   is_lone ? std::optional(options.sources.paths.front()) : std::nullopt},
+                  options.force);
+    for (const auto& path : {options.summary, options.rows, arguments.report.plot, options.inputs.mask}) {
+        if (path && !is_lone) {
+            options.sources.left_out.insert(real_path(*path));
         }
     }
-    return real_paths;
 }
 
 Report measure_files(StatsArguments& arguments) {
@@ -51,15 +52,19 @@ Report measure_files(StatsArguments& arguments) {
         throw InvalidArgument("stats needs a PATH, or --files-from");
     }
     options.data_range = arguments.report.data_range;
-    options.sources.left_out = outputs_of(arguments);
-    if (options.inputs.mask && !options.sources.is_lone_file()) {
-        options.sources.left_out.insert(real_path(*options.inputs.mask));
+    OutputLock lock({options.summary, options.rows});
+    set_own_files_apart(arguments);
+    const Survey found = survey(options, lock);
+    constexpr const char* nothing_replaced =
+        "no pixel was counted, so the files of the earlier run are left as they are";
+    if (found.kept_earlier_files && found.summary.files.failed.empty()) {
+        throw FileError(nothing_replaced);
     }
-    const Survey found = survey(options);
     // A resumed summary may hold more than the one file that this run read.
     const bool is_alone = found.summary.files.counted.size() == 1;
     Report report = report_summary(found.summary, arguments.report, is_alone ? found.lone : std::nullopt);
     report.json["device"] = name_of(found.device);
+    report.text += found.kept_earlier_files ? fmt::format("\nNote: {}.\n", nothing_replaced) : "";
     return report;
 }
 
@@ -68,7 +73,7 @@ Report measure_files(StatsArguments& arguments) {
 Action define_stats(CLI::App& command) {
     const auto arguments = std::make_shared<StatsArguments>();
     SurveyOptions& options = arguments->survey;
-    command.description("Print the exact mean, deviation, extremes and percentiles of an image or a data set");
+    command.description("Print the mean, deviation, extremes and percentiles of an image or a data set");
     command.add_option("PATH", options.sources.paths, "Image files, or folders to search")
         ->check(not_a_stray_number())
         ->option_text("...");
@@ -92,9 +97,11 @@ Action define_stats(CLI::App& command) {
     command.add_option("--threads", options.threads, "How many files to decode at once (default: one a core)")
         ->transform(whole_number(1, 1024))
         ->option_text("N");
+    add_force_option(command, options.force);
     options.inputs.add_to(command);
     command.footer(
         "Values are in the files' own sample units, and the deviation is that of all the pixels together.\n"
+        "Percentiles are exact up to 65,536 distinct values in a channel; past that, they show their certain digits.\n"
         "Exit status: 0 fine, 1 some files failed and were skipped, 2 an error.\n\n"
         "Examples:\n"
         "  pixfuse stats scan.tif --mask tissue.png --json\n"

@@ -5,13 +5,19 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/channels.hpp"
 #include "common/options.hpp"
+#include "common/outputs.hpp"
 #include "common/words.hpp"
 #include "stats/plot.hpp"
 
 namespace pixfuse::cli {
 namespace {
+
+/// Such as "u8", or "u16 up to 4095" if the files declare that range.
+std::string depth_name(const Totals& totals) {
+    const std::optional<double> range = totals.meaning.data_range;
+    return fmt::format("{}{}", name_of(totals.dtype), range ? " up to " + readable(*range) : "");
+}
 
 Json kind_json(const Totals& totals) {
     return {{"images", totals.images},
@@ -24,42 +30,58 @@ Json figures_json(const Totals& totals, const ReportOptions& options) {
     Json json = kind_json(totals);
     json.update({{"mean", totals.mean()}, {"std", totals.std()}, {"min", totals.min()}, {"max", totals.max()}});
     json["percentiles"] = Json::object();
+    json["percentile_errors"] = Json::object();
     for (const double percent : options.percentiles) {
         json["percentiles"][fmt::format("{}", percent)] = totals.percentile(percent);
+        json["percentile_errors"][fmt::format("{}", percent)] = totals.percentile_error(percent);
     }
     return json;
 }
 
 std::string figures_table(const Totals& totals, const ReportOptions& options) {
-    std::vector<std::pair<std::string, std::vector<double>>> columns{
-        {"mean", totals.mean()}, {"std", totals.std()}, {"min", totals.min()}, {"max", totals.max()}};
-    for (const double percent : options.percentiles) {
-        columns.emplace_back(fmt::format("{}%", percent), totals.percentile(percent));
-    }
+    struct Column {
+        std::string heading;
+        std::vector<double> values;
+        std::vector<double> errors;
+    };
     const auto count = static_cast<int>(totals.channels.size());
+    const std::vector<double> deviations = totals.std(), exact(count);
+    std::vector<Column> columns{{"mean", totals.mean(), exact},
+                                {"std", deviations, exact},
+                                {"min", totals.min(), exact},
+                                {"max", totals.max(), exact}};
+    for (const double percent : options.percentiles) {
+        columns.push_back({fmt::format("{}%", percent), totals.percentile(percent), totals.percentile_error(percent)});
+    }
     std::vector<std::string> lines{"  channel"};
     for (int c = 0; c < count; ++c) {
-        lines.push_back(fmt::format("  {:<7}", channel_name(c, count)));
+        lines.push_back(fmt::format("  {:<7}", channel_name(c, count, totals.meaning.bands)));
     }
-    for (const auto& [heading, values] : columns) {
+    for (const auto& [heading, values, errors] : columns) {
         std::vector<std::string> cells{heading};
-        std::ranges::transform(values, std::back_inserter(cells), readable);
+        for (int c = 0; c < count; ++c) {
+            cells.push_back(readable_figure(values[c], deviations[c], errors[c]));
+        }
         const std::size_t width = 3 + std::ranges::max(cells, {}, &std::string::size).size();
         for (std::size_t line = 0; line < lines.size(); ++line) {
             lines[line] += fmt::format("{:>{}}", cells[line], width);
         }
     }
+    if (std::ranges::any_of(totals.channels, &ChannelTotals::has_rounded_samples)) {
+        lines.emplace_back("  The percentiles rest on a summary of version 1, which kept each sample only to 0.14%.");
+    }
     return fmt::format("{}\n", fmt::join(lines, "\n"));
 }
 
-/// What pooling `groups` into `channels` did, as a clause.
-std::string pooling_note(const std::vector<Totals>& groups, std::size_t channels, std::optional<DType> dtype) {
+/// What pooling `groups`, or only those of one `depth`, into `channels` did, as a clause.
+std::string pooling_note(const std::vector<Totals>& groups, std::size_t channels, const Totals* depth) {
     bool repeats = false, drops = false;
     for (const Totals& group : groups) {
-        const std::size_t count = group.channels.size();
-        if (dtype.value_or(group.dtype) == group.dtype && count != channels && std::max(count, channels) <= 4) {
-            repeats = repeats || count < channels;
-            drops = drops || has_alpha(std::ssize(group.channels));
+        const bool is_pooled =
+            depth == nullptr || (depth->dtype == group.dtype && depth->meaning == group.meaning && depth->is_picture());
+        if (is_pooled && group.is_picture() && group.channels.size() != channels) {
+            repeats = repeats || group.channels.size() < channels;
+            drops = drops || group.has_alpha();
         }
     }
     return fmt::format("{}{}", repeats ? ", grey as R = G = B" : "", drops ? ", without alpha" : "");
@@ -71,8 +93,9 @@ std::string findings(const Summary& summary) {
         fmt::format("{}, {}; {} ignored, {} failed\n", counted(summary.images(), "image"),
                     counted(summary.pixels(), "pixel"), counted(std::ssize(log.ignored), "file"), log.failed.size());
     for (const Totals& group : summary.groups()) {
-        text += fmt::format("  {} with {} of {}\n", group.images, counted(std::ssize(group.channels), "channel"),
-                            name_of(group.dtype));
+        text += fmt::format("  {} with {} of {}\n", group.images,
+                            counted(std::ssize(group.channels), group.meaning.bands ? "band" : "channel"),
+                            depth_name(group));
     }
     return text;
 }
@@ -84,18 +107,19 @@ std::string unit_text(const Summary& summary, const std::vector<Totals>& depths,
     std::vector<std::string> scales;
     std::string hint;
     for (const Totals& depth : depths) {
-        const double scale = full_scale(depth.dtype, options.data_range);
+        const double scale = depth.full_scale(options.data_range);
         const double largest = std::ranges::max(depth.max());
         scales.push_back(fmt::format("{} / {}", name_of(depth.dtype), readable(scale)));
-        if (!options.data_range && size_of(depth.dtype) > 1 && (largest < scale / 4 || largest > scale)) {
+        if (!options.data_range && !depth.meaning.data_range && size_of(depth.dtype) > 1 &&
+            (largest < scale / 4 || largest > scale)) {
             hint += fmt::format("  The largest {} sample is {}: --data-range says which value is 1.\n",
                                 name_of(depth.dtype), readable(largest));
         }
     }
     const auto [mean, deviation] = summary.unit(options.data_range);
     return fmt::format("\nOn the 0..1 scale ({}{}):\n  mean = [{:.6g}]\n  std = [{:.6g}]\n{}", fmt::join(scales, ", "),
-                       depths.size() > 1 ? pooling_note(summary.groups(), mean.size(), {}) : "", fmt::join(mean, ", "),
-                       fmt::join(deviation, ", "), hint);
+                       depths.size() > 1 ? pooling_note(summary.groups(), mean.size(), nullptr) : "",
+                       fmt::join(mean, ", "), fmt::join(deviation, ", "), hint);
 }
 
 std::vector<std::string> shard_names(const FileLog& log) {
@@ -128,13 +152,14 @@ std::string summary_text(const Summary& summary, const std::vector<Totals>& dept
     std::string text = lone ? fmt::format("{}: {}\n", lone->path, lone->summary()) : findings(summary);
     for (const Totals& depth : depths) {
         if (!lone) {
-            text += fmt::format("\n{}{}:\n", name_of(depth.dtype),
-                                pooling_note(summary.groups(), depth.channels.size(), depth.dtype));
+            text += fmt::format("\n{}{}:\n", depth_name(depth),
+                                pooling_note(summary.groups(), depth.channels.size(), &depth));
         }
         text += figures_table(depth, options);
     }
     if (lone && summary.pixels() != lone->pages.shape().samples() / lone->pages.channels()) {
-        text += fmt::format("  over the {} that the mask selects\n", counted(summary.pixels(), "pixel"));
+        text += fmt::format("  over the {} that {}\n", counted(summary.pixels(), "pixel"),
+                            lone->valid ? "are selected and hold data" : "the mask selects");
     }
     return text + (summary.pixels() > 0 ? unit_text(summary, depths, options) : "") + shortfalls(summary.files);
 }
@@ -162,7 +187,7 @@ Json summary_json(const Summary& summary, const std::vector<Totals>& depths, con
     }
     for (const Totals& depth : depths) {
         json["depths"].push_back(figures_json(depth, options));
-        json["depths"].back()["full_scale"] = full_scale(depth.dtype, options.data_range);
+        json["depths"].back()["full_scale"] = depth.full_scale(options.data_range);
     }
     for (const Totals& group : summary.groups()) {
         json["groups"].push_back(figures_json(group, options));
@@ -193,8 +218,8 @@ void ReportOptions::add_to(CLI::App& command) {
 
 Report report_summary(const Summary& summary, const ReportOptions& options, const std::optional<Picture>& lone) {
     const std::vector<Totals> depths = summary.depths();
-    if (options.plot) {
-        write(*options.plot, plot_histograms(depths));
+    if (options.plot && (summary.pixels() > 0 || !has_contents(*options.plot))) {
+        write_picture(*options.plot, plot_histograms(depths), OutputKind::plot);
     }
     Json json = summary_json(summary, depths, options);
     if (lone) {

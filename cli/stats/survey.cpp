@@ -5,9 +5,11 @@
 
 #include <csignal>
 #include <iostream>
+#include <mutex>
 
 #include "common/memory_budget.hpp"
 #include "common/ordered_pool.hpp"
+#include "common/outputs.hpp"
 #include "common/progress.hpp"
 #include "common/stop_signal.hpp"
 #include "stats/resume.hpp"
@@ -28,6 +30,7 @@ struct Outcome {
 
 std::string settings_of(const ReadOptions& options, const std::optional<Picture>& mask) {
     std::string words = options.page ? fmt::format("page {}", *options.page) : "every page";
+    words += options.palette_indices ? " with palettes as indices" : "";
     if (mask) {
         const Image dense(Stream::cpu(), mask->pages.shape(), DType::boolean);
         copy(Stream::cpu(), dense, mask->pages);
@@ -37,9 +40,19 @@ std::string settings_of(const ReadOptions& options, const std::optional<Picture>
     return words;
 }
 
+/// Whether a file holds anything but a summary of no pixels.
+bool holds_results(const std::string& path) {
+    try {
+        return has_contents(path) && Summary::load(path).pixels() > 0;
+    } catch (const FileError&) {
+        return true;
+    }
+}
+
 class Surveyor {
 public:
-    explicit Surveyor(const SurveyOptions& options) : options_(options), is_lone_(options.sources.is_lone_file()) {
+    Surveyor(const SurveyOptions& options, OutputLock& lock)
+        : options_(options), lock_(lock), is_lone_(options.sources.is_lone_file()) {
         if (options.inputs.mask) {
             mask_ = options.inputs.read_mask();
         }
@@ -49,17 +62,28 @@ public:
     Survey run() {
         open_summary();
         Listing listing(options_.sources);
-        if (const std::string warning = skip_counted(log(), listing.entries); !warning.empty()) {
+        log_shard(log(), options_.sources.shard, "");
+        const std::string warning = skip_counted(log(), listing.entries, options_.sources.paths, options_.force);
+        if (!warning.empty()) {
             std::cerr << "pixfuse: " << warning << '\n';
         }
-        open_rows();
+        prepare_rows();
+        if (!log().counted.empty()) {
+            start_writing();
+        }
         read_all(listing.entries);
         if (log().counted.empty() && log().failed.empty() && log().pending == 0 && log().shards.empty()) {
             throw FileError(fmt::format("found no images, and ignored {} other file(s)", log().ignored.size()));
         }
-        save();
+        result_.kept_earlier_files = !is_writing_ && ((options_.summary && holds_results(*options_.summary)) ||
+                                                      (rows_ && rows_->has_earlier_rows()));
+        if (!result_.kept_earlier_files) {
+            start_writing();
+            save();
+        }
         if (stop_signal != 0) {
-            std::cerr << fmt::format("pixfuse: stopped with {} files to go; --resume continues\n", log().pending);
+            std::cerr << fmt::format("pixfuse: stopped with {} files to go{}\n", log().pending,
+                                     is_writing_ ? "; --resume continues" : "");
             std::raise(stop_signal);
         }
         return std::move(result_);
@@ -80,18 +104,11 @@ private:
                 throw FileError(fmt::format("'{}' counted {}, but this run would count {}", *options_.summary,
                                             log().settings, settings));
             }
-        } else if (options_.summary) {
-            check_replaceable(*options_.summary);
         }
         log().settings = settings;
-        if (const Shard shard = options_.sources.shard; shard.count > 1) {
-            log().shards.emplace(shard.index, shard.count);
-        } else {
-            log().shards.clear();
-        }
     }
 
-    void open_rows() {
+    void prepare_rows() {
         if (!options_.rows) {
             return;
         }
@@ -106,6 +123,13 @@ private:
         }
         log().rows_name = name;
         rows_.emplace(*options_.rows, kept, options_.data_range);
+    }
+
+    /// Earlier results stay as they are until this run has one of its own.
+    void start_writing() {
+        if (!std::exchange(is_writing_, true) && rows_) {
+            lock_.while_writing([&] { rows_->open(); });
+        }
     }
 
     void read_all(const std::vector<Entry>& entries) {
@@ -126,7 +150,7 @@ private:
             [&] {
                 log_names(entries);
                 progress.show(stamps_.size(), log().failed.size());
-                if (options_.summary && Clock::now() >= next_save_) {
+                if (options_.summary && is_writing_ && Clock::now() >= next_save_) {
                     save();
                 }
                 return stop_signal == 0;
@@ -154,13 +178,17 @@ private:
         }
     }
 
+    Summary new_part() {
+        const std::scoped_lock lock(blank_mutex_);
+        return blank_;
+    }
+
     Outcome measure(const std::string& path, const Stream& stream) {
         Outcome outcome;
+        outcome.summary = new_part();
         outcome.stamp = stamp_of(path).value_or(FileLog::Stamp{});
         MemoryBudget::Lease lease(budget_);
-        ReadOptions reading = options_.inputs.read;
-        reading.before_allocating = [&](std::int64_t bytes) { lease.take(bytes); };
-        const Picture picture{path, read(path, reading)};
+        const Picture picture = options_.inputs.read_picture(path, [&](std::int64_t bytes) { lease.take(bytes); });
         if (mask_) {
             expect_mask_fits(picture, *mask_);
         }
@@ -170,11 +198,14 @@ private:
         for (std::int64_t page = 0; page < picture.pages.batch(); ++page) {
             const Image pixels = page_of(picture.pages, page);
             const Expr mask = mask_ ? page_of(mask_->pages, page) : Expr();
-            Summary one;
-            one.add(stream, pixels, {mask});
+            const Expr valid = picture.valid ? page_of(*picture.valid, page) : Expr();
+            const Expr selected = mask_ && picture.valid ? mask & valid : (mask_ ? mask : valid);
+            Summary one = outcome.summary.new_part();
+            one.add(stream, pixels, {selected}, {.data_range = picture.data_range, .bands = !picture.has_alpha});
             if (rows_) {
-                outcome.rows += rows_->format({path, reading.page.value_or(page), pixels.shape(), one.groups().front(),
-                                               sharpness_of(stream, pixels, mask)});
+                const Totals& totals = one.groups().front();
+                outcome.rows += rows_->format({path, options_.inputs.read.page.value_or(page), pixels.shape(), totals,
+                                               sharpness_of(stream, pixels, totals.is_picture(), mask, valid)});
             }
             if (page == 0) {
                 outcome.summary = std::move(one);
@@ -194,6 +225,13 @@ private:
             log().failed[entry.real()] = {entry.shown(), outcome.error};
         } else if (outcome.stamp) {
             result_.summary.merge(outcome.summary);
+            {
+                const std::scoped_lock lock(blank_mutex_);
+                blank_ = result_.summary.new_part();
+            }
+            if (outcome.summary.pixels() > 0) {
+                start_writing();
+            }
             if (rows_) {
                 rows_->append(outcome.rows);
             } else {
@@ -221,24 +259,28 @@ private:
             log().rows_bytes = rows_->flush();
         }
         if (options_.summary) {
-            result_.summary.save(*options_.summary);
+            lock_.while_writing([&] { result_.summary.save(*options_.summary); });
         }
         // The list of names grows, but saving it stays a fiftieth of the run.
         next_save_ = start + std::max<Clock::duration>(std::chrono::seconds(1), 50 * (Clock::now() - start));
     }
 
     const SurveyOptions& options_;
+    OutputLock& lock_;
     bool is_lone_;
+    bool is_writing_ = false;
     std::optional<Picture> mask_;
     MemoryBudget budget_{decoded_bytes_at_once};
     std::optional<RowFile> rows_;
     std::vector<std::optional<FileLog::Stamp>> stamps_;  ///< Of the entries that are done.
     Clock::time_point next_save_ = Clock::now();
     Survey result_;
+    std::mutex blank_mutex_;
+    Summary blank_;  ///< What each file's summary starts from. Workers cannot read the run's own while it changes.
 };
 
 }  // namespace
 
-Survey survey(const SurveyOptions& options) { return Surveyor(options).run(); }
+Survey survey(const SurveyOptions& options, OutputLock& lock) { return Surveyor(options, lock).run(); }
 
 }  // namespace pixfuse::cli

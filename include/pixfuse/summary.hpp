@@ -23,23 +23,76 @@ namespace pixfuse {
 /// moments taken in f64, and only then add without rounding.
 constexpr bool has_exact_sums(DType dtype) { return !is_float(dtype) && size_of(dtype) <= 4; }
 
-/// Whether a summary has a bin for each value of this dtype: bool, and integers of up to 16 bits. The others have 256
-/// bins to each power of two, for magnitudes from 2^-64 to 2^64.
+/// Whether a summary always has a bin for each value of this dtype: bool, and integers of up to 16 bits.
 constexpr bool has_exact_bins(DType dtype) { return !is_float(dtype) && size_of(dtype) <= 2; }
-
-/// The sample value at the middle of a summary's bin. Values rise with the bin; where bins are not exact, bin 0 is NaN.
-double bin_value(DType dtype, int bin);
 
 /// The sample value that is 1 on the 0..1 scale: 255 for u8 and 1 for bool. For the other dtypes it is `data_range`,
 /// and by default an integer's largest value, or 1 for floats.
 double full_scale(DType dtype, std::optional<double> data_range = {});
+
+/// A histogram that stores only its occupied bins. A sample's key is an integer that rises with its value, and its
+/// bin is that key without the lowest `shift` bits of its magnitude. The shift is the least that leaves at most
+/// `max_bins` occupied, so the bins depend on the samples alone, and not on the order in which they were added.
+class SparseHistogram {
+public:
+    static constexpr std::size_t max_bins = 65536;
+
+    struct Bin {
+        std::int64_t key;
+        std::int64_t count;
+    };
+
+    struct Bins {
+        std::vector<Bin> bins;
+        int shift = 0;
+    };
+
+    SparseHistogram() = default;
+
+    /// The bins may come in any order, and repeat.
+    explicit SparseHistogram(Bins bins);
+
+    /// Over many calls, the cost follows the bins of `other`, however many this one has.
+    SparseHistogram& operator+=(const SparseHistogram& other);
+
+    /// The occupied bins in rising order, with at least `min_shift` bits dropped.
+    [[nodiscard]] Bins occupied(int min_shift = 0) const;
+
+    /// No more than the shift of `occupied()`, and known without any work.
+    [[nodiscard]] int least_shift() const { return sorted_.shift; }
+
+private:
+    Bins sorted_;
+    std::vector<Bin> unsorted_;  ///< Small additions wait here until they are worth a merge.
+};
+
+/// A saved summary of version 1 kept the samples of floats and wider integers only to this share of their values.
+inline constexpr double version_1_rounding = 0.0014;
 
 struct ChannelTotals {
     ExactSum sum;
     ExactSum sqr_sum;
     double min = std::numeric_limits<double>::infinity();
     double max = -std::numeric_limits<double>::infinity();
-    std::vector<std::int64_t> counts;  ///< The samples in each bin.
+    SparseHistogram histogram{};
+    /// Whether some samples come from such a summary.
+    bool has_rounded_samples = false;
+};
+
+/// What is known of images beyond their dtype and channel count. Images that differ in it are totalled apart.
+struct SampleMeaning {
+    /// The value that is 1 on the 0..1 scale, if the images declare one, as a PGM file or 12-bit packing does.
+    std::optional<double> data_range{};
+    /// The last of 2 or 4 channels is a band, such as near infrared, and not alpha.
+    bool bands = false;
+
+    friend bool operator==(const SampleMeaning&, const SampleMeaning&) = default;
+};
+
+/// The histograms of all the channels, over the bins that any of them occupies.
+struct ChannelHistograms {
+    std::vector<Interval> bins;  ///< The lowest and highest value of each, in rising order. NaN's comes last.
+    std::vector<std::vector<std::int64_t>> counts;  ///< By channel, and then by bin.
 };
 
 /// The totals of images of one dtype. Figures are by channel, in sample units, and NaN when no pixel was selected or a
@@ -49,6 +102,7 @@ struct Totals {
     std::int64_t images = 0;
     std::int64_t pixels = 0;  ///< Those that were selected.
     std::vector<ChannelTotals> channels;
+    SampleMeaning meaning{};
 
     [[nodiscard]] std::vector<double> mean() const;
 
@@ -57,8 +111,22 @@ struct Totals {
     [[nodiscard]] std::vector<double> min() const;
     [[nodiscard]] std::vector<double> max() const;
 
-    /// NumPy's `percentile`, for `percent` from 0 to 100. Where bins are not exact, each sample is off by up to 0.14%.
+    /// NumPy's `percentile`, for `percent` from 0 to 100. It is exact while a channel has at most 65,536 distinct
+    /// values.
     [[nodiscard]] std::vector<double> percentile(double percent) const;
+
+    /// The most by which `percentile` can be off.
+    [[nodiscard]] std::vector<double> percentile_error(double percent) const;
+
+    [[nodiscard]] ChannelHistograms histograms() const;
+
+    /// The value that is 1 on the 0..1 scale: `data_range` unless the dtype is u8, or else the declared range, or else
+    /// the dtype's.
+    [[nodiscard]] double full_scale(std::optional<double> data_range = {}) const;
+
+    /// Whether the channels are grey or RGB, and then alpha if there is any.
+    [[nodiscard]] bool is_picture() const { return channels.size() <= 4 && !meaning.bands; }
+    [[nodiscard]] bool has_alpha() const { return is_picture() && channels.size() % 2 == 0; }
 };
 
 /// Which files are behind a summary, so that none is counted twice. `pixfuse stats` keeps it, by absolute path.
@@ -83,6 +151,10 @@ struct FileLog {
     std::set<std::pair<int, int>> shards;  ///< The I and N of each shard, until all N are merged.
     std::string rows_name;                 ///< The file with a row for each counted image, if there is one.
     std::int64_t rows_bytes = 0;
+    /// A fingerprint of the list of files that `shards` are parts of, which is the same under any mount point. It is
+    /// empty if that list is not known.
+    std::string listing{};
+    std::set<std::string> whole_listings{};  ///< The fingerprints of the lists that are covered in full.
 };
 
 /// Counts, moments, extremes and histograms of any number of images, of any sizes, dtypes and channel counts.
@@ -91,16 +163,21 @@ class Summary {
 public:
     /// Adds an image or a batch, on either device, and waits for the result. An error leaves the summary as it was.
     /// It takes a mask, and refuses regions.
-    void add(const Stream& stream, const Expr& x, const Selection& selection = {});
+    void add(const Stream& stream, const Expr& x, const Selection& selection = {}, SampleMeaning meaning = {});
 
-    /// Adds the images of another. Refuses one that counted some of the same files, or with other settings.
+    /// Adds the images of another. Refuses one that counted some of the same files or the same shard, one with
+    /// other settings, and a shard of another list of files.
     void merge(const Summary& other);
 
-    /// The totals of each dtype and channel count that was added, in that order.
+    /// A summary of no images, to be filled on another thread and then merged into this one. It starts with bins as
+    /// wide as this one's have become, which makes adding floats several times faster than to a new summary.
+    [[nodiscard]] Summary new_part() const;
+
+    /// The totals of each dtype, meaning and channel count that was added.
     [[nodiscard]] const std::vector<Totals>& groups() const { return groups_; }
 
-    /// The groups of each dtype, pooled. Where their channel counts differ, grey counts as R = G = B and alpha is left
-    /// out. A group of more than 4 channels pools with no other.
+    /// The groups of each dtype and declared range, pooled. Where their channel counts differ, grey counts as
+    /// R = G = B, alpha is left out, and a group of bands, as any of more than 4 channels is, pools with no other.
     [[nodiscard]] std::vector<Totals> depths() const;
 
     /// The only one of `depths()`, which has no channels if nothing was added. Refuses several.
@@ -113,6 +190,9 @@ public:
     [[nodiscard]] std::vector<double> min() const { return pooled().min(); }
     [[nodiscard]] std::vector<double> max() const { return pooled().max(); }
     [[nodiscard]] std::vector<double> percentile(double percent) const { return pooled().percentile(percent); }
+    [[nodiscard]] std::vector<double> percentile_error(double percent) const {
+        return pooled().percentile_error(percent);
+    }
 
     /// Whether all the groups' channels pool, whatever their dtypes.
     [[nodiscard]] bool channels_pool() const;
@@ -134,9 +214,17 @@ public:
     FileLog files;
 
 private:
+    /// Where the histograms of one group start.
+    struct Shifts {
+        DType dtype;
+        SampleMeaning meaning;
+        std::vector<int> by_channel;
+    };
+
     void absorb(Totals totals);
 
     std::vector<Totals> groups_;
+    std::vector<Shifts> inherited_;
 };
 
 }  // namespace pixfuse

@@ -8,6 +8,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <numeric>
+
 #include "module.hpp"
 #include "ordering.hpp"
 #include "parameters.hpp"
@@ -39,7 +41,7 @@ void add_pixels(Summary& summary, const ImageLike& x, const ImageLike& mask, con
         work.refresh();
     }
     // Other threads may use the summary while the GIL is released.
-    Summary part;
+    Summary part = summary.new_part();
     Ordering(call.operation, work.device(), work.sources, stream.object).run([&](const Stream& lane) {
         part.add(lane, pixels, {selected});
     });
@@ -57,18 +59,40 @@ Annotated<"list[typing.Any]"> sums(const Totals& totals, ExactSum ChannelTotals:
     return {values};
 }
 
-Figures counts_of(const Totals& totals) {
-    std::vector<std::int64_t> counts;
-    for (const ChannelTotals& channel : totals.channels) {
-        counts.insert(counts.end(), channel.counts.begin(), channel.counts.end());
+/// Up to 16 bits, with the empty bins too, so that a value is an index.
+ChannelHistograms histograms_of(const Totals& totals) {
+    ChannelHistograms occupied = totals.histograms();
+    if (!has_exact_bins(totals.dtype)) {
+        return occupied;
     }
-    return {to_numpy(counts, "int64").object.attr("reshape")(totals.channels.size(), -1)};
+    const int count = 1 << 8 * size_of(totals.dtype);
+    const double lowest = is_signed_integer(totals.dtype) ? count / -2.0 : 0;
+    ChannelHistograms all;
+    for (int bin = 0; bin < count; ++bin) {
+        all.bins.push_back({lowest + bin, lowest + bin});
+    }
+    for (const std::vector<std::int64_t>& channel : occupied.counts) {
+        std::vector<std::int64_t>& counts = all.counts.emplace_back(count);
+        for (std::size_t i = 0; i < channel.size(); ++i) {
+            counts[static_cast<std::size_t>(occupied.bins[i].low - lowest)] = channel[i];
+        }
+    }
+    return all;
+}
+
+Figures counts_of(const Totals& totals) {
+    const ChannelHistograms histograms = histograms_of(totals);
+    std::vector<std::int64_t> counts;
+    for (const std::vector<std::int64_t>& channel : histograms.counts) {
+        counts.insert(counts.end(), channel.begin(), channel.end());
+    }
+    return {to_numpy(counts, "int64").object.attr("reshape")(totals.channels.size(), histograms.bins.size())};
 }
 
 Figures bin_values(const Totals& totals) {
-    std::vector<double> values(totals.channels.front().counts.size());
-    for (int bin = 0; bin < std::ssize(values); ++bin) {
-        values[bin] = bin_value(totals.dtype, bin);
+    std::vector<double> values;
+    for (const auto [low, high] : histograms_of(totals).bins) {
+        values.push_back(low == high ? low : std::midpoint(low, high));
     }
     return to_numpy(values);
 }
@@ -83,7 +107,10 @@ void bind_figures(nb::class_<T>& type) {
     type.def_prop_ro("max", [](const T& self) { return to_numpy(self.max()); }, "Each channel's largest sample.");
     type.def(
         "percentile", [](const T& self, double percent) { return to_numpy(self.percentile(percent)); }, "percent"_a,
-        "Each channel's percentile: NumPy's for integers of up to 16 bits, and otherwise to 0.14% of a sample.");
+        "Each channel's percentile. It is NumPy's up to 65,536 distinct values, and then within `percentile_error`.");
+    type.def(
+        "percentile_error", [](const T& self, double percent) { return to_numpy(self.percentile_error(percent)); },
+        "percent"_a, "The most by which each channel's `percentile` can be off.");
 }
 
 void bind_totals(nb::module_& module) {
@@ -99,7 +126,9 @@ void bind_totals(nb::module_& module) {
         .def_prop_ro(
             "sqr_sum", [](const Totals& self) { return sums(self, &ChannelTotals::sqr_sum); },
             "The same of the squares.")
-        .def_prop_ro("histogram", counts_of, "The samples in each bin, as (channels, bins).")
+        .def_prop_ro(
+            "histogram", counts_of,
+            "The samples in each bin, as (channels, bins). Past 16 bits and for floats, empty bins are left out.")
         .def_prop_ro("bin_values", bin_values, "The sample value at the middle of each bin.")
         .def("__repr__", [](const Totals& self) {
             return fmt::format("<pixfuse.Totals of {} images, {} x {}>", self.images, python_name(self.dtype),

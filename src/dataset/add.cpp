@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "bins.hpp"
+#include "count_samples.hpp"
 #include "pixfuse/eval.hpp"
 #include "pixfuse/layout.hpp"
 #include "pixfuse/pointwise.hpp"
@@ -40,11 +40,12 @@ Image stacked(const Stream& stream, const Expr& batch) {
     return copy.share(tall);
 }
 
-/// Histograms that add up to that of the whole batch.
+/// Histograms with a bin for each value of the dtype, which add up to that of the whole batch.
 Expr histograms(const Stream& stream, const Expr& x, const Expr& mask) {
-    const int bins = dataset::bin_count(x.dtype());
+    const int bins = dataset::value_count(x.dtype());
     const Interval range{0, static_cast<double>(bins)};
-    const Expr bin = dataset::bin_of(x);
+    const DType bin_type = size_of(x.dtype()) == 1 ? DType::u8 : DType::u16;
+    const Expr bin = x.dtype() == bin_type ? x : cast(x - dataset::lowest_value(x.dtype()), bin_type);
     Expr each = histogram(bin, bins, range, {mask});
 
     // Many small images would need more memory for a histogram each than for a copy of them all.
@@ -56,6 +57,16 @@ Expr histograms(const Stream& stream, const Expr& x, const Expr& mask) {
     // No bin is negative: that term only repeats a mask that the images share.
     const Expr tall_mask = mask.has_value() ? stacked(stream, (mask != 0) | (channel(bin, 0) < 0)) : Expr();
     return histogram(stacked(stream, bin), bins, range, {tall_mask});
+}
+
+std::vector<SparseHistogram> count_each_value(const Stream& stream, const Expr& x, const Expr& mask) {
+    const int values = dataset::value_count(x.dtype());
+    std::vector<SparseHistogram::Bins> channels(x.shape().channels, {std::vector<SparseHistogram::Bin>(values)});
+    const int lowest = dataset::lowest_value(x.dtype());
+    each_sample(eval(stream, histograms(stream, x, mask)), [&](int c, std::int64_t bin, std::int64_t count) {
+        channels[c].bins[bin] = {bin + lowest, channels[c].bins[bin].count + count};
+    });
+    return {std::make_move_iterator(channels.begin()), std::make_move_iterator(channels.end())};
 }
 
 /// Statistics are rounded to f64, but sums of rows are exact in s64, and so are those of products of 16-bit halves.
@@ -103,32 +114,35 @@ void add_moments(const Stream& stream, const Expr& x, const Expr& mask, Totals& 
     }
 }
 
-Totals measure(const Stream& stream, const Expr& x, const Expr& mask) {
+/// Fills in the pixels and channels of `totals`. `shifts` has the least shift of each channel's histogram.
+void measure(const Stream& stream, const Expr& x, const Expr& mask, const std::vector<int>& shifts, Totals& totals) {
     const Shape shape = x.shape();
-    Totals totals{x.dtype(), shape.batch, 0, std::vector<ChannelTotals>(shape.channels)};
-    for (ChannelTotals& channel : totals.channels) {
-        channel.counts.resize(dataset::bin_count(totals.dtype));
+    // For a few thousand pixels, 65,536 bins would cost more than the pixels do.
+    const bool fills_bins = size_of(x.dtype()) == 1 || shape.samples() / shape.channels > 8192;
+    std::vector<SparseHistogram> counted = has_exact_bins(x.dtype()) && fills_bins
+                                               ? count_each_value(stream, x, mask)
+                                               : dataset::count_samples(stream, x, mask, shifts);
+    for (const SparseHistogram::Bin& bin : counted.front().occupied().bins) {
+        totals.pixels += bin.count;
     }
-    each_sample(eval(stream, histograms(stream, x, mask)),
-                [&](int c, std::int64_t bin, std::int64_t count) { totals.channels[c].counts[bin] += count; });
-    totals.pixels = std::reduce(totals.channels[0].counts.begin(), totals.channels[0].counts.end());
-
-    if (has_exact_bins(totals.dtype)) {
-        for (ChannelTotals& channel : totals.channels) {
-            channel = dataset::totals_of_counts(totals.dtype, std::move(channel.counts));
+    for (int c = 0; c < shape.channels; ++c) {
+        if (has_exact_bins(totals.dtype)) {
+            totals.channels[c] = dataset::totals_of_counts(std::move(counted[c]));
+        } else {
+            totals.channels[c].histogram = std::move(counted[c]);
         }
-    } else if (totals.pixels > 0) {
+    }
+    if (!has_exact_bins(totals.dtype) && totals.pixels > 0) {
         add_moments(stream, x, mask, totals);
         if (has_exact_sums(totals.dtype)) {
             add_exact_sums(stream, x, mask, totals);
         }
     }
-    return totals;
 }
 
 }  // namespace
 
-void Summary::add(const Stream& stream, const Expr& x, const Selection& selection) {
+void Summary::add(const Stream& stream, const Expr& x, const Selection& selection, SampleMeaning meaning) {
     const Expr& mask = selection.mask;
     if (!x.has_value() || x.is_statistic() || !x.device()) {
         throw InvalidArgument("[Summary.add] x must be an image, not a number or a statistic");
@@ -144,7 +158,18 @@ void Summary::add(const Stream& stream, const Expr& x, const Selection& selectio
         return;
     }
     try {
-        absorb(measure(stream, x, mask));
+        // The engine refuses here what it cannot measure, such as a mask of another size.
+        static_cast<void>(sum(x, selection));
+        Totals totals{x.dtype(), x.shape().batch, 0, std::vector<ChannelTotals>(x.shape().channels)};
+        totals.meaning = dataset::checked(meaning, totals);
+        std::vector<int> shifts(totals.channels.size());
+        for (const auto& [dtype, its_meaning, by_channel] : new_part().inherited_) {
+            if (dtype == totals.dtype && its_meaning == totals.meaning && by_channel.size() == shifts.size()) {
+                shifts = std::max(shifts, by_channel);
+            }
+        }
+        measure(stream, x, mask, shifts, totals);
+        absorb(std::move(totals));
     } catch (const InvalidArgument& error) {
         throw InvalidArgument(fmt::format("[Summary.add] {}", error.cause()));
     }

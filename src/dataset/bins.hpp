@@ -1,21 +1,44 @@
 #pragma once
 
-// A summary's bins depend on the dtype alone, never on the data, so that histograms merge by adding. Saved summaries
-// hold bin numbers, so these rules are part of the file format.
+// The keys of samples, and the values that a bin of keys holds. Saved summaries hold keys, so these rules are part of
+// the file format.
+
+#include <bit>
+#include <cmath>
 
 #include "pixfuse/summary.hpp"
 
 namespace pixfuse::dataset {
 
-/// Keeps the sum of any two counts within s64, and the squares of 32-bit samples within 128 bits.
-inline constexpr std::int64_t max_count = (std::int64_t{1} << 62) - 1;
+// Of dtypes whose bins are exact, where a sample is its own key.
+constexpr int value_count(DType dtype) { return size_of(dtype) == 1 ? 256 : 65536; }
+constexpr int lowest_value(DType dtype) { return is_signed_integer(dtype) ? -value_count(dtype) / 2 : 0; }
 
-constexpr int bin_count(DType dtype) { return size_of(dtype) == 1 ? 256 : 65536; }
+/// At this shift a key has 16 bits, so no more bins can be occupied than a histogram may have.
+constexpr int max_shift(DType dtype) { return has_exact_bins(dtype) ? 0 : 48; }
 
-/// The bin of each sample.
-Expr bin_of(const Expr& x);
+inline constexpr std::int64_t infinity_key = 0x7ff0'0000'0000'0000;
+inline constexpr std::int64_t nan_key = 0x7ff8'0000'0000'0000;
 
-/// The sums and extremes that exact bins imply.
-ChannelTotals totals_of_counts(DType dtype, std::vector<std::int64_t> counts);
+/// The key of a sample of any other dtype: the bits of its magnitude as an f64, with its sign.
+inline std::int64_t key_of(double value) {
+    const auto magnitude = std::bit_cast<std::int64_t>(std::abs(value));
+    return std::isnan(value) ? nan_key : (value < 0 ? -magnitude : magnitude);
+}
+
+/// Drops low bits of the magnitude.
+constexpr std::int64_t shifted(std::int64_t key, int bits) {
+    return (key + ((key >> 63) & ((std::int64_t{1} << bits) - 1))) >> bits;
+}
+
+/// Whether some sample of the dtype could lie in the bin.
+bool is_bin(DType dtype, Int128 key, int shift);
+
+/// The lowest and the highest sample that a bin can hold.
+Interval values_in_bin(DType dtype, std::int64_t key, int shift);
+
+/// Version 1 had 256 logarithmic bins to each power of two. This is the key of the middle of one, kept within the
+/// channel's `extremes`; or of an exact bin's value.
+std::int64_t key_of_version_1_bin(DType dtype, int bin, Interval extremes);
 
 }  // namespace pixfuse::dataset

@@ -1,5 +1,5 @@
-// The saved form of a summary, which docs/datasets.md specifies. Users keep these files: a change of meaning needs a
-// new version, and every earlier one must still be read.
+// The saved form of a summary, which docs/summary-format.md specifies. Users keep these files: a change of meaning
+// needs a new version, and every earlier one must still be read.
 
 #include <fmt/ranges.h>
 
@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "bins.hpp"
+#include "totals.hpp"
 
 namespace pixfuse {
 namespace {
@@ -18,7 +19,7 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::string_view format_name = "pixfuse-summary";
-constexpr int format_version = 1;
+constexpr int format_version = 2;
 constexpr std::string_view checksum_key = "\"checksum\"";
 
 /// 64-bit FNV-1a. It skips white space, so that other line ends or indentation do no harm.
@@ -60,20 +61,27 @@ void write_lines(std::string& out, const Items& items, const Write& write) {
 }
 
 void write_group(std::string& out, const Totals& group) {
-    out += fmt::format(R"(  {{"dtype": "{}", "images": {}, "pixels": {}, "channels": [)", name_of(group.dtype),
-                       group.images, group.pixels);
+    out += fmt::format(R"(  {{"dtype": "{}", )", name_of(group.dtype));
+    out += group.meaning.data_range ? fmt::format(R"("data_range": "{}", )", *group.meaning.data_range) : "";
+    out += group.meaning.bands ? R"("bands": true, )" : "";
+    out += fmt::format(R"("images": {}, "pixels": {}, "channels": [)", group.images, group.pixels);
     write_lines(out, group.channels, [&](const ChannelTotals& channel) {
-        std::vector<std::int64_t> bins, counts;
-        for (std::int64_t bin = 0; bin < std::ssize(channel.counts); ++bin) {
-            if (channel.counts[bin] != 0) {
-                bins.push_back(bin);
-                counts.push_back(channel.counts[bin]);
-            }
+        const auto [bins, shift] = channel.histogram.occupied();
+        // Steps are much shorter than keys. They have no sign, since one may span more than half of s64.
+        std::vector<std::uint64_t> steps;
+        std::vector<std::int64_t> counts;
+        const std::int64_t first = bins.empty() ? 0 : bins.front().key;
+        std::uint64_t last = first;
+        for (const auto [key, count] : bins) {
+            steps.push_back(key - std::exchange(last, key));
+            counts.push_back(count);
         }
-        out += fmt::format(
-            R"(    {{"sum": "{}", "sqr_sum": "{}", "min": "{}", "max": "{}", "bins": [{}], "counts": [{}]}})",
-            text_of(channel.sum, group.dtype), text_of(channel.sqr_sum, group.dtype), text_of(channel.min),
-            text_of(channel.max), fmt::join(bins, ","), fmt::join(counts, ","));
+        out += fmt::format(R"(    {{"sum": "{}", "sqr_sum": "{}", "min": "{}", "max": "{}", )",
+                           text_of(channel.sum, group.dtype), text_of(channel.sqr_sum, group.dtype),
+                           text_of(channel.min), text_of(channel.max));
+        out += channel.has_rounded_samples ? R"("rounded": true, )" : "";
+        out += fmt::format(R"("shift": {}, "first_bin": "{}", "steps": [{}], "counts": [{}]}})", shift, first,
+                           fmt::join(steps, ","), fmt::join(counts, ","));
     });
     out += "]}";
 }
@@ -81,7 +89,9 @@ void write_group(std::string& out, const Totals& group) {
 void write_log(std::string& out, const FileLog& log) {
     out += fmt::format(R"(  "settings": {}, "shards": {}, "pending": {}, "rows_name": {}, "rows_bytes": {},)",
                        quote(log.settings), Json(log.shards).dump(), log.pending, quote(log.rows_name), log.rows_bytes);
-    out += "\n  \"counted\": [";
+    out += fmt::format("\n  \"listing\": {}, \"whole_listings\": [", quote(log.listing));
+    write_lines(out, log.whole_listings, [&](const std::string& listing) { out += "    " + quote(listing); });
+    out += "],\n  \"counted\": [";
     write_lines(out, log.counted, [&](const auto& file) {
         fmt::format_to(std::back_inserter(out), "    [{}, {}, {}]", quote(file.first), file.second.bytes,
                        file.second.modified);
@@ -155,25 +165,49 @@ ExactSum read_sum(const Json& value, DType dtype) {
     return sum * ExactSum(is_negative ? -1 : 1);
 }
 
-ChannelTotals read_channel(const Json& json, const Totals& group) {
+/// The bins of version 2, with no counts yet.
+SparseHistogram::Bins read_bins(const Json& json, DType dtype) {
+    SparseHistogram::Bins read{{}, static_cast<int>(read_count(json.at("shift"), dataset::max_shift(dtype)))};
+    Int128 key = read_number<std::int64_t>(json.at("first_bin").get<std::string>());
+    for (const Json& step : list_in(json, "steps")) {
+        require(step.is_number_unsigned(), "a bin is out of range");
+        key += step.get<std::uint64_t>();
+        require(dataset::is_bin(dtype, key, read.shift), "a bin is out of range");
+        read.bins.push_back({static_cast<std::int64_t>(key), 0});
+    }
+    return read;
+}
+
+/// The same of version 1, whose samples are all taken to lie at the middle of their bins.
+SparseHistogram::Bins read_version_1_bins(const Json& json, DType dtype, const ChannelTotals& channel) {
+    SparseHistogram::Bins read;
+    for (const Json& number : list_in(json, "bins")) {
+        const int bin = static_cast<int>(read_count(number, dataset::value_count(dtype) - 1));
+        read.bins.push_back({dataset::key_of_version_1_bin(dtype, bin, {channel.min, channel.max}), 0});
+    }
+    return read;
+}
+
+ChannelTotals read_channel(const Json& json, const Totals& group, std::int64_t version) {
     const DType dtype = group.dtype;
     ChannelTotals channel{read_sum(json.at("sum"), dtype), read_sum(json.at("sqr_sum"), dtype),
                           read_number<double>(json.at("min").get<std::string>()),
-                          read_number<double>(json.at("max").get<std::string>()),
-                          std::vector<std::int64_t>(dataset::bin_count(dtype))};
-    const Json::array_t& bins = list_in(json, "bins");
+                          read_number<double>(json.at("max").get<std::string>())};
+    require(group.pixels == 0 || !(channel.min > channel.max), "a minimum is above its maximum");
+    SparseHistogram::Bins read = version == 1 ? read_version_1_bins(json, dtype, channel) : read_bins(json, dtype);
+    channel.has_rounded_samples =
+        !has_exact_bins(dtype) && group.pixels > 0 && (version == 1 || json.value("rounded", false));
     const Json::array_t& counts = list_in(json, "counts");
-    require(bins.size() == counts.size(), "a histogram's bins and counts differ in number");
+    require(read.bins.size() == counts.size(), "a histogram's bins and counts differ in number");
     std::int64_t left = group.pixels;
-    for (std::size_t i = 0; i < bins.size(); ++i) {
-        const std::int64_t count = read_count(counts[i], left);
-        channel.counts[read_count(bins[i], dataset::bin_count(dtype) - 1)] += count;
-        left -= count;
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+        read.bins[i].count = read_count(counts[i], left);
+        left -= read.bins[i].count;
     }
     require(left == 0, "a histogram does not add up to the pixels");
-    require(group.pixels == 0 || !(channel.min > channel.max), "a minimum is above its maximum");
+    channel.histogram = SparseHistogram(std::move(read));
     if (has_exact_bins(dtype)) {
-        const ChannelTotals implied = dataset::totals_of_counts(dtype, channel.counts);
+        const ChannelTotals implied = dataset::totals_of_counts(channel.histogram);
         require(implied.sum.integer() == channel.sum.integer() &&
                     implied.sqr_sum.integer() == channel.sqr_sum.integer() && implied.min == channel.min &&
                     implied.max == channel.max,
@@ -182,7 +216,7 @@ ChannelTotals read_channel(const Json& json, const Totals& group) {
     return channel;
 }
 
-Totals read_group(const Json& json, const Summary& so_far) {
+Totals read_group(const Json& json, const Summary& so_far, std::int64_t version) {
     auto dtype = DType::boolean;
     while (name_of(dtype) != json.at("dtype").get<std::string>()) {
         require(dtype != DType::f64, "a dtype is unknown");
@@ -195,12 +229,18 @@ Totals read_group(const Json& json, const Summary& so_far) {
     const Json::array_t& channels = list_in(json, "channels");
     require(!channels.empty() && channels.size() <= max_channels, "a group has no channels, or too many");
     for (const Json& channel : channels) {
-        group.channels.push_back(read_channel(channel, group));
+        group.channels.push_back(read_channel(channel, group, version));
     }
+    SampleMeaning meaning{.bands = json.value("bands", false)};
+    if (json.contains("data_range")) {
+        meaning.data_range = read_number<double>(json["data_range"].get<std::string>());
+        require(*meaning.data_range > 0 && std::isfinite(*meaning.data_range), "a data range is out of range");
+    }
+    group.meaning = dataset::checked(meaning, group);
     return group;
 }
 
-FileLog read_log(const Json& json) {
+FileLog read_log(const Json& json, std::int64_t version) {
     FileLog log;
     for (const Json& file : list_in(json, "counted")) {
         log.counted[read_name(file.at(0))] = {read_count(file.at(1)), file.at(2).get<std::int64_t>()};
@@ -219,6 +259,12 @@ FileLog read_log(const Json& json) {
     log.settings = read_name(json.at("settings"));
     log.rows_name = read_name(json.at("rows_name"));
     log.rows_bytes = read_count(json.at("rows_bytes"));
+    if (version > 1) {
+        log.listing = read_name(json.at("listing"));
+        for (const Json& listing : list_in(json, "whole_listings")) {
+            log.whole_listings.insert(read_name(listing));
+        }
+    }
     return log;
 }
 
@@ -255,9 +301,9 @@ Summary Summary::from_json(std::string_view text, std::string_view name) {
                 "its checksum does not match");
         Summary summary;
         for (const Json& group : list_in(json, "groups")) {
-            summary.absorb(read_group(group, summary));
+            summary.absorb(read_group(group, summary, version));
         }
-        summary.files = read_log(json.at("files"));
+        summary.files = read_log(json.at("files"), version);
         return summary;
     } catch (const Json::parse_error& error) {
         throw refusal(fmt::format("is damaged, or not a summary: it stops being JSON at byte {}", error.byte));

@@ -6,18 +6,25 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <span>
+#include <tuple>
 
-#include "bins.hpp"
+#include "file_log.hpp"
 #include "totals.hpp"
 
 namespace pixfuse {
 namespace {
 
-/// Up to this many, channels are grey or RGB and then alpha.
-constexpr std::size_t picture_channels = 4;
+/// Sorts the groups that pool next to each other.
+auto kind_of(const Totals& totals) {
+    return std::tuple{totals.dtype, totals.meaning.data_range, !totals.is_picture(), totals.channels.size()};
+}
 
-std::pair<DType, std::size_t> kind_of(const Totals& totals) { return {totals.dtype, totals.channels.size()}; }
+bool have_one_channel_count(std::span<const Totals> groups) {
+    return std::ranges::all_of(
+        groups, [&](const Totals& group) { return group.channels.size() == groups.front().channels.size(); });
+}
 
 /// How many channels the groups have together.
 std::size_t pooled_channels(std::span<const Totals> groups) {
@@ -36,7 +43,7 @@ std::size_t source_channel(const Totals& group, std::size_t index, std::size_t c
 
 Totals pool(std::span<const Totals> groups) {
     const std::size_t count = pooled_channels(groups);
-    Totals pooled{groups.front().dtype, 0, 0, std::vector<ChannelTotals>(count)};
+    Totals pooled{groups.front().dtype, 0, 0, std::vector<ChannelTotals>(count), groups.back().meaning};
     for (const Totals& group : groups) {
         pooled.images += group.images;
         pooled.pixels += group.pixels;
@@ -51,48 +58,10 @@ std::string list_kinds(std::span<const Totals> groups) {
     std::string list;
     for (const Totals& group : groups) {
         list += fmt::format("{}{} x {}", list.empty() ? "" : ", ", name_of(group.dtype), group.channels.size());
+        list += group.meaning.bands ? " bands" : "";
+        list += group.meaning.data_range ? fmt::format(" up to {}", *group.meaning.data_range) : "";
     }
     return list;
-}
-
-void check_compatible(const FileLog& ours, const FileLog& theirs) {
-    if (!ours.counted.empty() && !theirs.counted.empty() && ours.settings != theirs.settings) {
-        throw InvalidArgument(
-            fmt::format("[Summary.merge] one summary counted {}, and the other {}", ours.settings, theirs.settings));
-    }
-    const auto is_shared = [&](const auto& file) { return ours.counted.contains(file.first); };
-    if (const auto first = std::ranges::find_if(theirs.counted, is_shared); first != theirs.counted.end()) {
-        throw InvalidArgument(
-            fmt::format("[Summary.merge] the summaries overlap: both counted {} file(s), such as '{}'",
-                        std::count_if(first, theirs.counted.end(), is_shared), first->first));
-    }
-}
-
-void merge_logs(FileLog& ours, const FileLog& theirs) {
-    if (!theirs.settings.empty() && (ours.settings.empty() || !theirs.counted.empty())) {
-        ours.settings = theirs.settings;
-    }
-    for (const auto& file : theirs.counted) {
-        ours.counted.insert(file);
-        ours.failed.erase(file.first);
-        ours.rows_name.clear();
-        ours.rows_bytes = 0;
-    }
-    for (const auto& file : theirs.failed) {
-        if (!ours.counted.contains(file.first)) {
-            ours.failed.insert(file);
-        }
-    }
-    ours.ignored.insert(theirs.ignored.begin(), theirs.ignored.end());
-    ours.pending += theirs.pending;
-    ours.shards.insert(theirs.shards.begin(), theirs.shards.end());
-    for (const auto& added : theirs.shards) {
-        const auto is_sibling = [&](const auto& shard) { return shard.second == added.second; };
-        if (std::ranges::count_if(ours.shards, is_sibling) == added.second) {
-            std::erase_if(ours.shards, is_sibling);
-            return;
-        }
-    }
 }
 
 }  // namespace
@@ -127,7 +96,7 @@ void Summary::merge(const Summary& other) {
     if (&other == this) {
         throw InvalidArgument("[Summary.merge] the summaries overlap: they are one and the same");
     }
-    check_compatible(files, other.files);
+    dataset::check_mergeable(files, other.files);
     if (std::max({pixels() + other.pixels(), images() + other.images(), files.pending + other.files.pending}) >
         dataset::max_count) {
         throw InvalidArgument("[Summary.merge] a summary holds fewer than 2^62 pixels");
@@ -135,15 +104,32 @@ void Summary::merge(const Summary& other) {
     for (const Totals& group : other.groups_) {
         absorb(group);
     }
-    merge_logs(files, other.files);
+    dataset::merge_logs(files, other.files);
+}
+
+Summary Summary::new_part() const {
+    Summary part;
+    for (const Totals& group : groups_) {
+        if (!has_exact_bins(group.dtype)) {
+            Shifts& shifts = part.inherited_.emplace_back(Shifts{group.dtype, group.meaning, {}});
+            for (const ChannelTotals& channel : group.channels) {
+                shifts.by_channel.push_back(channel.histogram.least_shift());
+            }
+        }
+    }
+    part.inherited_.insert(part.inherited_.end(), inherited_.begin(), inherited_.end());
+    return part;
 }
 
 std::vector<Totals> Summary::depths() const {
     std::vector<Totals> depths;
     for (auto first = groups_.begin(); first != groups_.end();) {
-        const auto end = std::find_if(first + 1, groups_.end(), [&](const Totals& group) {
-            return group.dtype != first->dtype || group.channels.size() > picture_channels;
+        auto end = std::find_if(first + 1, groups_.end(), [&](const Totals& group) {
+            return group.dtype != first->dtype || group.meaning.data_range != first->meaning.data_range;
         });
+        if (!have_one_channel_count({first, end})) {
+            end = std::find_if_not(first + 1, end, std::mem_fn(&Totals::is_picture));
+        }
         depths.push_back(pool({first, end}));
         first = end;
     }
@@ -177,10 +163,7 @@ std::int64_t Summary::pixels() const {
 }
 
 bool Summary::channels_pool() const {
-    return std::ranges::all_of(groups_, [&](const Totals& group) {
-        const std::size_t count = group.channels.size(), first = groups_.front().channels.size();
-        return count == first || std::max(count, first) <= picture_channels;
-    });
+    return have_one_channel_count(groups_) || std::ranges::all_of(groups_, &Totals::is_picture);
 }
 
 MeanStd<std::vector<double>> Summary::unit(std::optional<double> data_range) const {
@@ -193,7 +176,7 @@ MeanStd<std::vector<double>> Summary::unit(std::optional<double> data_range) con
     std::vector<double> mean(count), spread(count);
     double seen = 0;
     for (const Totals& group : groups_) {
-        const double scale = full_scale(group.dtype, data_range);
+        const double scale = group.full_scale(data_range);
         const auto added = static_cast<double>(group.pixels);
         const std::vector<double> means = group.mean(), deviations = group.std();
         for (std::size_t c = 0; c < count && added > 0; ++c) {

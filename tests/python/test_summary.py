@@ -17,6 +17,8 @@ from kinds import close, noise, run_script, same
 from pictures import FLOATS, INTEGERS, mask_for, pictures
 
 VERSION_1 = Path(__file__).parents[1] / "data/summary-v1.json"
+VERSION_1_FLOATS = VERSION_1.with_name("summary-v1-floats.json")
+VERSION_2 = VERSION_1.with_name("summary-v2.json")
 
 
 def summary_of(*images, **options):
@@ -26,32 +28,102 @@ def summary_of(*images, **options):
     return summary
 
 
-def assert_figures(totals, samples):
-    """`samples` is (pixels, channels)."""
+def assert_figures(totals, samples, rounding=1e-9):
+    """`samples` is (pixels, channels). `rounding` is the share of its value by which a sample may have moved."""
     assert totals.pixels == len(samples)
     wide = samples.astype("f8")
     close(totals.mean, wide.mean(0), atol=1e-12 * np.abs(wide).max())
     close(totals.std, wide.std(0))
     same(totals.min, wide.min(0))
     same(totals.max, wide.max(0))
-    is_exact = samples.dtype.kind != "f" and samples.itemsize <= 2
     for percent in (0, 1, 37.5, 50, 100):
         near = np.abs([np.percentile(wide, percent, axis=0, method=side) for side in ("lower", "higher")]).max()
-        close(
-            totals.percentile(percent), np.percentile(wide, percent, axis=0), atol=near * (1e-9 if is_exact else 14e-4)
-        )
+        close(totals.percentile(percent), np.percentile(wide, percent, axis=0), atol=near * rounding)
     if samples.dtype.kind != "f" and samples.itemsize <= 4 and isinstance(totals, px.Totals):
         assert totals.sum == [sum(map(int, channel)) for channel in samples.T]
         assert totals.sqr_sum == [sum(int(value) ** 2 for value in channel) for channel in samples.T]
 
 
-@pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "int32", "float32"])
+@pytest.mark.parametrize(
+    "dtype", ["bool", "uint8", "int16", "uint16", "int32", "int64", "float16", "float32", "float64"]
+)
 def test_images_and_masked_batches_give_numpys_figures_on_each_device(device, dtype):
     image, batch, mask = noise((37, 53, 3), dtype), noise((5, 9, 21, 3), dtype, 1), noise((9, 21), "bool", 2)
     summary = summary_of(device.put(image))
     summary.add(device.put(batch), mask=device.put(mask))
     assert summary.images == 6
     assert_figures(summary.groups[0], np.concatenate([image.reshape(-1, 3), batch[:, mask].reshape(-1, 3)]))
+
+
+@pytest.mark.parametrize("dtype", ["int16", "uint16", "float32"])
+def test_large_images_and_batches_of_many_give_numpys_figures_on_each_device(device, dtype):
+    image, batch, masks = noise((120, 130, 2), dtype), noise((99, 9, 21, 2), dtype, 1), noise((99, 9, 21), "bool", 2)
+    summary = summary_of(device.put(image))
+    summary.add(device.put(batch), mask=device.put(masks))
+    assert_figures(summary.groups[0], np.concatenate([image.reshape(-1, 2), batch[masks]]))
+
+
+@pytest.mark.parametrize("outliers", [False, True])
+@pytest.mark.parametrize(
+    ("dtype", "centre", "spread"),
+    [
+        ("float32", 295, 0.2),
+        ("float32", 0, 1),
+        ("float32", 1e-30, 1e-31),
+        ("float16", 295, 2),
+        ("float64", -1e12, 0.2),
+        ("float64", 0, 1e100),
+        ("int32", -2e9, 1e5),
+        ("int32", 0, 1e6),
+        ("uint32", 4e9, 3),
+        ("int64", 2e15, 1e5),
+    ],
+)
+def test_percentiles_are_within_1_percent_of_the_deviation(device, dtype, centre, spread, outliers):
+    x = np.random.default_rng(0).normal(centre, spread, (1100, 1000)).astype(dtype)
+    if outliers:
+        limits = np.finfo(dtype) if x.dtype.kind == "f" else np.iinfo(dtype)
+        x[0, :4] = limits.min, limits.max, 0, 1
+    summary = summary_of(device.put(x))
+    percents = [0.01, 1, 25, 50, 99, 99.99]
+    for percent, expected in zip(percents, np.percentile(x.astype("f8"), percents), strict=True):
+        [value], [error] = summary.percentile(percent), summary.percentile_error(percent)
+        assert abs(value - expected) <= error + 1e-15 * abs(expected)
+        assert error < 0.01 * spread
+
+
+def test_an_image_of_many_strips_is_counted_whole(device):
+    x, mask = noise((2100, 2200), "uint8").astype("float64"), noise((2100, 2200), "bool", 1)
+    threads = px.cpu_info().threads
+    px.set_num_threads(1)
+    try:
+        (totals,) = summary_of(device.put(x), mask=device.put(mask)).groups
+    finally:
+        px.set_num_threads(threads)
+    values, counts = np.unique(x[mask], return_counts=True)
+    same(totals.bin_values, values)
+    same(totals.histogram, [counts])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int32"])
+def test_bins_that_must_widen_are_the_same_in_any_order(device, dtype):
+    rng = np.random.default_rng(0)
+    sides = [300, 280, 100, *[8] * 300, *[60] * 30]
+    images = [(rng.normal(i % 3, 1, (side, side)) * 1e7).astype(dtype) for i, side in enumerate(sides)]
+    whole = summary_of(*map(device.put, images))
+    random.Random(0).shuffle(images)
+    parts = [pickle.loads(pickle.dumps(summary_of(*map(device.put, images[i::3])))) for i in range(3)]
+    assert parts[2].merge(parts[0].merge(parts[1])).to_json() == whole.to_json()
+    assert 2**15 < len(whole.groups[0].bin_values) <= 2**16
+    one_row = summary_of(np.concatenate([image.ravel() for image in images])[None])
+    same(one_row.groups[0].histogram, whole.groups[0].histogram)
+
+
+def test_infinities_and_zeros_keep_their_values_when_bins_widen():
+    x = np.random.default_rng(0).normal(0, 1, (1000, 400))
+    x[:100], x[100:200], x[200:300], x[300:400] = -np.inf, np.inf, 0.0, -0.0
+    summary = px.Summary.from_json(summary_of(x).to_json())
+    same([summary.percentile(percent) for percent in (5, 50, 95)], [[-np.inf], [0], [np.inf]])
 
 
 def test_each_kind_of_array_can_be_added(kind):
@@ -229,12 +301,58 @@ def test_a_summary_of_version_1_still_opens():
     assert_figures(rgb, np.uint8([[1, 2, 3], [200, 100, 50]]))
     assert_figures(signed, np.int8([[-128], [5]]))
     assert_figures(deep, np.uint16([[0], [257], [65535]]))
-    assert_figures(wide, np.uint32([[4294967295], [4294967294], [70000]]))
-    assert_figures(real, np.float32([[-1.5], [0.1], [1e6]]))
+    assert_figures(wide, np.uint32([[4294967295], [4294967294], [70000]]), rounding=14e-4)
+    assert_figures(real, np.float32([[-1.5], [0.1], [1e6]]), rounding=14e-4)
     files = json.loads(summary.to_json())["files"]
-    assert files == json.loads(VERSION_1.read_text())["files"]
+    assert files == json.loads(VERSION_1.read_text())["files"] | {"listing": "", "whole_listings": []}
     with pytest.raises(ValueError, match="overlap: both counted 6"):
         summary.merge(px.Summary.load(VERSION_1))
+
+
+def fixture_images():
+    """What the fixtures of floats counted."""
+    steps = (np.arange(1200) * 37 % 1200).reshape(30, 40)
+    return np.int32((steps // 60 - 5) * 100003), np.float32(293 + steps / 300), (steps - 400) // 100 * 1.5
+
+
+def test_floats_of_version_1_keep_their_figures_and_merge_with_later_ones():
+    old = px.Summary.load(VERSION_1_FLOATS)
+    medians_of_0_1_0 = [449637.4487531143, 294.70444286796356, 2.2515211044396386]
+    close([group.percentile(50)[0] for group in old.groups], medians_of_0_1_0, rtol=1e-14)
+    new = summary_of(*(image + 1 for image in fixture_images()))
+    text = px.Summary.load(VERSION_1_FLOATS).merge(new).to_json()
+    assert new.merge(px.Summary.from_json(old.to_json())).to_json() == text
+    for group, image in zip(px.Summary.from_json(text).groups, fixture_images(), strict=True):
+        both = np.stack([image, image + 1]).reshape(-1, 1)
+        assert_figures(group, both, rounding=14e-4)
+        assert abs(group.percentile(30) - np.percentile(both, 30)) <= group.percentile_error(30)
+
+
+def test_a_summary_of_version_2_still_opens():
+    """This file, too, must never be written again."""
+    summary = px.Summary.load(VERSION_2)
+    grey, bands, *wide = summary.groups
+    assert_figures(grey, np.uint8([[0], [10], [100]]))
+    assert_figures(bands, np.int16([[-5, 7], [300, 7]]))
+    for group, image in zip(wide, fixture_images(), strict=True):
+        assert_figures(group, image[:1].reshape(-1, 1))
+    assert summary.to_json() == VERSION_2.read_text()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('"shift": 0', '"shift": 1', "out of range"),
+        ('"first_bin": "0"', '"first_bin": "-1"', "a bin is out of range"),
+        ("[0,10,90]", "[0,10,246]", "a bin is out of range"),
+        ("[0,10,90]", "[0,10,-5]", "a bin is out of range"),
+        ("[0,10,90]", f"[0,10,{2**64 - 1}]", "a bin is out of range"),
+        ('"data_range": "100"', '"data_range": "0"', "a data range is out of range"),
+    ],
+)
+def test_bins_and_ranges_that_make_no_sense_are_refused(old, new, words):
+    with pytest.raises(ValueError, match=words):
+        px.Summary.from_json(VERSION_2.read_text().replace(old, new, 1).replace("checksum", "note"))
 
 
 def test_saving_and_loading_keep_everything(tmp_path):
@@ -246,8 +364,9 @@ def test_saving_and_loading_keep_everything(tmp_path):
     assert px.Summary.from_json(indented).to_json() == summary.to_json()
 
 
-def test_every_cut_and_changed_digit_is_refused():
-    text = VERSION_1.read_text().rstrip()
+@pytest.mark.parametrize("fixture", [VERSION_1, VERSION_2], ids=lambda path: path.stem)
+def test_every_cut_and_changed_digit_is_refused(fixture):
+    text = fixture.read_text().rstrip()
     digits = [found.start() for found in re.finditer(r"\d", text)]
     damaged = [text[:end] for end in range(0, len(text), 7)]
     damaged += [text[:at] + str((int(text[at]) + 1) % 10) + text[at + 1 :] for at in digits]
@@ -259,7 +378,7 @@ def test_every_cut_and_changed_digit_is_refused():
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"version": 1', '"version": 2', "version 2.*newer"),
+        ('"version": 1', '"version": 3', "version 3.*newer"),
         ("pixfuse-summary", "other", "not a pixfuse summary"),
         ('"pixels": 4', '"pixels": 5', "does not add up"),
         ('"pixels": 4', '"pixels": -4', "out of range"),
