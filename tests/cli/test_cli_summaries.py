@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import time
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,22 @@ def test_any_thread_count_and_four_merged_shards_give_the_file_of_one_run(pixfus
     assert pixfuse.json("merge", 2, 0, 3, 1, "--summary", "merged", status=1) | {"device": "cpu"} == whole
     assert Path("one").read_text() == Path("many").read_text() == Path("merged").read_text()
     assert b"only shard 0/4, 2/4" in pixfuse.run("merge", 2, 0).stdout
+
+
+def shard(pixfuse, folder, part):
+    name = f"{folder} {part.replace('/', ' of ')}.json"
+    pixfuse.json("stats", folder, "--shard", part, "--summary", name, "--resume")
+    return name
+
+
+def test_merge_refuses_a_shard_twice_from_two_mounts_and_fails_without_one(pixfuse, photo_folder):
+    shutil.copytree("train", "mount")
+    half = shard(pixfuse, "train", "0/2")
+    for again in ("0/2", "2/4", "1/3"):
+        assert "overlap" in pixfuse.error("merge", half, shard(pixfuse, "mount", again))
+    quarters = [shard(pixfuse, "mount", part) for part in ("1/4", "3/4")]
+    assert pixfuse.json("merge", half, quarters[0], status=1)["shards"] == ["0/2", "1/4"]
+    assert pixfuse.json("merge", half, *quarters) | {"device": "cpu"} == pixfuse.json("stats", "train")
 
 
 def test_a_files_shard_depends_on_neither_the_mount_point_nor_the_other_files(pixfuse, photo_folder):
@@ -103,14 +120,16 @@ def test_resume_counts_new_and_mended_files_and_none_twice(pixfuse, photo_folder
     assert pixfuse.json("stats", "moved", *RESUME) == pixfuse.json("stats", "moved")
 
 
-def test_resume_stops_at_what_may_be_a_copy_and_warns_of_changed_files(pixfuse, photo_folder):
+def test_resume_stops_at_what_may_be_a_copy_and_at_files_that_have_changed_or_gone(pixfuse, photo_folder):
     pixfuse.json("stats", "train", *RESUME)
     Path("train/chelsea.png").rename("train/launch/chelsea.png")
     os.utime("train/launch/chelsea.png", (1, 1))
     assert "may be a copy of" in pixfuse.error("stats", "train", *RESUME)
     Path("train/launch/chelsea.png").unlink()
+    assert "chelsea.png' has gone since it was counted" in pixfuse.error("stats", "train", *RESUME)
     Path("train/camera.png").write_bytes(b"other")
-    done = pixfuse.run("stats", "train", *RESUME)
+    assert "camera.png' has changed since it was counted" in pixfuse.error("stats", "train", *RESUME)
+    done = pixfuse.run("stats", "train", *RESUME, "--force")
     assert (done.returncode, done.stdout[:8]) == (0, b"6 images")
     assert b"2 counted file(s)" in done.stderr
 
@@ -143,7 +162,7 @@ def test_a_full_disk_leaves_the_last_good_summary(pixfuse, photo_folder, rows, l
     [
         (lambda text: text[:-99], "is damaged"),
         (lambda text: text.replace("rocket", "pocket"), "is damaged"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "is a summary of version 2"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "is a summary of version 3"),
         (lambda _: '{"mean": [1]}', "is not a pixfuse summary"),
     ],
 )
@@ -162,6 +181,43 @@ def test_a_summary_of_version_1_still_opens(pixfuse):
     assert (report["images"], report["ignored"], report["shards"]) == (6, 1, ["0/2"])
     assert report["depths"][0]["mean"] == pytest.approx([476 / 6, 377 / 6, 328 / 6])
     assert report["failed"] == [{"path": "data/empty.jpg", "error": "'data/empty.jpg' is empty"}]
+
+
+def test_a_summary_of_version_1_is_resumed(pixfuse):
+    shutil.copy(Path(__file__).parents[1] / "data/summary-v1-floats.json", "s.json")
+    kelvin = np.float32(293 + np.arange(1200) * 37 % 1200 / 300).reshape(30, 40)
+    assert "293 295 297 The percentiles rest on a summary of version 1" in " ".join(
+        pixfuse.run("merge", "s.json").stdout.decode().split()
+    )
+    Path("moved").mkdir()
+    for name, pixels in (("kelvin.tif", kelvin), ("new.tif", kelvin + 10)):
+        tifffile.imwrite(f"moved/{name}", pixels)
+        os.utime(f"moved/{name}", (1700000000, 1700000000))
+    text = saved() | {"files": saved()["files"] | {"counted": saved()["files"]["counted"][1:2]}}
+    text["files"]["counted"][0][1] = Path("moved/kelvin.tif").stat().st_size
+    del text["checksum"]
+    Path("s.json").write_text(json.dumps(text))
+    group = pixfuse.json("stats", "moved", *RESUME)["groups"][1]
+    both = np.stack([kelvin, kelvin + 10]).astype(float)
+    assert (saved()["version"], group["images"]) == (2, 2)
+    assert [*group["mean"], *group["std"]] == pytest.approx([both.mean(), both.std()], rel=1e-10)
+    assert group["percentiles"]["99"] == pytest.approx([np.percentile(both, 99)], rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "centre", "spread"), [("f4", 295, 0.2), ("f4", 0, 1), ("f8", 1e9, 0.2), ("i4", 2e9, 1e6)]
+)
+def test_percentiles_are_printed_to_their_precision(pixfuse, device, dtype, centre, spread):
+    samples = np.random.default_rng(0).normal(centre, spread, (700, 700)).astype(dtype)
+    tifffile.imwrite("a.tif", samples)
+    report = pixfuse.json("stats", "a.tif", "--device", device)
+    printed = pixfuse.run("stats", "a.tif", "--device", device).stdout.decode().splitlines()[2].split()[-3:]
+    for percent, text in zip(("1", "50", "99"), printed, strict=True):
+        expected = np.percentile(samples.astype(float), float(percent))
+        [value], [error] = report["percentiles"][percent], report["percentile_errors"][percent]
+        assert abs(value - expected) <= error + 1e-15 * abs(expected)
+        assert abs(float(text) - expected) < 0.01 * spread
+        assert 10.0 ** Decimal(text).normalize().as_tuple().exponent > error / 2
 
 
 def test_python_and_the_command_line_share_totals_and_files(pixfuse, photo_folder):
