@@ -71,6 +71,14 @@ need_nvrtc() {
     export PIXFUSE_NVRTC_DIR
 }
 
+# PyTorch 2.1 and 2.2 bring an NVRTC that lacks some of what later ones have. NVIDIA published it for x86-64 alone.
+need_oldest_nvrtc() {
+    oldest_nvrtc=
+    [[ $(uname -m) == x86_64 ]] || return 0
+    need_python --target "$venv/nvrtc-12.0" 'nvidia-cuda-nvrtc-cu12==12.0.*'
+    oldest_nvrtc=$venv/nvrtc-12.0/nvidia/cuda_nvrtc/lib
+}
+
 need_frameworks() {
     need_python -r "$root/tests/python/requirements-frameworks.txt"
     if has_driver; then need_python -r "$root/tests/python/requirements-cuda.txt"; fi

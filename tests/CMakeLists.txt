@@ -30,7 +30,16 @@ foreach(shard RANGE 3)
   set_tests_properties(engine.gpu.${shard} PROPERTIES SKIP_REGULAR_EXPRESSION "needs a GPU: ")
 endforeach()
 
+set(PIXFUSE_OLDEST_NVRTC_DIR "" CACHE PATH "A folder with NVRTC 12.0, for the tests to compile kernels with that too")
+foreach(architecture 70 90)
+  add_test(NAME oldest_nvrtc.sm_${architecture}
+           COMMAND pixfuse_tests --gtest_brief=1 --gtest_filter=Kernels.*/sm_${architecture})
+  set_tests_properties(oldest_nvrtc.sm_${architecture} PROPERTIES ENVIRONMENT PIXFUSE_NVRTC_DIR=${PIXFUSE_OLDEST_NVRTC_DIR}
+                       DISABLED $<NOT:$<BOOL:${PIXFUSE_OLDEST_NVRTC_DIR}>>)
+endforeach()
+
 add_subdirectory(compat)
+add_subdirectory(driver)
 if(PIXFUSE_IO)
   add_subdirectory(io)
   add_subdirectory(fuzz)

@@ -40,10 +40,10 @@ protected:
     void SetUp() override {
         try {
             nvrtc_ = &cuda::Nvrtc::get(0);
+            options_ = nvrtc_->options(nvrtc_->target_for(GetParam()));
         } catch (const DeviceError& error) {
             GTEST_SKIP() << error.what();
         }
-        options_ = nvrtc_->options(nvrtc_->target_for(GetParam()));
         if (options_.front().find("sm_") == std::string::npos) {
             GTEST_SKIP() << "NVRTC " << nvrtc_->version() << " does not know this architecture";
         }
@@ -65,8 +65,8 @@ protected:
             const std::string log = compile_without_spills(*nvrtc_, cuda::with_includes(source), options_).log;
             EXPECT_NE(log.find("spill stores"), std::string::npos) << log;
             // A larger frame is an array that did not stay in registers. The kernels are tuned for sm_90 with
-            // NVRTC 13.0; other
-            // architectures and releases allocate registers a little differently, and may spill a few.
+            // NVRTC 13.0; other architectures and releases allocate registers a little differently, and may spill a
+            // few.
             static const std::regex any_spill("[1-9][0-9]* bytes spill|([3-9][0-9]|[0-9]{3}) bytes stack|warning");
             static const std::regex large_spill(
                 "([6-9][0-9]|[0-9]{3}) bytes (spill|stack)|warning(?! : Registers are spilled)");
@@ -82,7 +82,7 @@ private:
     int compiled_ = 0;
 };
 
-INSTANTIATE_TEST_SUITE_P(, Kernels, testing::Values(75, 90, 120),
+INSTANTIATE_TEST_SUITE_P(, Kernels, testing::Values(70, 75, 90, 120),
                          [](const auto& info) { return fmt::format("sm_{}", info.param); });
 
 TEST_P(Kernels, OfEachOperationCompileWithoutSpills) {
@@ -110,6 +110,9 @@ TEST_P(Kernels, OfWindowsCompileWithoutSpills) {
     const Expr rgb = image(DType::u8, 3);
     expect_no_spills({ssim(x, flip(x, Flip::both))});
     expect_no_spills({ssim(rgb, flip(rgb, Flip::both), {.mask = x})});
+    expect_no_spills({ssim(rgb, flip(rgb, Flip::both))});
+    const Expr real = image(DType::f32);
+    expect_no_spills({compare(real, flip(real, Flip::both), {.data_range = 1, .ssim = true}).ssim});
     expect_no_spills({x > sauvola(x, 15)});
     expect_no_spills({box_blur(image(DType::u16, 3), 31)});
     expect_no_spills({cast(gaussian_blur(rgb, 4), DType::u8)});

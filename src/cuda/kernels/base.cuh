@@ -94,6 +94,21 @@ struct alignas((Count * sizeof(T) | 16) & -(Count * sizeof(T) | 16)) Several {
     T at[Count];
 };
 
+/// `sum` plus the four products of the bytes of `a` and `b`, which are signed if their words are. NVRTC before 12.3
+/// cannot link the intrinsic of this name.
+template <class A, class B, class Sum>
+__forceinline__ Sum dp4a(A a, B b, Sum sum) {
+    if constexpr (is_signed<A>) {
+        static_assert(is_signed<B>);
+        asm("dp4a.s32.s32 %0, %1, %2, %3;" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
+    } else if constexpr (is_signed<B>) {
+        asm("dp4a.u32.s32 %0, %1, %2, %3;" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
+    } else {
+        asm("dp4a.u32.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
+    }
+    return sum;
+}
+
 struct Position {
     u32 item, y, x;
 };

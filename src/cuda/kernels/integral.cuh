@@ -9,7 +9,7 @@ namespace pixfuse::gpu {
 template <class Sum, class T, int N>
 __forceinline__ Sum add_lanes(Sum sum, const Lanes<T, N>& lanes) {
     if constexpr (same<T, u8> && N == 4) {
-        return sum + __dp4a(lanes.words[0], 0x01010101u, 0u);
+        return sum + dp4a(lanes.words[0], 0x01010101u, 0u);
     } else {
         If<!is_float<T> && sizeof(T) <= 2, s32, Sum> part = 0;
 #pragma unroll

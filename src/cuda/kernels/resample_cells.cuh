@@ -68,9 +68,9 @@ struct Cells<ir::PillowPass, R> {
 #pragma unroll
             for (int i = 0; i < Planes; ++i) {
                 const Cell cell = cells[k * Planes + i];
-                low[i] = __dp4a(cell, w.x, is_first ? u32(pass.start()) : low[i]);
-                middle[i] = __dp4a(cell, w.y, is_first ? 0 : middle[i]);
-                asm("dp4a.u32.s32 %0, %1, %2, %3;" : "=r"(high[i]) : "r"(cell), "r"(w.z), "r"(is_first ? 0 : high[i]));
+                low[i] = dp4a(cell, w.x, is_first ? u32(pass.start()) : low[i]);
+                middle[i] = dp4a(cell, w.y, is_first ? 0 : middle[i]);
+                high[i] = dp4a(cell, s32(w.z), is_first ? 0 : high[i]);
             }
         };
         add(0, true);

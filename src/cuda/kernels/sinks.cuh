@@ -50,7 +50,7 @@ struct SumSink {
             Narrow part = 0;
 #pragma unroll
             for (const u32 word : values.words) {
-                part = __dp4a(Narrow(word), Narrow(Squares ? word : 0x01010101), part);
+                part = dp4a(Narrow(word), Narrow(Squares ? word : 0x01010101), part);
             }
             sum += part;
         } else {
