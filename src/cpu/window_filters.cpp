@@ -14,16 +14,17 @@ Sums take_sums(const ir::WindowKind& kind, const RowRing& rows, Worker& worker) 
 }
 
 template <class T>
-const std::byte* unfolded(const ir::Taps& taps, int side, Worker& worker) {
+const std::byte* unfolded(const ir::Taps& taps, int side, bool by_differences, Worker& worker) {
     T* all = worker.take<T>(side);
-    for (int t = 0; t < side; ++t) {
-        all[t] = static_cast<T>(taps.at(std::abs(t - side / 2)));
+    for (int t = by_differences ? 1 : 0; t < side; ++t) {
+        const int offset = t - side / 2;
+        all[t] = static_cast<T>(by_differences && offset <= 0 ? -taps.at(1 - offset) : taps.at(std::abs(offset)));
     }
     return reinterpret_cast<const std::byte*>(all);
 }
 
-const std::byte* take_taps(const ir::Taps& taps, int side, DType sample, Worker& worker) {
-    return sample == DType::f32 ? unfolded<float>(taps, side, worker) : unfolded<double>(taps, side, worker);
+const std::byte* take_taps(const ir::Taps& taps, int side, const ir::WindowKind& kind, Worker& worker) {
+    return (kind.sample == DType::f32 ? unfolded<float> : unfolded<double>)(taps, side, kind.by_differences(), worker);
 }
 
 }  // namespace
@@ -37,11 +38,11 @@ RowRing::RowRing(WindowSize window, int sample_bytes, std::int64_t widest, Worke
 
 WeightedFilter::WeightedFilter(const ir::WindowKind& kind, const ir::WindowSpec& spec, const RowRing& rows,
                                Worker& worker)
-    : loops_(weigh_loops(kind.sample)),
+    : loops_(weigh_loops(kind.sample, spec.size, kind.by_differences())),
       size_(spec.size),
       rows_(rows),
-      down_(take_taps(spec.down, size_.height, kind.sample, worker)),
-      across_(take_taps(spec.across, size_.width, kind.sample, worker)),
+      down_(take_taps(spec.down, size_.height, kind, worker)),
+      across_(take_taps(spec.across, size_.width, kind, worker)),
       lines_(worker.take<const std::byte*>(size_.height + lookahead)),
       shifted_(worker.take<const std::byte*>(std::size_t{weighed_rows} * size_.width)) {
     const std::byte** next = shifted_;

@@ -42,7 +42,10 @@ struct WindowTuning {
                 break;
             }
         }
-        const int most = std::max(std::min(budget / bytes_for(run), 4 * max_pass_words / (plane * run)), 1);
+        int most = std::max(std::min(budget / bytes_for(run), 4 * max_pass_words / (plane * run)), 1);
+        // By differences, each window's centre waits in a register beside its sum. SSIM of u8 x 3 at 4K takes 261 us
+        // with the four planes of a channel in each pass, and 300 us with six, which spill. The fifth is a mask's.
+        most = kind.by_differences() ? std::min(most, 5) : most;
         pass_planes = static_cast<int>(divide_up(kind.planes, divide_up(kind.planes, most)));
         cell_bytes = pass_planes * bytes_for(run);
         // One shape serves both variants.
@@ -57,6 +60,8 @@ struct WindowTuning {
         const bool light = run * (result_words + pass_planes * plane / 4) <= 32 && stage.sinks.size() <= 2 &&
                            (kind.form.width != 0 || kind.planes == 1);
         resident_threads = light ? 1024 : (run * result_words <= max_result_words / 2 ? 512 : 0);
+        if (getenv("PX_RES")) {
+        }
     }
 
     /// What a cell in shared memory holds for each plane.
@@ -155,7 +160,8 @@ private:
 
     /// Small blocks wait least at their barriers, so a strip is only some windows wide. Returns the threads of a block.
     int cut_strips(const ir::Arguments& arguments, gpu::WindowGeometry& window) const {
-        constexpr int64_t alignment = 16;
+        // Stores should fill whole sectors, and totals need only whole runs.
+        const int64_t alignment = stage().stores.empty() ? tuned_.tuning.group : 16;
         const int64_t threads =
             std::clamp<int64_t>(divide_up(int64_t{6} * window.width, 128) * 128, 128, tuned_.tuning.threads);
         const int64_t widest = (threads - (window.width - 1)) / alignment * alignment;
@@ -212,7 +218,7 @@ std::string generate_window(const ir::Stage& stage, Variant variant, int shared_
     using Sample = {};
     using Result = {};
     static constexpr WindowMethod method = WindowMethod::{};
-    static constexpr bool has_deviation = {};
+    static constexpr bool has_deviation = {}, by_differences = {};
     static constexpr int height = {}, width = {}, planes = {}, pass_planes = {};
     static __forceinline__ Several<Sample, planes> planes_of(const source::Stage::Values<1>& values) {{
         return {{{{{}}}}};
@@ -223,8 +229,8 @@ extern "C" __global__ void __launch_bounds__(Stage::threads, {})
 run(const __grid_constant__ WindowParameters<Stage, source::Stage, Core> p) {{ sweep_windows(p); }}
 )",
                     name_of(kind.sample), name_of(kind.result), methods.at(static_cast<std::size_t>(kind.method)),
-                    kind.has_deviation, kind.form.height, kind.form.width, kind.planes, tuned.pass_planes, planes,
-                    std::max(tuned.resident_threads / tuned.tuning.threads, 1)));
+                    kind.has_deviation, kind.by_differences(), kind.form.height, kind.form.width, kind.planes,
+                    tuned.pass_planes, planes, std::max(tuned.resident_threads / tuned.tuning.threads, 1)));
 }
 
 std::unique_ptr<ir::Kernel> make_window_kernel(const Gpu& gpu, const ir::Stage& stage) {

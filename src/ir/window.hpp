@@ -18,9 +18,19 @@ inline constexpr int max_compiled_side = 15;
 /// The taps at each distance from a window's centre.
 using Taps = std::array<double, max_window_side / 2 + 1>;
 
+/// What a window's taps multiply.
+enum class Weighting : std::uint16_t {
+    /// A box has no taps.
+    none,
+    samples,
+    /// The differences between neighbours, whose weighted sum is then added to the centre sample. The tap at a distance
+    /// is the total weight from there outwards, negated before the centre. Only that last addition rounds at the size
+    /// of the samples, so a flat window is exact and a variance from two such means has no bias.
+    differences,
+};
+
 struct alignas(4) WindowForm {
-    /// Otherwise it is a box.
-    std::uint16_t weighted = 0;
+    Weighting weighting = Weighting::none;
     /// 0 for a side past `max_compiled_side`.
     std::uint8_t height = 0;
     std::uint8_t width = 0;
@@ -44,9 +54,10 @@ enum WindowPart : std::uint8_t { window_mean, window_deviation };
 /// A result is as large as its source, which is reflected past its borders, or else has only the whole windows.
 class WindowSpec final : public CoreSpec {
 public:
-    explicit WindowSpec(WindowSize box) : WindowSpec(box, false) {}
+    explicit WindowSpec(WindowSize box) : WindowSpec(box, Weighting::none) {}
 
-    WindowSpec(WindowSize window, const Taps& down_taps, const Taps& across_taps) : WindowSpec(window, true) {
+    WindowSpec(WindowSize window, Weighting weighting, const Taps& down_taps, const Taps& across_taps)
+        : WindowSpec(window, weighting) {
         down = down_taps;
         across = across_taps;
     }
@@ -56,9 +67,9 @@ public:
     Taps across{};
 
 private:
-    WindowSpec(WindowSize window, bool weighted)
+    WindowSpec(WindowSize window, Weighting weighting)
         : CoreSpec({CoreKind::window, std::bit_cast<std::uint32_t>(
-                                          WindowForm{weighted, compiled(window.height), compiled(window.width)})}),
+                                          WindowForm{weighting, compiled(window.height), compiled(window.width)})}),
           size(window) {}
 
     static std::uint8_t compiled(int side) { return side > max_compiled_side ? 0 : static_cast<std::uint8_t>(side); }
@@ -70,12 +81,14 @@ struct WindowKind {
         : form(std::bit_cast<WindowForm>(stage.core.details)),
           planes(static_cast<int>(stage.source->stores.size())),
           sample(stage.source->outputs.front().dtype),
-          method(form.weighted != 0 ? WindowMethod::weighted
-                                    : (is_float(sample) ? WindowMethod::pivoted : WindowMethod::exact)),
+          method(form.weighting != Weighting::none ? WindowMethod::weighted
+                                                   : (is_float(sample) ? WindowMethod::pivoted : WindowMethod::exact)),
           result(sample == DType::f64 ? DType::f64 : DType::f32),
           has_deviation(std::ranges::any_of(stage.prologue, [](const Instruction& instruction) {
               return instruction.opcode == Opcode::core && instruction.part == window_deviation;
           })) {}
+
+    [[nodiscard]] bool by_differences() const { return form.weighting == Weighting::differences; }
 
     WindowForm form;
     int planes;

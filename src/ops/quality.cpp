@@ -31,13 +31,21 @@ Expr decibels(const Expr& mse, double data_range) {
     return log(data_range * data_range / mse) * graph::constant(10 / std::numbers::ln10);
 }
 
-/// Where both images hold the same infinity, or both NaN. Empty if one of them cannot.
-Expr same_non_finite(const Expr& a, const Expr& b) {
-    if (!is_float(a.dtype()) || !is_float(b.dtype())) {
-        return {};
-    }
-    // NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
-    return ((a == b) & ~isfinite(a)) | ((a != a) & (b != b));
+/// Only floats can hold a NaN or an infinity.
+bool are_floats(const Expr& a, const Expr& b) { return is_float(a.dtype()) && is_float(b.dtype()); }
+
+// NOLINTNEXTLINE(misc-redundant-expression): only NaN differs from itself.
+Expr both_nan(const Expr& a, const Expr& b) { return (a != a) & (b != b); }
+
+/// 0 where both images hold NaN, or the same infinity.
+Expr judged_difference(const Expr& a, const Expr& b) {
+    const Expr plain = difference_of_images("compare", a, b);
+    return are_floats(a, b) ? where(both_nan(a, b), zero(), where(a == b, zero(), plain)) : plain;
+}
+
+Expr judged_similarity(const Expr& a, const Expr& b, const SsimOptions& options) {
+    const Expr absent = are_floats(a, b) ? both_nan(a, b) | ((a == b) & ~isfinite(a)) : Expr();
+    return ops::mean_similarity("compare", a, b, options, absent);
 }
 
 /// Whether each pixel has a channel whose difference is above the tolerance, or NaN.
@@ -62,9 +70,7 @@ StatExpr psnr(const Expr& a, const Expr& b, const PsnrOptions& options) {
 }
 
 Comparison<StatExpr> compare(const Expr& a, const Expr& b, const CompareOptions& options) {
-    const Expr plain = difference_of_images("compare", a, b);
-    const Expr alike = same_non_finite(a, b);
-    const Expr difference = alike.has_value() ? where(alike, zero(), plain) : plain;
+    const Expr difference = judged_difference(a, b);
     const Totals totals("compare", difference, options.mask, {.pooled = true, .regions = &options.regions});
     if (options.ssim && totals.regions()) {
         fail("compare", "SSIM is not taken over regions: crop each, or leave ssim off");
@@ -90,7 +96,7 @@ Comparison<StatExpr> compare(const Expr& a, const Expr& b, const CompareOptions&
         .differing = differing,
         .worst = {worst_x, worst(Field::y)},
         .passed = (differing == zero()) & (pixels != zero()),
-        .ssim = has_ssim ? ops::mean_similarity("compare", a, b, {options.mask, range}) : unknown,
+        .ssim = has_ssim ? judged_similarity(a, b, {options.mask, range}) : unknown,
     };
     return result.map([](const Expr& part) { return StatExpr(part); });
 }

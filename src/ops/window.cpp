@@ -36,18 +36,29 @@ ir::Taps gaussian_taps(int side, double sigma, DType dtype) {
     return taps;
 }
 
+ir::Taps taps_of(const Window& window, int side, DType dtype) {
+    if (!window.by_differences) {
+        return gaussian_taps(side, window.sigma, dtype);
+    }
+    ir::Taps taps = gaussian_taps(side, window.sigma, DType::f64);
+    std::partial_sum(taps.rbegin(), taps.rend(), taps.rbegin());
+    return taps;
+}
+
 /// Nodes share a core only through one spec, so the latest are kept. That also spares a repeated call its taps.
 std::shared_ptr<const ir::WindowSpec> spec_for(const Window& window, DType dtype, const Shape& shape) {
     const auto [height, width] = window.size;
-    const std::tuple key{height, width, window.sigma, window.whole, dtype, shape.batch, shape.height, shape.width};
+    const std::tuple key{height, width,       window.sigma, window.whole, window.by_differences,
+                         dtype,  shape.batch, shape.height, shape.width};
     using Entry = std::pair<std::remove_const_t<decltype(key)>, std::shared_ptr<const ir::WindowSpec>>;
     auto& recent = per_thread<std::array<Entry, 8>>();
     auto* found = std::ranges::find(recent, key, &Entry::first);
     if (found == recent.end()) {
+        const auto weighting = window.by_differences ? ir::Weighting::differences : ir::Weighting::samples;
         *--found = {key, window.sigma == 0
                              ? std::make_shared<ir::WindowSpec>(window.size)
-                             : std::make_shared<ir::WindowSpec>(window.size, gaussian_taps(height, window.sigma, dtype),
-                                                                gaussian_taps(width, window.sigma, dtype))};
+                             : std::make_shared<ir::WindowSpec>(window.size, weighting, taps_of(window, height, dtype),
+                                                                taps_of(window, width, dtype))};
     }
     std::rotate(recent.begin(), found, found + 1);
     return recent.front().second;

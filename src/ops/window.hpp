@@ -15,6 +15,8 @@ struct Window {
     double sigma = 0;
     /// Whether to leave out the windows that cross a border.
     bool whole = false;
+    /// Of a weighted window of finite samples: whether to weigh their differences, which rounds less.
+    bool by_differences = false;
 };
 
 /// A result of the window about each pixel of `x`. Equal windows over images of one size and type share a core.

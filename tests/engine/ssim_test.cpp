@@ -69,6 +69,58 @@ TEST_P(SsimOfEachDType, AgreesWithItsDefinition) {
     EXPECT_TRUE(agree(similarity(input(stream, a), input(stream, b), {}, options, wide ? f64 : f32)));
 }
 
+/// `x + offset`, which must be exact in the dtype.
+Array raised(const Array& x, DType dtype, Number offset) {
+    return make_array(dtype, x.shape, [&](Index at) { return x[at].low + offset; });
+}
+
+TEST_P(Ssim, DoesNotCancelAtAnyOffset) {
+    const auto [a, b] = similar_pictures(random, u8, {24, 40}, 31);
+    const std::initializer_list<std::pair<DType, Number>> offsets{
+        {u8, 220},  {s8, -128},   {bf16, 220}, {f16, 2000}, {u16, 30000}, {u16, 65500}, {s16, -32768},
+        {f32, 3e4}, {f32, -16e6}, {u32, 4e9},  {s32, -2e9}, {s64, 1e12},  {f64, 1e12}};
+    for (const auto& [dtype, offset] : offsets) {
+        for (const SsimLike like : {SsimLike::wang, SsimLike::skimage}) {
+            const SsimOptions options{.data_range = 31, .like = like};
+            const bool wide = dtype == f64 || (!is_float(dtype) && size_of(dtype) > 2);
+            EXPECT_TRUE(agree(similarity(input(stream, raised(a, dtype, offset)),
+                                         input(stream, raised(b, dtype, offset)), {}, options, wide ? f64 : f32)))
+                << name_of(dtype) << " plus " << offset;
+        }
+    }
+}
+
+TEST_P(Ssim, AHugeOutlierSpoilsOnlyItsOwnWindows) {
+    auto [a, b] = similar_pictures(random, f32, {11, 30}, 1);
+    const Expr clean = ssim_map(input(stream, a).expr(), input(stream, b).expr(), {.data_range = 1});
+    a[{0, 0}] = -3e38;
+    const Expr spoiled = ssim_map(input(stream, a).expr(), input(stream, b).expr(), {.data_range = 1});
+    EXPECT_LT(eval(stream, norm(crop(clean - spoiled, {1, 0, 19, 1}), Norm::inf)).value(), 1e-6);
+}
+
+TEST_P(Ssim, FlatBytesOfDifferentBrightnessHaveNoVariance) {
+    const auto flat = [&](int step, int first) {
+        return input(stream, make_array(u8, {11, 11, 1, 128}, [&](Index at) { return first + step * at.item; }));
+    };
+    for (const SsimLike like : {SsimLike::wang, SsimLike::skimage}) {
+        EXPECT_TRUE(agree(similarity(flat(0, 255), flat(1, 20), {}, {.like = like})));
+    }
+}
+
+TEST_P(Ssim, InAComparisonLeavesOutWhatIsNotFiniteInBoth) {
+    const auto picture = [&](Number level) {
+        Array x = make_array(f32, {30, 40, 2}, [&](Index at) { return at.x < 15 || at.y % 7 == 0 ? nan : level; });
+        x[{20, 20, 1}] = -inf;
+        return input(stream, x).expr();
+    };
+    const auto score = [](const Expr& a, const Expr& b) { return compare(a, b, {.data_range = 1, .ssim = true}).ssim; };
+    // Of each row's 30 windows, the first 5 hold nothing to compare.
+    const Number flat = (2 * 0.5 * 0.25 + 1e-4) / (0.5 * 0.5 + 0.25 * 0.25 + 1e-4);
+    EXPECT_TRUE(give({score(picture(0.5), picture(0.5)), score(picture(0.5), picture(0.25)),
+                      score(picture(0.5), filled(f32, {30, 40, 2}, 0.5))},
+                     {1, Sample::near((5 + 25 * flat) / 30, 1e-10), nan}));
+}
+
 TEST_P(Ssim, SpansSeveralTiles) {
     const auto [a, b] = similar_pictures(random, u8, {111, 541}, 255);
     EXPECT_TRUE(agree(similarity(input(stream, a), input(stream, b), {}, {.like = SsimLike::skimage})));

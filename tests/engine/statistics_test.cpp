@@ -328,6 +328,17 @@ TEST_P(Quality, ANaNDiffersAtAnyTolerance) {
     EXPECT_TRUE(give(all_of(compare(a, b, {.tolerance = inf})), {3, nan, nan, nan, nan, nan, 1, 1, 0, 0, nan}));
 }
 
+TEST_P(Quality, TheSameNaNOrInfinityInBothIsNoDifference) {
+    for (const DType type : {f16, bf16, f32, f64}) {
+        const Expr a = row(type, {nan, inf, -inf, 5}).expr();
+        const Expr b = row(f32, {nan, inf, -inf, 3}).expr();
+        EXPECT_TRUE(give(all_of(compare(a, a, {.data_range = 1})), {4, 0, 0, 0, 0, inf, 0, 0, 0, 1, nan}));
+        EXPECT_TRUE(give(all_of(compare(a, b)), {4, 2, 2, 2, 1, nan, 1, 3, 0, 0, nan}));
+        EXPECT_TRUE(
+            give({compare(a, row(type, {inf, -inf, nan, 5}).expr()).differing, norm_diff(a, a, Norm::l1)}, {3, nan}));
+    }
+}
+
 TEST_P(Quality, TheToleranceMayBeAnImageAndIsInclusive) {
     const Expr a = given(u8, {1, 3, 1, 2}, {10, 20, 30, 10, 19, 30}).expr();
     const auto result = compare(a, row(u8, {0, 0, 0}).expr(), {.tolerance = row(u8, {10, 19, 31}).expr()});

@@ -44,6 +44,26 @@ def test_ssim_is_scikit_images(device, names, dtype, like):
             close(score, reference_ssim(a, b, like)[0], rtol=0, atol=1e-5)
 
 
+@pytest.mark.parametrize("like", FORMS)
+@pytest.mark.parametrize(("dtype", "offset"), [("uint16", 30000), ("int16", -30000), ("float32", 1e5), ("int32", 1e5)])
+def test_ssim_of_samples_far_from_zero_is_scikit_images_in_float64(device, dtype, offset, like):
+    clean = photo("camera") + np.float64(offset)
+    a, b = clean.astype(dtype), (clean + np.random.default_rng(0).normal(0, 5, clean.shape)).astype(dtype)
+    expected = structural_similarity(a.astype(float), b.astype(float), data_range=255, **FORMS[like])
+    close(px.ssim(device.put(a), device.put(b), data_range=255, like=like), expected, rtol=0, atol=1e-5)
+    assert host(px.ssim_map(device.put(a), device.put(b), data_range=255, like=like)).max() <= 1
+
+
+@pytest.mark.parametrize("like", FORMS)
+@pytest.mark.parametrize("sigma", [0, 0.3, 1])
+def test_ssim_of_white_against_nearly_flat_grey_is_scikit_images(device, like, sigma):
+    white = np.full((64, 64), 255, "uint8")
+    for level in range(40, 160, 13):
+        grey = np.random.default_rng(level).normal(level, sigma, white.shape).round().astype("uint8")
+        expected = structural_similarity(white, grey, **FORMS[like])
+        close(px.ssim(device.put(white), device.put(grey), like=like), expected, rtol=0, atol=1e-5)
+
+
 def test_ssim_gives_each_channel_and_a_map(device):
     a, b = photo("chelsea"), photo("chelsea", quality=30)
     expected = reference_ssim(a, b)[1]

@@ -4,6 +4,7 @@
 // registers, and are written as `Loop` describes.
 
 #include "cpu/simd/loops.hpp"
+#include "pixfuse/geometry.hpp"
 
 namespace pixfuse::cpu {
 
@@ -13,15 +14,16 @@ inline constexpr int window_slack = 64;
 inline constexpr int weighed_rows = 4;
 
 /// `out[row][x]` is the sum of `taps[t] * lines[row + t][x]`. The taps have the samples' type. They prefetch a line
-/// from `ahead`.
+/// from `ahead`. By differences, tap `t` multiplies line `t` less the one before it, and the middle line is added.
 struct WeighLoops {
     using Loop = void (*)(const std::byte* const* lines, const void* taps, int side, std::size_t count,
                           std::byte* const* out, const std::byte* ahead);
-    /// For `weighed_rows`.
+    /// Down the columns, for `weighed_rows`.
     Loop several = nullptr;
+    /// Along a row.
     Loop one = nullptr;
 };
-WeighLoops weigh_loops(DType sample);
+WeighLoops weigh_loops(DType sample, WindowSize size, bool by_differences);
 
 /// Sums for each column. Without a deviation, the squares are not touched.
 struct Sums {

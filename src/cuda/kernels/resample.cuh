@@ -4,6 +4,7 @@
 // to the stage. `Core` is generated, and names the stage, its source, the rule and the passes.
 
 #include "cuda/kernels/image.cuh"
+#include "cuda/kernels/pixel_load.cuh"
 #include "cuda/kernels/resample_parameters.hpp"
 
 namespace pixfuse::gpu {
@@ -23,44 +24,6 @@ struct ResampleParameters {
     typename Core::Source::Parameters source;
     Resampling core;
     alignas(8) char table[Core::table_bytes];
-};
-
-/// Keeps the compiler from working a value out again in each turn of a loop.
-__forceinline__ int opaque(int value) {
-    asm("" : "+r"(value));
-    return value;
-}
-
-__forceinline__ char* opaque(char* global) {
-    asm("" : "+l"(global));
-    __builtin_assume(__isGlobal(global));
-    return global;
-}
-
-/// One pixel, by the steps that are compiled in, so that its channels are offsets from one address.
-template <class A>
-struct PixelLoad : Load<A, 1, Mode::samples> {
-    __forceinline__ void fetch(const Plane& plane, Position at) {
-        constexpr Window window = A::window(1);
-        constexpr int size = sizeof(typename A::Sample);
-        Plane known = plane;
-        known.pixel = window.step != 0 ? window.step * size : plane.pixel;
-        known.channel = window.step != 0 && window.channel_step != 0 ? window.channel_step * size : plane.channel;
-        Load<A, 1, Mode::samples>::fetch(known, at);
-    }
-};
-
-template <class A, int X, int Y, bool Backwards>
-struct PixelLoad<Paired<A, X, Y, 0, Backwards>> : PixelLoad<A> {
-    __forceinline__ void fetch(const Plane& plane, Position at) {
-        PixelLoad<A>::fetch(plane, Paired<A, X, Y, 0, Backwards>::stored(at));
-    }
-};
-
-struct OnePixel {
-    template <int Index, class A>
-    using Operand = PixelLoad<A>;
-    static constexpr int pixels = 1;
 };
 
 /// A value of each of the core's planes.

@@ -5,6 +5,7 @@
 // own prologue. Planes take turns in shared memory, `Core::pass_planes` at a time, and their results wait in registers.
 
 #include "cuda/kernels/image.cuh"
+#include "cuda/kernels/pixel_load.cuh"
 #include "cuda/kernels/window_lines.cuh"
 
 namespace pixfuse::gpu {
@@ -118,7 +119,7 @@ struct WindowPasses<Stage, Source, Core, First, true> {
     __forceinline__ void down(const Parameters& p, u32 step, Get get, Cell (&out)[n]) {
         const int side = Core::height != 0 ? Core::height : p.window.height;
         if constexpr (Parameters::weighted) {
-            weigh<Core::height>(side, p.taps, get, out);
+            weigh<Core::height, Core::by_differences>(side, p.taps, get, out);
         } else if constexpr (Core::method == WindowMethod::exact) {
             slide(side, step, get, out);
         } else {
@@ -165,7 +166,7 @@ struct WindowPasses<Stage, Source, Core, First, true> {
         const int side = Core::width != 0 ? Core::width : p.window.width;
         const int area = p.window.height;
         if constexpr (Parameters::weighted) {
-            weigh<Core::width>(side, p.taps + tap_count(Core::height), get, out);
+            weigh<Core::width, Core::by_differences>(side, p.taps + tap_count(Core::height), get, out);
         } else if constexpr (Core::width != 0) {
             sum_short_windows<Core::width>(area, get, get, out);
         } else {
@@ -226,7 +227,7 @@ __forceinline__ void sweep_windows(const WindowParameters<Stage, Source, Core>& 
 #pragma unroll 1
         for (u32 step = 0; step < steps; ++step) {
             const auto read = [&](int j) PIXFUSE_INLINE {
-                Group<Source, Direct<1, Mode::samples>> pixel;
+                Group<Source, OnePixel> pixel;
                 pixel.fetch(p.source, {item, (source_rows + step * n)[j], column});
                 return Core::planes_of(pixel.compute(source));
             };

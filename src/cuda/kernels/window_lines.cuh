@@ -18,8 +18,9 @@ __forceinline__ void repeat(F f) {
     }
 }
 
-template <int Side, int N, int P, class T, class Get>
-__forceinline__ void weigh(int side, const T* taps, Get get, Several<T, P> (&out)[N]) {
+/// `tap_at(t)` multiplies cell t of each window.
+template <int Side, int N, int P, class T, class Tap, class Get>
+__forceinline__ void correlate(int side, Tap tap_at, Get get, Several<T, P> (&out)[N]) {
     Several<T, P> cells[N];
     repeat<N>([&](int i) PIXFUSE_INLINE { out[i] = {}; });
     repeat<N - 1>([&](int i) PIXFUSE_INLINE { cells[i + 1] = get(i); });
@@ -27,10 +28,33 @@ __forceinline__ void weigh(int side, const T* taps, Get get, Several<T, P> (&out
     for (int t = 0; t < side; ++t) {
         repeat<N - 1>([&](int i) PIXFUSE_INLINE { cells[i] = cells[i + 1]; });
         cells[N - 1] = get(t + N - 1);
-        const T tap = taps[::abs(t - side / 2)];
+        const T tap = tap_at(t);
         repeat<N * P>([&](int i) PIXFUSE_INLINE {
             out[i / P].at[i % P] = ::fma(tap, cells[i / P].at[i % P], out[i / P].at[i % P]);
         });
+    }
+}
+
+template <int Side, bool Differences, int N, int P, class T, class Get>
+__forceinline__ void weigh(int side, const T* taps, Get get, Several<T, P> (&out)[N]) {
+    const int reach = side / 2;
+    if constexpr (Differences) {
+        Several<T, P> before = get(0);
+        const auto difference = [&](int j) PIXFUSE_INLINE {
+            const Several<T, P> next = get(j + 1);
+            Several<T, P> step;
+            repeat<P>([&](int plane) PIXFUSE_INLINE { step.at[plane] = next.at[plane] - before.at[plane]; });
+            before = next;
+            return step;
+        };
+        const auto tap_at = [&](int t) PIXFUSE_INLINE { return t < reach ? -taps[reach - t] : taps[t + 1 - reach]; };
+        correlate<Side>(side - 1, tap_at, difference, out);
+        repeat<N>([&](int i) PIXFUSE_INLINE {
+            const Several<T, P> centre = get(i + reach);
+            repeat<P>([&](int plane) PIXFUSE_INLINE { out[i].at[plane] += centre.at[plane]; });
+        });
+    } else {
+        correlate<Side>(side, [&](int t) PIXFUSE_INLINE { return taps[::abs(t - reach)]; }, get, out);
     }
 }
 
