@@ -6,6 +6,7 @@
 #include "core/check.hpp"
 #include "core/fail.hpp"
 #include "core/overlap.hpp"
+#include "ir/resample.hpp"
 #include "runtime/placement.hpp"
 
 namespace pixfuse::detail {
@@ -43,6 +44,30 @@ std::shared_ptr<const Executable> plan_call(plan::Call& call, const Stream& stre
         call.add(exprs[i], outputs[i].view);
     }
     return executable_for(call, queue.backend(), queue.device());
+}
+
+/// Boxes on a GPU cannot be checked without waiting for it, so there a box of no image is empty.
+void check_host_boxes(const plan::Call& call, const plan::Plan& plan) {
+    const auto check = [](std::string_view operation, const ir::BoxList& boxes, std::int64_t count) {
+        for (std::int64_t box = 0; boxes.frames.data != nullptr && box < count; ++box) {
+            if (boxes.frame_of(box) < 0) {
+                fail(operation, "box_image[{}] is {}, but it must be from 0 to {}, the last image", box,
+                     boxes.frames.at(box, 0), boxes.frame_count - 1);
+            }
+        }
+    };
+    for (const plan::Domain& domain : call.domains) {
+        if (domain.regions != nullptr && !domain.regions->on_gpu) {
+            check("regions", domain.regions->list, domain.regions->count);
+        }
+    }
+    for (const plan::Step& step : plan.steps) {
+        if (step.source && step.stage.core.kind == ir::CoreKind::resample &&
+            ir::ResampleForm::of(step.stage.core).boxes == ir::BoxesOn::host) {
+            const graph::Node& node = call.node(step.core);
+            check("to_tensor", static_cast<const ir::Resample*>(graph::core_of(node))->boxes.value(), node.shape.batch);
+        }
+    }
 }
 
 /// The bytes of the pixels that a stage reads and writes.
@@ -123,6 +148,7 @@ std::size_t Job::scratch_bytes() {
 }
 
 void Job::run(const Submission& submission, std::span<const Pixels> outputs, std::byte* scratch) {
+    check_host_boxes(call_, executable_->plan);
     for (const plan::Call::Load& load : call_.loads) {
         for (const graph::Source& source : load.source->all()) {
             if (source.buffer != nullptr) {

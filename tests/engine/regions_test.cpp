@@ -76,8 +76,25 @@ TEST_P(Regions, NameTheirImagesAndTakeFloatCorners) {
     const Term ramps = given(DType::u8, {1, 4, 1, 2}, {1, 2, 3, 4, 10, 20, 30, 40});
     for (const Stream& home : {Stream::cpu(), stream}) {
         const Boxes boxes{table<float>(home, {0.5F, 0, 2.5F, 1, 1.4F, 0, 9, 1, 0, 0, 4, 1, NAN, 0, 4, 1}, 4),
-                          BoxFormat::xyxy, table<int>(home, {1, 0, 2, 0}, 1)};
-        EXPECT_EQ(eval(stream, sum(ramps.expr(), {.regions = boxes})).values(), (std::vector<double>{30, 9, 0, 0}));
+                          BoxFormat::xyxy, table<int>(home, {1, 0, 1, 0}, 1)};
+        EXPECT_EQ(eval(stream, sum(ramps.expr(), {.regions = boxes})).values(), (std::vector<double>{30, 9, 100, 0}));
+    }
+}
+
+TEST_P(Regions, OfNoImageAreAnErrorOnTheHostAndEmptyOnAGpu) {
+    const Expr ones = filled(DType::u8, {4, 4, 1, 2}, 1);
+    const std::vector corners{0, 0, 4, 4, 0, 0, 4, 4};
+    for (const int image : {-1, 2}) {
+        const Boxes host{table(Stream::cpu(), corners, 4), {}, table<int>(Stream::cpu(), {1, image}, 1)};
+        const std::string cause = "box_image[1] is " + std::to_string(image);
+        EXPECT_REFUSED(eval(stream, sum(ones, {.regions = host})), cause, "0 to 1");
+        EXPECT_REFUSED(eval(stream, histogram(ones, 2, {0, 2}, {.regions = host})), cause);
+        EXPECT_REFUSED(eval(stream, to_tensor(ones, {2, 2}, {.boxes = host})), "to_tensor", cause);
+        if (stream.device().is_cuda()) {
+            const Boxes device{table(stream, corners, 4), {}, table<int>(stream, {1, image}, 1)};
+            EXPECT_TRUE(give({sum(ones, {.regions = device}), sum(to_tensor(ones, {2, 2}, {.boxes = device}))},
+                             {16, 0, Sample::near(4.0 / 255, 1e-8), 0}));
+        }
     }
 }
 

@@ -81,9 +81,9 @@ TEST_P(TensorByFit, BoxesAreClippedWhereverTheyAre) {
         list.push_back(Memory::input(stream, cropped(frames, {0, 0, 83, 60}, i % 2)).expr());
     }
     // Inside, between pixels, over the edges, outside, reversed, with a NaN, and of no image.
-    std::vector<Number> corners{5,  7, 50, 40, 0.5, 1.5, 20.4, 30.6, -9, 50, 1e9, 70, 90, 0,
-                                99, 9, 9,  9,  3,   3,   nan,  0,    9,  9,  0,   0,  9,  9};
-    std::vector<Number> owners{0, 1, 1, 0, 0, 0, -1};
+    std::vector<Number> corners{5,  7, 50, 40, 0.5, 1.5, 20.4, 30.6, -9,  50, 1e9, 70,
+                                90, 0, 99, 9,  9,   9,   3,    3,    nan, 0,  9,   9};
+    std::vector<Number> owners{0, 1, 1, 0, 0, 0};
     std::vector<Array> crops{cropped(frames, {5, 7, 45, 33}), cropped(frames, {0, 2, 20, 29}, 1),
                              cropped(frames, {0, 50, 83, 10}, 1)};
     crops.resize(owners.size(), cropped(frames, {}));
@@ -97,7 +97,7 @@ TEST_P(TensorByFit, BoxesAreClippedWhereverTheyAre) {
     }
     std::vector<Number> list_owners = owners;
     for (Number& owner : list_owners) {
-        owner += owner < 0 ? 101 : 2 * random.between(0, 49);
+        owner += 2 * random.between(0, 49);
     }
     TensorOptions options = normalized(static_cast<Fit>(part()));
     const Array want = tensor_of(crops, {12, 16}, options);

@@ -119,6 +119,17 @@ def test_boxes_are_rounded_clipped_and_taken_from_their_images(device, on_host):
         same(px.to_tensor(images, SIZE, pad=9, **boxes), tensor(expected * 5)[:count])
 
 
+def test_a_phones_portrait_follows_the_installed_pillow(device):
+    x = noise((2532, 1170, 3))
+    near(px.to_tensor(device.put(x), preset="imagenet"), tensor([centre_crop(x, 256, 224)], MEAN, STD))
+
+
+@pytest.mark.parametrize("image", [-1, 2])
+def test_a_host_box_of_no_image_is_an_error(device, image):
+    with pytest.raises(ValueError, match=rf"\[to_tensor\] box_image\[1\] is {image}"):
+        px.to_tensor(device.put(noise((2, 20, 20, 3))), SIZE, boxes=[(0, 0, 4, 4)] * 2, box_image=[0, image])
+
+
 def test_boxes_may_be_lists(device):
     x = photos()[0]
     same(px.to_tensor(device.put(x), SIZE, boxes=BOXES), tensor(crops(x, BOXES)))
