@@ -149,6 +149,8 @@ struct Quirks {
     Order order = Order::across_first;
     /// Whether OpenCV's area of 2 x 2 rounds ties up, as it does for 1, 3 and 4 channels.
     bool halves_round_up = true;
+    /// Whether a widening filter's centres are worked out in f32, as torch does.
+    bool f32_centres = false;
 };
 
 /// The two axes of one item.
@@ -167,6 +169,10 @@ struct Axes {
             across.area = down.area = area_of(across, down);
             rounding = AreaRounding(across, down, quirks.halves_round_up);
         }
+        // Past this side, rounding could move a tile's taps further than the one sample that is spare for it.
+        constexpr int longest = 1 << 22;
+        across.f32_centres = quirks.f32_centres && across.input < longest;
+        down.f32_centres = quirks.f32_centres && down.input < longest;
         if (quirks.order != Order::across_first && down.output < down.input && across.output != across.input) {
             down_first = quirks.order == Order::pillow12
                              ? down.input > 100LL * across.input

@@ -43,6 +43,8 @@ struct Axis {
     long long output = 0;
     bool vertical = false;
     Area area = Area::fractional;
+    /// Whether a widening filter's centres are worked out in f32.
+    bool f32_centres = false;
 
     [[nodiscard]] double scale() const { return input / static_cast<double>(output); }
     [[nodiscard]] double opencv_scale() const { return 1 / (static_cast<double>(output) / input); }
@@ -216,7 +218,7 @@ private:
     void set_filter(const Axis& axis, double d) {
         const double scale = axis.scale();
         const double radius = support(R, scale) / 2;
-        centre_ = (d + 0.5) * scale;
+        centre_ = !Wide && axis.f32_centres ? static_cast<float>((d + 0.5) * torch_scale(axis)) : (d + 0.5) * scale;
         step_ = 1 / larger(scale, 1.0);
         first = static_cast<int>(larger(centre_ - radius + 0.5, 0.0));
         count = larger(static_cast<int>(smaller<double>(centre_ + radius + 0.5, axis.input)) - first, 1);

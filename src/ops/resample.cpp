@@ -118,6 +118,7 @@ Expr resample(std::string_view operation, const Expr& x, const Resampling& how) 
     spec->fitting = how.fitting;
     spec->pad = pad_bits(how.pad, dtype);
     spec->quirks.halves_round_up = node.shape.channels != 2 && node.shape.channels <= 4;
+    spec->quirks.f32_centres = how.options.antialias;
     if (arithmetic == Arithmetic::pillow_bytes) {
         spec->quirks.order = how.options.like == Like::pillow12 ? ir::Order::pillow12 : ir::Order::pillow13;
     }

@@ -35,24 +35,41 @@ def test_bytes_equal_opencvs(device, filter):
         same(px.resize(device.put(x), size, filter, "opencv"), opencv(x, size, filter))
 
 
+def test_the_default_is_the_installed_pillow_and_a_number_pins_a_release(device):
+    x = noise((600, 400, 3))
+    same(px.resize(device.put(x), (224, 224)), pillow(x, (224, 224)))
+    same(px.resize(device.put(x), (224, 224), like="pillow13"), pillow(pillow(x, (224, 400)), (224, 224)))
+    same(px.resize(device.put(x), (224, 224), like="pillow12"), pillow(pillow(x, (600, 224)), (224, 224)))
+
+
 def test_grey_stays_two_dimensional_and_follows_pillows_bilinear_by_default(device):
     for x, size in cases((), seed=2):
         same(px.resize(device.put(x), size), pillow(x, size))
     same(px.resize(device.put(np.uint8([[0, 10, 200, 255, 90, 30, 160]])), (1, 3)), [[47, 176, 89]])
 
 
-@pytest.mark.parametrize(
-    ("filter", "antialias"), [("nearest", False), ("bilinear", False), ("bicubic", False), ("bicubic", True)]
-)
-def test_floats_follow_torch(device, filter, antialias):
+def settled(side, resized):
+    """The outputs whose place is the same whether or not a build of torch fuses `scale * (i + 0.5) - 0.5`."""
+    product = np.float64(np.float32(side) / np.float32(resized)) * (np.arange(resized) + 0.5)
+    return np.float32(product - 0.5) == np.float32(product) - np.float32(0.5)
+
+
+@pytest.mark.parametrize(("dtype", "atol"), [("float32", 4e-4), ("float64", 1e-10)])
+@pytest.mark.parametrize("filter", ["nearest", "bilinear", "bicubic", "bilinear antialias", "bicubic antialias"])
+def test_floats_follow_torch(device, filter, dtype, atol):
     torch = pytest.importorskip("torch")
+    filter, antialias = filter.split()[0], "antialias" in filter
     for x, size in cases(seed=3):
         # torch's antialiasing is itself wrong for a result one pixel wide.
         size = (size[0], max(size[1], 1 + antialias))
-        planes = np.ascontiguousarray(x.transpose(2, 0, 1)[None], "float32")
+        planes = np.ascontiguousarray(x.transpose(2, 0, 1)[None], "float32" if filter == "nearest" else dtype)
         expected = torch.nn.functional.interpolate(torch.from_numpy(planes), size, mode=filter, antialias=antialias)
         actual = px.resize(device.put(planes), size, filter, "torch", antialias=antialias, layout="NCHW")
-        close(actual, expected, rtol=0, atol=0 if filter == "nearest" else 0.03)
+        error = np.abs(host(actual) - expected.numpy())
+        if dtype == "float32" and filter != "nearest" and not antialias:
+            assert error.max() <= 255 * np.spacing(np.float32(max(x.shape))) + atol
+            error = error[:, :, settled(x.shape[0], size[0])][..., settled(x.shape[1], size[1])]
+        assert error.max(initial=0) <= (0 if filter == "nearest" else atol)
 
 
 def test_floats_follow_pillows_taps_and_are_the_same_on_each_device(device):

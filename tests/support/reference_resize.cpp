@@ -58,13 +58,13 @@ struct Axis {
                  1}};
     }
 
-    [[nodiscard]] Taps pillow(Filter filter, int d) const {
+    [[nodiscard]] Taps pillow(Filter filter, int d, bool in_f32) const {
         const double widening = std::max(scale, 1.0);
         const double radius = widening * (filter == Filter::box        ? 0.5
                                           : filter == Filter::bilinear ? 1
                                           : filter == Filter::bicubic  ? 2
                                                                        : 3);
-        const double centre = (d + 0.5) * scale;
+        const double centre = in_f32 ? (static_cast<float>(d) + 0.5F) * torch_scale : (d + 0.5) * scale;
         Taps taps;
         double total = 0;
         for (int64_t i = clamped(centre - radius + 0.5);
@@ -225,7 +225,7 @@ Array resized(const Array& x, Size size, const ResizeOptions& options) {
         all.reserve(axis.out);
         for (int d = 0; d < axis.out; ++d) {
             all.push_back(filter == Filter::nearest        ? axis.nearest(options.like, d)
-                          : is_pillow || options.antialias ? axis.pillow(filter, d)
+                          : is_pillow || options.antialias ? axis.pillow(filter, d, options.antialias && !wide)
                           : options.like == Like::torch    ? axis.torch(filter, d, wide)
                           : by_area                        ? axis.opencv_area(d)
                                     : axis.opencv_linear(d, filter == Filter::area, &axis == &down));
