@@ -119,14 +119,20 @@ struct StagedTiles {
         }
     }
 
+    /// 0 if all the frame's groups of N pixels are aligned.
+    template <int N>
+    static __forceinline__ u32 misalignment(const Item<Core>& item) {
+        u32 bits = 0;
+        Group<Source, EvenGroup<N, Mode::aligned>>().each(
+            [&](auto& load, int i) PIXFUSE_INLINE { bits |= load.misalignment(item.frame.planes[i]); });
+        return bits;
+    }
+
     /// A thread's share of one row, from column `left`, which starts a group, up to `right`.
     static __forceinline__ void stage(const Item<Core>& item, const typename Source::Context& context, u32 y, u32 left,
                                       u32 right, Cell* line) {
         const u32 whole = ::min(right, item.frame.width / group * group);
-        u32 misalignment = 0;
-        Group<Source, EvenGroup<group, Mode::aligned>>().each(
-            [&](auto& load, int i) PIXFUSE_INLINE { misalignment |= load.misalignment(item.frame.planes[i]); });
-        if (misalignment == 0) {
+        if (misalignment<group>(item) == 0) {
             stage_groups<Mode::aligned>(item, context, y, left, whole, line);
         } else {
             stage_groups<Mode::shifted>(item, context, y, left, whole, line);
@@ -141,24 +147,64 @@ struct StagedTiles {
         }
     }
 
-    /// If the pass down comes first, what is staged is its results: a warp makes a row of the tile from memory.
-    static __forceinline__ void stage_shrunk(const Item<Core>& item, const typename Source::Context& context, Run run,
-                                             const Weights* weights, u32 left, Span columns, Cell* line) {
+    /// The pass down for the pixels that `Loads` reads at column `x`, straight from memory, into `line` from `first`
+    /// on.
+    template <class Loads>
+    static __forceinline__ void shrink(const Item<Core>& item, const typename Source::Context& context, Run run,
+                                       const Weights* weights, u32 x, Cell* line, u32 first) {
+        constexpr int n = Loads::pixels;
+        Sums<ir::PillowPass, n * planes> sums({});
 #pragma unroll 1
-        for (u32 x = columns.begin + threadIdx.x % 32; x < columns.end; x += 32) {
-            Sums<ir::PillowPass, planes> sums({});
-#pragma unroll 1
-            for (u32 cell = 0; cell < run.count; ++cell) {
+        for (u32 cell = 0; cell < run.count; ++cell) {
+            // All the loads of a cell's taps are in flight together.
+            Group<Source, Loads> rows[per];
 #pragma unroll
-                for (u32 k = 0; k < per; ++k) {
-                    sums.add(Across::weight(weights + cell, k),
-                             item.read(context, item.row((run.first + cell) * per + k), x));
-                }
+            for (int k = 0; k < per; ++k) {
+                rows[k].fetch(item.frame, {0, item.row((run.first + cell) * per + k), x});
             }
-            const auto samples = sums.finish();
 #pragma unroll
-            for (int plane = 0; plane < planes; ++plane) {
-                sample_of(line, x - left, plane) = samples.values[plane];
+            for (int k = 0; k < per; ++k) {
+                Samples<Sample, n * planes> samples;
+                Core::each_plane(rows[k].compute(context), [&](const auto& lanes, int plane) PIXFUSE_INLINE {
+#pragma unroll
+                    for (int i = 0; i < n; ++i) {
+                        samples.values[plane * n + i] = lanes[i];
+                    }
+                });
+                sums.add(Across::weight(weights + cell, k), samples);
+            }
+        }
+        const auto samples = sums.finish();
+#pragma unroll
+        for (int i = 0; i < n * planes; ++i) {
+            sample_of(line, first + i % n, i / n) = samples.values[i];
+        }
+    }
+
+    /// If the pass down comes first, what is staged is its results, for `rows` rows of the tile from `top` on. A thread
+    /// takes a cell of each plane at a time.
+    static __forceinline__ void stage_shrunk(const Item<Core>& item, const typename Source::Context& context,
+                                             const Shared& shared, const Run* runs, u32 top, u32 rows, u32 left,
+                                             Span columns) {
+        const SharedLayout& layout = item.p.core.shared;
+        const u32 first = u32(columns.begin) / per;
+        const u32 cells = (columns.end + per - 1) / per - first;
+#pragma unroll 1
+        for (u32 i = threadIdx.x; i < rows * cells; i += resample_threads) {
+            const u32 row = i / cells;
+            const u32 x = (first + i - row * cells) * per;
+            const Run run = runs[top + row];
+            const Weights* weights = shared.row_weights + (top + row) * layout.row_cells;
+            Cell* cell = shared.staged + row * layout.staged_pitch + (x - left) / per * planes;
+            if (x + per > item.frame.width) {
+#pragma unroll 1
+                for (u32 k = 0; x + k < columns.end; ++k) {
+                    shrink<OnePixel>(item, context, run, weights, x + k, cell, k);
+                }
+            } else if (misalignment<per>(item) == 0) {
+                shrink<EvenGroup<per, Mode::aligned>>(item, context, run, weights, x, cell, 0);
+            } else {
+                shrink<EvenGroup<per, Mode::shifted>>(item, context, run, weights, x, cell, 0);
             }
         }
     }
@@ -210,12 +256,9 @@ struct StagedTiles {
                 stage(item, context, item.row(y + row), left, right, shared.staged + row * layout.staged_pitch);
             }
             if constexpr (Item<Core>::may_go_down_first) {
-#pragma unroll 1
-                for (u32 row = threadIdx.x / 32; down_first && row < staged_rows && y + row < bottom;
-                     row += resample_threads / 32) {
-                    stage_shrunk(item, context, shared.runs[tile.columns + y + row],
-                                 shared.row_weights + (y + row) * layout.row_cells, left, facts.spans[0],
-                                 shared.staged + row * layout.staged_pitch);
+                if (down_first) {
+                    stage_shrunk(item, context, shared, shared.runs + tile.columns, y,
+                                 ::min(bottom - y, u32(staged_rows)), left, facts.spans[0]);
                 }
             }
             __syncthreads();
