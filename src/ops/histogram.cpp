@@ -86,7 +86,7 @@ Expr edge_below(const Expr& x, int bins, Interval range) {
     if (even && is_narrow_float(x) && is_whole(first) && std::abs(first) <= 0x1p23 && (width <= 1 || range.low >= 0) &&
         std::abs(std::log2(width)) < 100) {
         const Expr index = graph::floating(operation, Opcode::floor, cast(x, DType::f32) * (1 / width));
-        return cast(range.low == 0 ? index : index - first, DType::s32);
+        return range.low == 0 ? index : index - first;
     }
     const double reach = std::max(std::abs(range.low), std::abs(range.high));
     if (width < 4 * (reach - std::nextafter(reach, 0))) {
@@ -103,11 +103,13 @@ Expr edge_below(const Expr& x, int bins, Interval range) {
 
 /// Right only for the samples inside the range.
 Expr bin_of(const Expr& x, int bins, Interval range) {
-    Expr bin = edge_below(x, bins, range);
-    if (rounded_like(x, range).low < range.low) {
-        bin = maximum(bin, ops::zero());
+    const DType dtype = bins <= 256 ? DType::u8 : DType::u16;
+    const Expr edge = edge_below(x, bins, range);
+    if (is_narrow_integer(x) && edge.node()->range.high < bins) {
+        return graph::modular(operation, Opcode::convert, dtype, edge);
     }
-    return bin.node()->range.high < bins ? bin : minimum(bin, std::int64_t{bins - 1});
+    // The cast puts a sample at a rounded low end in the first bin, and may do as much for the last.
+    return cast(bins - 1 == graph::range_of(dtype).high ? edge : minimum(edge, bins - 1), dtype);
 }
 
 }  // namespace
@@ -125,9 +127,7 @@ Expr histogram(const Expr& x, int bins, Interval range, const Selection& selecti
     if (const Expr within = inside(x, range); within.has_value()) {
         mask = mask.has_value() ? graph::bitwise(operation, Opcode::bit_and, within, mask != ops::zero()) : within;
     }
-    const Expr bin =
-        graph::modular(operation, Opcode::convert, bins <= 256 ? DType::u8 : DType::u16, bin_of(x, bins, range));
-    return graph::histogram(bin, mask, bins, totals.regions());
+    return graph::histogram(bin_of(x, bins, range), mask, bins, totals.regions());
 }
 
 }  // namespace pixfuse
