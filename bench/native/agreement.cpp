@@ -69,13 +69,14 @@ void require_agreement(const px::Stream& stream, Views ours, Views theirs, doubl
     }
 }
 
-void require_agreement_with_cpu(const px::Stream& stream, const Case& test, Views inputs, Views ours) {
+void require_agreement_with_cpu(const px::Stream& stream, const Case& test, Views inputs, Views ours,
+                                double f64_tolerance) {
     std::vector<px::Image> copies;
     for (const px::AnyView& input : inputs) {
         copies.push_back(download(stream, input));
     }
     const std::vector<px::Image> expected = px::eval_all(px::Stream::cpu(), test.build(results_of(copies, {})));
-    require_agreement(stream, ours, results_of(expected, {}), px::size_of(ours[0].dtype) < 8 ? 2e-6 : 1e-9);
+    require_agreement(stream, ours, results_of(expected, {}), px::size_of(ours[0].dtype) < 8 ? 2e-6 : f64_tolerance);
 }
 
 }  // namespace bench

@@ -13,6 +13,7 @@ px::Image download(const px::Stream& stream, const px::AnyView& view);
 void require_agreement(const px::Stream& stream, Views ours, Views theirs, double tolerance);
 
 /// The same against pixfuse on the CPU, which also covers the results that no peer gives.
-void require_agreement_with_cpu(const px::Stream& stream, const Case& test, Views inputs, Views ours);
+void require_agreement_with_cpu(const px::Stream& stream, const Case& test, Views inputs, Views ours,
+                                double f64_tolerance = 1e-10);
 
 }  // namespace bench

@@ -46,7 +46,8 @@ std::vector<double> measure(const Options& options, const px::Stream& stream, co
     if (options.peers && stream.device().is_cuda() &&
         workload.bytes_read + workload.bytes_written <= most_bytes_checked) {
         const std::vector<px::Image> statistics = call_pixfuse(stream, test, frames.spare);
-        require_agreement_with_cpu(stream, test, frames.spare.inputs, results_of(statistics, frames.spare));
+        // Draws include results that cancel, such as Sauvola's threshold of s64.
+        require_agreement_with_cpu(stream, test, frames.spare.inputs, results_of(statistics, frames.spare), 1e-9);
     }
     return Stopwatch(stream, frames.timed)
         .race(options.method, {[&](const Frame& frame) { call_pixfuse(stream, test, frame); },
