@@ -4,7 +4,7 @@ file(STRINGS include/pixfuse/version.hpp version REGEX " version = ")
 string(REGEX MATCH "[0-9.]+" version "${version}")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/pixfuse/version.hpp)
 project(pixfuse VERSION ${version} LANGUAGES CXX
-        DESCRIPTION "Image primitives at the speed of memory, on NVIDIA GPUs and CPUs")
+        DESCRIPTION "Fused image primitives for NVIDIA GPUs and CPUs")
 
 option(PIXFUSE_IO "Build pixfuse::io and the command line (needs libvips)" ON)
 option(PIXFUSE_TESTS "Build the tests" OFF)

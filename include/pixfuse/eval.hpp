@@ -1,7 +1,9 @@
 #pragma once
 
-// Running expressions. All that one call is given runs in as few passes as it can: one, if the images have one size
-// and no statistic feeds pixels, up to about 32 images. The first call with a new structure plans and compiles it;
+// Running expressions. All that one call is given runs in as few passes as it can. Pointwise work and statistics over
+// images of one size are one pass, for up to about 32 images, and so is one window or resize with them. A statistic
+// that feeds pixels adds a pass. A second window or resize, or a histogram or integral of one, also needs a temporary
+// as large as that result; `explain` shows the passes. The first call with a new structure plans and compiles it;
 // sizes, pointers and the values of numbers are arguments.
 
 #include <array>

@@ -62,7 +62,8 @@ struct Preset {
     TensorOptions options;
 };
 
-/// "imagenet" (256, then 224, bilinear), "clip" (224, bicubic) or "yolo" (a 640 x 640 letterbox), all of RGB.
+/// "imagenet" (torchvision's: 256, then 224, bilinear), "clip" (OpenAI's: 224, bicubic) or "yolo" (Ultralytics' square
+/// letterbox of 640), all of RGB.
 Preset preset(std::string_view name);
 
 struct Point {

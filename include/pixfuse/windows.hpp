@@ -1,9 +1,10 @@
 #pragma once
 
-// Functions of the window around each pixel, channel by channel. Each is one pass with what feeds it and what reads
-// it, and needs no temporary image. Past a border the image is reflected without repeating its edge (dcb|abcd|cba), as
-// often as the window needs. Results are f32, or f64 for f64 and for integers past 24 bits: `cast` rounds them to
-// another dtype in the same pass. A NaN or an Inf spoils only the windows that hold it.
+// Functions of the window around each pixel, channel by channel. One window runs in a single pass with the pointwise
+// work before it, and the pointwise work and totals after it. A second window, or a histogram, reads its result from a
+// full-size temporary. Past a border the image is reflected without repeating its edge (dcb|abcd|cba), as often as the
+// window needs. Results are f32, or f64 for f64 and for integers past 24 bits: `cast` rounds them to another dtype in
+// the same pass. A NaN or an Inf spoils only the windows that hold it.
 
 #include <optional>
 
