@@ -7,6 +7,7 @@
 #include <fstream>
 #include <tuple>
 
+#include "common/extensions.hpp"
 #include "common/paths.hpp"
 #include "pixfuse/file.hpp"
 
@@ -15,20 +16,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Formats that cannot be read are here too, so that such pictures are reported, and not left out in silence.
-constexpr std::string_view image_extensions =
-    " .jpg .jpeg .jpe .jfif .png .apng .tif .tiff .webp .gif .bmp .pbm .pgm .ppm .pnm .pfm"
-    " .avif .heic .heif .jxl .jp2 .exr .hdr .tga .dcm ";
-
-// A label may well begin as a PNM file does.
-constexpr std::string_view label_extensions = " .txt .csv .tsv .json .jsonl .xml .yaml .yml .md ";
-
 Guess guess_of(const fs::path& path, bool is_regular) {
-    const std::string extension = ' ' + extension_of(path) + ' ';
-    if (path.filename().native().starts_with('.') || label_extensions.find(extension) != std::string_view::npos) {
+    const Contents contents = contents_named(path);
+    // A label may well begin as a PNM file does.
+    if (path.filename().native().starts_with('.') || contents == Contents::labels) {
         return Guess::other;
     }
-    if (image_extensions.find(extension) == std::string_view::npos) {
+    // Pictures in formats that cannot be read are reported, and not left out in silence.
+    if (contents != Contents::readable_image && contents != Contents::unreadable_image) {
         return is_regular ? Guess::unknown : Guess::other;
     }
     // Opening a pipe would block, whereas a broken link should be reported.
@@ -87,7 +82,7 @@ bool Sources::is_lone_file() const {
     return paths.size() == 1 && !list && !fs::is_directory(paths.front(), error);
 }
 
-Listing::Listing(const Sources& sources) : sources_(sources) {
+Listing::Listing(const Sources& sources, Links links) : sources_(sources), links_(links) {
     if (sources.is_lone_file()) {
         add(sources.paths.front(), Guess::image, fs::path(sources.paths.front()).lexically_normal());
     } else {
@@ -111,7 +106,8 @@ Listing::Listing(const Sources& sources) : sources_(sources) {
 const Folders::value_type& Listing::folder_at(const fs::path& path) {
     const auto [known, is_new] = spellings_.try_emplace(path / "");
     if (is_new) {
-        known->second = &*folders_.try_emplace(real_folder(path), known->first).first;
+        const std::string identity = links_ == Links::every_path ? known->first : real_folder(path);
+        known->second = &*folders_.try_emplace(identity, known->first).first;
     }
     return *known->second;
 }
@@ -138,10 +134,17 @@ void Listing::add(const fs::path& path, Guess guess, const std::string& key) {
 }
 
 void Listing::walk(const fs::path& path, const std::string& key) {
-    const Folders::value_type& folder = folder_at(path);
-    if (!walked_.insert(&folder).second) {
+    // Folders that all link to each other have more paths than could ever be listed.
+    constexpr int most_paths = 10'000;
+    const std::string real = links_ == Links::every_path ? real_folder(path) : folder_at(path).first;
+    Visits& visits = walked_[real];
+    if (visits.is_open || (visits.count > 0 && links_ == Links::first_path)) {
         return;
     }
+    if (++visits.count > most_paths) {
+        throw FileError(fmt::format("links lead to the folder '{}' by more than {} paths", real, most_paths));
+    }
+    visits.is_open = true;
     std::set<std::string> children;
     try {
         for (const fs::directory_entry& item : fs::directory_iterator(path)) {
@@ -149,7 +152,7 @@ void Listing::walk(const fs::path& path, const std::string& key) {
             std::error_code error;
             if (name.starts_with('.') || !item.is_directory(error)) {
                 add(item.path(), guess_of(item.path(), item.is_regular_file(error)), key + name);
-            } else if (!item.is_symlink(error) || !folder.first.starts_with(real_folder(item.path()))) {
+            } else if (!item.is_symlink(error) || !real.starts_with(real_folder(item.path()))) {
                 // A link to a folder above is a loop, and could lead out of the data set.
                 children.insert(name);
             }
@@ -160,6 +163,7 @@ void Listing::walk(const fs::path& path, const std::string& key) {
     for (const std::string& name : children) {
         walk(path / name, key + name + '/');
     }
+    visits.is_open = false;
 }
 
 }  // namespace pixfuse::cli

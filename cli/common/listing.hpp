@@ -23,6 +23,12 @@ enum class Guess : std::uint8_t {
 /// unless the second is empty.
 using Folders = std::map<std::string, std::string>;
 
+/// How to list a folder that links lead to by several paths.
+enum class Links : std::uint8_t {
+    first_path,
+    every_path,  ///< Each path is a folder of its own, and stands in for the real one.
+};
+
 struct Entry {
     const Folders::value_type* folder;
     std::string name;
@@ -52,7 +58,7 @@ struct Sources {
 /// Each file of the shard once, in the order of the real paths. A folder that cannot be listed is an entry too.
 class Listing {
 public:
-    explicit Listing(const Sources& sources);
+    explicit Listing(const Sources& sources, Links links = Links::first_path);
     Listing(const Listing&) = delete;
     Listing& operator=(const Listing&) = delete;
 
@@ -64,10 +70,16 @@ private:
     void add(const std::filesystem::path& path, Guess guess, const std::string& key);
     void walk(const std::filesystem::path& path, const std::string& key);
 
+    struct Visits {
+        int count = 0;
+        bool is_open = false;  ///< The walk is inside the folder now.
+    };
+
     const Sources& sources_;
+    Links links_;
     Folders folders_;
     std::map<std::string, const Folders::value_type*> spellings_;
-    std::set<const Folders::value_type*> walked_;
+    std::map<std::string, Visits> walked_;  ///< By real folder.
 };
 
 /// A hash that is the same on every machine and in every release.

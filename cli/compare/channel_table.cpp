@@ -2,9 +2,19 @@
 
 #include <fmt/format.h>
 
+#include "common/channels.hpp"
 #include "common/words.hpp"
 
 namespace pixfuse::cli {
+namespace {
+
+/// Bands that are not grey or RGB with or without alpha go by their numbers.
+std::string name_of_channel(const Picture& picture, int index) {
+    const int count = picture.pages.channels();
+    return picture.has_alpha == has_alpha(count) ? channel_name(index, count) : std::to_string(index);
+}
+
+}  // namespace
 
 ChannelStatistics<StatExpr> channel_statistics(const Expr& pixels, const Expr& mask) {
     return {mean_std(pixels, {.mask = mask}), min_max(pixels, {.mask = mask})};
@@ -26,8 +36,8 @@ std::string channel_table(const Picture& picture, const ChannelStatistics<Statis
     };
     std::string table = fmt::format("{}: {}\n", picture.path, picture.summary());
     table += row("channel", "mean", "std", "min", "max");
-    for (int c = 0, count = picture.pages.channels(); c < count; ++c) {
-        table += row(channel_name(c, count), readable(moments.mean.value(c)), readable(moments.std.value(c)),
+    for (int c = 0; c < picture.pages.channels(); ++c) {
+        table += row(name_of_channel(picture, c), readable(moments.mean.value(c)), readable(moments.std.value(c)),
                      readable(extremes.min.value(c)), readable(extremes.max.value(c)));
     }
     return table;

@@ -4,10 +4,11 @@
 
 #include <cmath>
 #include <filesystem>
+#include <iostream>
 #include <memory>
 
 #include "common/options.hpp"
-#include "common/paths.hpp"
+#include "common/outputs.hpp"
 #include "compare/folder_pairs.hpp"
 #include "compare/heatmap.hpp"
 #include "compare/report_page.hpp"
@@ -17,28 +18,53 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Report report_on_files(const CompareArguments& arguments) {
+/// A picture or a page that cannot be made is an error, but the verdict is still given.
+void draw_or_complain(Report& report, const std::string& path, const std::function<void()>& draw) {
+    const auto complain = [&](std::string_view cause) {
+        std::cerr << fmt::format("pixfuse: '{}' was not written: {}\n", path, cause);
+        report.status = ExitStatus::error;
+    };
+    try {
+        draw();
+    } catch (const Error& error) {
+        complain(error.cause());
+    } catch (const std::bad_alloc&) {
+        complain("out of memory");
+    }
+}
+
+Judgement judge_files(const CompareArguments& arguments) {
     // Decoding and starting a GPU all overlap.
     const auto reading = [&](const std::string& path) {
-        return std::async(in_parallel_if_possible, [&] { return Picture{path, read(path, arguments.inputs.read)}; });
+        return std::async(in_parallel_if_possible, [&] { return arguments.inputs.read_picture(path); });
     };
     std::future<Picture> first = reading(arguments.a);
     std::future<Picture> second = reading(arguments.b);
     const Judge judge(arguments);
     const Stream stream = arguments.inputs.new_stream();
     const Picture a = first.get();
-    const Judgement judgement = judge(stream, a, second.get());
+    return judge(stream, a, second.get());
+}
 
-    if (arguments.heatmap) {
-        write(*arguments.heatmap, draw_heat_map(judgement.evidence).picture);
-    }
+Report report_on_files(const CompareArguments& arguments) {
+    std::optional<Judgement> judgement = judge_files(arguments);
+    Report report{judgement->json, judgement->text,
+                  judgement->json["passed"].get<bool>() ? ExitStatus::fine : ExitStatus::different};
     if (arguments.report) {
-        PairResult pair{judgement.json, illustrate(judgement)};
-        pair.json["name"] = arguments.a;
-        replace_file(*arguments.report, report_page(arguments, {{pair}, {}, {}}));
+        draw_or_complain(report, *arguments.report, [&] {
+            PairResult pair{judgement->json, illustrate(*judgement)};
+            pair.json["name"] = arguments.a;
+            replace_file(*arguments.report, report_page(arguments, {{pair}, {}, {}}));
+        });
     }
-    return {judgement.json, judgement.text,
-            judgement.json["passed"].get<bool>() ? ExitStatus::fine : ExitStatus::different};
+    if (arguments.heatmap) {
+        draw_or_complain(report, *arguments.heatmap, [&] {
+            const Image picture = draw_heat_map(judgement->evidence).picture;
+            judgement.reset();  // The encoder gets the memory that the two pictures had.
+            write_picture(*arguments.heatmap, picture, OutputKind::heat_map);
+        });
+    }
+    return report;
 }
 
 Report report_on_folders(const CompareArguments& arguments) {
@@ -46,16 +72,12 @@ Report report_on_folders(const CompareArguments& arguments) {
         throw InvalidArgument("--heatmap is for two files: for folders, --report holds the heat maps");
     }
     const Comparisons found = compare_folders(arguments);
-    if (arguments.report) {
-        replace_file(*arguments.report, report_page(arguments, found));
-    }
     Json pairs = Json::array();
     std::string text = found.headline() + '\n';
     for (const PairResult& pair : found.pairs) {
         pairs.push_back(pair.json);
         if (!pair.json["passed"].get<bool>()) {
-            text += fmt::format("  {}: {}\n", pair.json["name"].get<std::string>(),
-                                pair.json[pair.json.contains("error") ? "error" : "verdict"].get<std::string>());
+            text += fmt::format("  {}: {}\n", pair.json["name"].get<std::string>(), pair.grounds());
         }
     }
     const auto list_unpaired = [&](const std::vector<std::string>& names, const std::string& folder) {
@@ -65,15 +87,20 @@ Report report_on_folders(const CompareArguments& arguments) {
     };
     list_unpaired(found.only_in_a, arguments.a);
     list_unpaired(found.only_in_b, arguments.b);
-    return {
+    Report report{
         {{"passed", found.passed()}, {"only_in_a", found.only_in_a}, {"only_in_b", found.only_in_b}, {"pairs", pairs}},
         text,
         found.passed() ? ExitStatus::fine : ExitStatus::different};
+    if (arguments.report) {
+        draw_or_complain(report, *arguments.report,
+                         [&] { replace_file(*arguments.report, report_page(arguments, found)); });
+    }
+    return report;
 }
 
 Report run_compare(const CompareArguments& arguments) {
-    refuse_overwriting({arguments.heatmap, arguments.report},
-                       {arguments.a, arguments.b, arguments.inputs.mask, arguments.tolerance});
+    check_outputs({{arguments.heatmap, OutputKind::heat_map}, {arguments.report, OutputKind::report}},
+                  {arguments.a, arguments.b, arguments.inputs.mask, arguments.tolerance}, arguments.force);
     std::error_code error;
     const bool are_folders = fs::is_directory(arguments.a, error);
     if (are_folders != fs::is_directory(arguments.b, error)) {
@@ -123,13 +150,14 @@ Action define_compare(CLI::App& command) {
     option("--min-psnr", "DB", arguments->min_psnr, "The lowest PSNR that passes")->check(at_least(0));
     option("--min-ssim", "S", arguments->min_ssim, "The lowest SSIM that passes")->check(check_min_ssim);
     option("--data-range", "R", arguments->data_range,
-           "The span of values, for PSNR and SSIM (default: 255 for u8, else none)")
+           "The span of values, for PSNR and SSIM (default: what the files declare, or 255 for u8)")
         ->check(at_least(0, false));
     command.add_flag("--ignore-alpha", arguments->ignore_alpha, "Compare only the colours");
     option("--heatmap", "FILE", arguments->heatmap, "Draw the pixels that differ over B, with a ring about the worst")
         ->check(output_picture());
     option("--report", "FILE.html", arguments->report, "Write one page with the pictures and heat maps, worst first")
         ->check(output_file({".html", ".htm"}));
+    add_force_option(command, arguments->force);
     arguments->inputs.add_to(command);
     command.footer(
         "Every limit that is given must be met. With only --min-psnr or --min-ssim, any pixels may differ.\n"

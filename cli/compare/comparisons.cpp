@@ -14,6 +14,9 @@ std::tuple<int, double, double, double> goodness(const Json& pair) {
     if (pair.contains("error")) {
         return {};
     }
+    if (!pair.contains("mse")) {
+        return {3, 0, 0, 0};
+    }
     const auto ssim = pair["ssim"].get<double>();
     const auto mse = pair["mse"].get<double>();
     const int rank = pair["passed"].get<bool>() ? 2 : 1;

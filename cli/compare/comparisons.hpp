@@ -10,10 +10,14 @@
 namespace pixfuse::cli {
 
 struct PairResult {
-    /// A judgement's JSON with a `name`; or `name`, `passed` and `error`.
+    /// A judgement's JSON with a `name`; or for a pair that was not measured, `name`, `passed`, and `error` or
+    /// `verdict`.
     Json json;
     /// HTML from `illustrate`, or nothing.
     std::string figures;
+
+    /// The error or the verdict.
+    [[nodiscard]] std::string grounds() const { return json[json.contains("error") ? "error" : "verdict"]; }
 };
 
 /// Orders pairs from the worst: errors, failures and passes, each by SSIM and then by how much differs.

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <filesystem>
+#include <fstream>
 #include <map>
 
+#include "common/extensions.hpp"
 #include "common/listing.hpp"
 #include "common/memory_budget.hpp"
 #include "common/ordered_pool.hpp"
@@ -34,9 +36,11 @@ std::set<std::string> images_under(const std::string& folder) {
     Sources sources;
     sources.paths = {folder};
     std::set<std::string> names;
-    const Listing listing(sources);
+    const Listing listing(sources, Links::every_path);
     for (const Entry& entry : listing.entries) {
-        if (entry.guess == Guess::image || (entry.guess == Guess::unknown && begins_as_image(entry.shown()))) {
+        if (entry.guess == Guess::image ||
+            (entry.guess == Guess::unknown &&
+             (contents_named(entry.name) == Contents::other_pixels || begins_as_image(entry.shown())))) {
             names.insert(fs::path(entry.shown()).lexically_relative(folder));
         }
     }
@@ -65,24 +69,42 @@ std::vector<NamePair> take_pairs(std::set<std::string>& a, std::set<std::string>
     return pairs;
 }
 
+bool have_same_bytes(const fs::path& a, const fs::path& b) {
+    constexpr std::streamsize part = 1 << 16;
+    std::error_code error;
+    if (fs::file_size(a, error) != fs::file_size(b, error)) {
+        return false;
+    }
+    std::ifstream first(a, std::ios::binary), second(b, std::ios::binary);
+    std::string of_first(part, 0), of_second(part, 0);
+    while (first && second && of_first == of_second) {
+        first.read(of_first.data(), part);
+        second.read(of_second.data(), part);
+    }
+    return first.eof() && second.eof() && of_first == of_second;
+}
+
 PairResult compare_pair(const CompareArguments& arguments, const Judge& judge, const NamePair& names,
                         const Stream& stream, MemoryBudget& budget) {
     PairResult result{{{"name", names.first}}, {}};
+    const fs::path first = fs::path(arguments.a) / names.first, second = fs::path(arguments.b) / names.second;
     try {
         MemoryBudget::Lease lease(budget);
-        ReadOptions reading = arguments.inputs.read;
         // The first picture speaks for its partner, and for the heat map.
-        reading.before_allocating = [&](std::int64_t bytes) { lease.take(4 * bytes); };
-        const auto picture_at = [&](const fs::path& path) { return Picture{path, read(path, reading)}; };
-        const Picture a = picture_at(fs::path(arguments.a) / names.first);
-        const Judgement judgement = judge(stream, a, picture_at(fs::path(arguments.b) / names.second));
+        const auto reserve = [&](std::int64_t bytes) { lease.take(4 * bytes); };
+        const Picture a = arguments.inputs.read_picture(first, reserve);
+        const Judgement judgement = judge(stream, a, arguments.inputs.read_picture(second, reserve));
         result.figures = arguments.report ? illustrate(judgement) : "";
         result.json.update(judgement.json);
     } catch (const DeviceError&) {
         throw;
     } catch (const Error& error) {
-        result.json["passed"] = false;
-        result.json["error"] = error.cause();
+        // A file in a format that can be read is damaged if it does not read, and its copy is no better.
+        const bool passes = dynamic_cast<const FileError*>(&error) != nullptr &&
+                            contents_named(first) != Contents::readable_image && have_same_bytes(first, second);
+        result.json["passed"] = passes;
+        result.json[passes ? "verdict" : "error"] =
+            passes ? "the files cannot be read, but their bytes are the same" : error.cause();
     }
     return result;
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/channels.hpp"
+#include "compare/operands.hpp"
 #include "pixfuse/eval.hpp"
 #include "pixfuse/layout.hpp"
 #include "pixfuse/pointwise.hpp"
@@ -16,20 +16,35 @@ std::int64_t shrink_factor(const Evidence& evidence, std::int64_t longest_side) 
     return (std::max(evidence.b.shape().width, evidence.b.shape().height) - 1) / longest_side + 1;
 }
 
-/// Evaluates as u8, and reduces each block of `factor` by `factor` pixels to one on the CPU.
-Image shrunk(const Stream& stream, const Expr& x, std::int64_t factor, Reduction reduction) {
-    const Stream cpu = Stream::cpu();
-    Image image = eval(stream, cast(x, DType::u8)).to(cpu);
-    for (int side = 0; side < 2 && factor > 1; ++side) {
-        const std::int64_t width = image.width();
-        const Image rows(cpu, {(image.height() - 1) / factor + 1, width, image.channels()}, DType::u8);
-        for (std::int64_t y = 0; y < rows.height(); ++y) {
-            const Image band = image.crop({0, y * factor, width, std::min(factor, image.height() - y * factor)});
-            eval_into(cpu, rows.crop({0, y, width, 1}), reduce(band, reduction, Over::height));
-        }
-        image = rows.share(rows.view().transpose());
+/// Reduces each `factor` rows to one.
+Image fewer_rows(const Image& image, std::int64_t factor, Reduction reduction) {
+    const std::int64_t width = image.width();
+    Image rows(Stream::cpu(), {(image.height() - 1) / factor + 1, width, image.channels()}, DType::u8);
+    for (std::int64_t y = 0; y < rows.height(); ++y) {
+        const Image band = image.crop({0, y * factor, width, std::min(factor, image.height() - y * factor)});
+        eval_into(Stream::cpu(), rows.crop({0, y, width, 1}), reduce(band, reduction, Over::height));
     }
-    return image;
+    return rows;
+}
+
+/// Evaluates as u8, and reduces each block of `factor` by `factor` pixels to one on the CPU. It takes a band of rows at
+/// a time, so that the whole is never in memory.
+Image shrunk(const Stream& stream, const Expr& x, std::int64_t factor, Reduction reduction) {
+    constexpr std::int64_t band_pixels = 1 << 22;
+    const Stream cpu = Stream::cpu();
+    const Shape shape = x.shape();
+    Image result(cpu, {(shape.height - 1) / factor + 1, (shape.width - 1) / factor + 1, shape.channels}, DType::u8);
+    const std::int64_t step = (band_pixels / (shape.width * factor) + 1) * factor;
+    for (std::int64_t y = 0; y < shape.height; y += step) {
+        const Box box{0, y, shape.width, std::min(step, shape.height - y)};
+        Image band = eval(stream, cast(crop(x, box), DType::u8)).to(cpu);
+        for (int side = 0; side < 2 && factor > 1; ++side) {
+            band = fewer_rows(band, factor, reduction);
+            band = band.share(band.view().transpose());
+        }
+        copy(cpu, result.crop({0, y / factor, band.width(), band.height()}), band);
+    }
+    return result;
 }
 
 /// The samples that show as black and as white: the data range, or where it is not known, what B spans.
@@ -40,31 +55,34 @@ Interval shown_span(const Evidence& evidence) {
     const auto [lows, highs] = eval(evidence.stream, min_max(where(isfinite(evidence.b), evidence.b, 0)));
     const double low = std::min(std::ranges::min(lows.values()), 0.0);
     // An opaque alpha would set the scale.
-    const double high =
-        evidence.b.shape().channels < 3 ? highs.value(0) : std::max({highs.value(0), highs.value(1), highs.value(2)});
+    const int colours = evidence.b.shape().channels - (evidence.opaque ? 1 : 0);
+    const double high = colours < 3 ? highs.value(0) : std::max({highs.value(0), highs.value(1), highs.value(2)});
     return {low, evidence.data_range ? low + *evidence.data_range : high > low ? high : low + 1};
 }
 
 /// Grey or RGB from 0 to 255. Where there is alpha, a mid grey shows through.
-Expr shown(const Expr& x, Interval span) {
+Expr shown(const Expr& x, Interval span, std::optional<double> opaque) {
     const int count = x.shape().channels;
-    const Expr colours = count < 3 ? channel(x, 0) : merge({channel(x, 0), channel(x, 1), channel(x, 2)});
+    const Expr colours =
+        count - (opaque ? 1 : 0) < 3 ? channel(x, 0) : merge({channel(x, 0), channel(x, 1), channel(x, 2)});
     Expr levels = clamp((colours - span.low) * (255 / (span.high - span.low)), 0.0, 255.0);
-    if (!has_alpha(count)) {
+    if (!opaque) {
         return levels;
     }
-    return 128 + (levels - 128) * clamp(channel(x, count - 1) / opaque(x.dtype()), 0.0, 1.0);
+    return 128 + (levels - 128) * clamp(channel(x, count - 1) / *opaque, 0.0, 1.0);
 }
 
 /// The largest difference among a pixel's channels that passes the tolerance, or 0.
 Expr excess_of(const Evidence& evidence) {
-    const Expr difference = absdiff(evidence.a, evidence.b);
-    const Expr excess = where(difference <= evidence.tolerance, 0, difference);
-    Expr largest = channel(excess, 0);
-    for (int c = 1; c < excess.shape().channels; ++c) {
-        largest = maximum(largest, channel(excess, c));
+    const Expr &a = evidence.a, &b = evidence.b;
+    Expr difference = absdiff(a, b);
+    if (is_float(a.dtype())) {
+        // As in `compare`, the same infinity or NaN in both is no difference.
+        difference = where((a == b) | ((a != a) & (b != b)), 0, difference);  // NOLINT(misc-redundant-expression)
     }
-    return evidence.mask.has_value() ? where(evidence.mask, largest, 0) : largest;
+    const Expr largest = largest_channel(where(difference <= evidence.tolerance, 0, difference));
+    const Expr excess = evidence.mask.has_value() ? where(evidence.mask, largest, 0) : largest;
+    return evidence.missing_in_one.has_value() ? where(evidence.missing_in_one, INFINITY, excess) : excess;
 }
 
 /// `heat` runs from 0 to 1.
@@ -114,15 +132,20 @@ HeatMap draw_heat_map(const Evidence& evidence, std::int64_t longest_side) {
 
     // 0 is a pixel that passes, and NaN and Inf are as hot as can be.
     const Expr level = where(isfinite(excess), 1 + excess / (hottest > 0 ? hottest : 1) * 254, 255.0);
-    const Image levels = shrunk(stream, where(excess == 0, 0.0, level), factor, Reduction::max);
     const Expr dimming = evidence.mask.has_value() ? where(evidence.mask, 0.35, 0.14) : Expr(0.35);
-    const Image backdrop =
-        shrunk(stream, gray(shown(evidence.b, shown_span(evidence))) * dimming, factor, Reduction::mean);
+    // At full size they stay expressions, so that the picture itself is all the memory that drawing it takes.
+    const auto layer = [&](const Expr& x, Reduction reduction) {
+        return factor > 1 ? Expr(shrunk(stream, x, factor, reduction)) : cast(x, DType::u8);
+    };
+    const Expr levels = layer(where(excess == 0, 0.0, level), Reduction::max);
+    const Expr backdrop =
+        layer(gray(shown(evidence.b, shown_span(evidence), evidence.opaque)) * dimming, Reduction::mean);
 
     // The faintest differences let the reference show through, since noise can cover all of it.
     const Expr heat = (levels - 1) / 254;
     const Expr opacity = where(levels, minimum(0.55 + 3 * heat, 1.0), 0.0);
-    const Image picture = eval(Stream::cpu(), cast(backdrop + (heat_colour(heat) - backdrop) * opacity, DType::u8));
+    const Expr colours = cast(backdrop + (heat_colour(heat) - backdrop) * opacity, DType::u8);
+    const Image picture = eval(factor > 1 ? Stream::cpu() : stream, colours).to(Stream::cpu());
     if (worst.value() != 0) {
         draw_ring(picture, static_cast<std::int64_t>(place.x.value()) / factor,
                   static_cast<std::int64_t>(place.y.value()) / factor);
@@ -133,8 +156,8 @@ HeatMap draw_heat_map(const Evidence& evidence, std::int64_t longest_side) {
 std::array<Image, 2> draw_previews(const Evidence& evidence, std::int64_t longest_side) {
     const Interval span = shown_span(evidence);
     const std::int64_t factor = shrink_factor(evidence, longest_side);
-    return {shrunk(evidence.stream, shown(evidence.a, span), factor, Reduction::mean),
-            shrunk(evidence.stream, shown(evidence.b, span), factor, Reduction::mean)};
+    return {shrunk(evidence.stream, shown(evidence.a, span, evidence.opaque), factor, Reduction::mean),
+            shrunk(evidence.stream, shown(evidence.b, span, evidence.opaque), factor, Reduction::mean)};
 }
 
 }  // namespace pixfuse::cli

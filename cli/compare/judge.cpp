@@ -5,64 +5,17 @@
 #include <cmath>
 #include <numeric>
 
-#include "common/channels.hpp"
 #include "common/options.hpp"
 #include "common/words.hpp"
 #include "compare/channel_table.hpp"
+#include "compare/operands.hpp"
 #include "compare/verdict.hpp"
 #include "pixfuse/eval.hpp"
-#include "pixfuse/layout.hpp"
 #include "pixfuse/pointwise.hpp"
 #include "pixfuse/quality.hpp"
 
 namespace pixfuse::cli {
 namespace {
-
-/// What the 1 to 4 channels of a picture are.
-struct Channels {
-    int colours = 1;
-    bool alpha = false;
-};
-
-/// An alpha that hides nothing does not count, so that it cannot dilute the mean error.
-Channels channels_in_use(const Picture& picture) {
-    const Stream cpu = Stream::cpu();
-    const Image pixels = stacked(picture.pages);
-    const int count = pixels.channels();
-    const bool hides =
-        has_alpha(count) && eval(cpu, count_nonzero(channel(pixels, count - 1) != opaque(pixels.dtype()))).value() > 0;
-    return {count < 3 ? 1 : 3, hides};
-}
-
-Expr with_channels(const Image& pixels, Channels wanted) {
-    const int count = pixels.channels();
-    std::vector<Expr> parts(wanted.colours);
-    for (int c = 0; c < wanted.colours; ++c) {
-        parts[c] = channel(pixels, count < 3 ? 0 : c);
-    }
-    if (wanted.alpha) {
-        parts.push_back(has_alpha(count) ? channel(pixels, count - 1) : opaque(pixels.dtype()));
-    }
-    return merge(parts);
-}
-
-/// The channels to compare, where those are not all that each picture has.
-std::optional<Channels> common_channels(const Picture& a, const Picture& b, bool ignore_alpha) {
-    const bool same_count = a.pages.channels() == b.pages.channels();
-    const bool same_depth = a.pages.dtype() == b.pages.dtype();
-    if (!same_depth || (!same_count && std::max(a.pages.channels(), b.pages.channels()) > 4)) {
-        throw InvalidArgument(fmt::format("the {} differ: '{}' is {}, and '{}' is {}",
-                                          same_depth ? "channels" : "depths", a.path, a.summary(), b.path,
-                                          b.summary()));
-    }
-    if (same_count && !has_alpha(a.pages.channels())) {
-        return std::nullopt;
-    }
-    const Channels of_a = channels_in_use(a);
-    const Channels of_b = channels_in_use(b);
-    const Channels common{std::max(of_a.colours, of_b.colours), !ignore_alpha && (of_a.alpha || of_b.alpha)};
-    return same_count && common.alpha ? std::nullopt : std::optional(common);
-}
 
 Json comparison_json(const Comparison<Statistic>& result, const Image& pages) {
     const auto whole = [](const Statistic& statistic) { return static_cast<std::int64_t>(statistic.value()); };
@@ -81,13 +34,14 @@ Json comparison_json(const Comparison<Statistic>& result, const Image& pages) {
             {"psnr", result.psnr.value()},
             {"ssim", NAN},
             {"differing", whole(result.differing)},
+            {"missing_in_one", 0},
             {"worst", worst}};
 }
 
 /// Why PSNR and SSIM cannot be known for such a picture. One that must reach a minimum is an error.
-Json unknown_scores(const Picture& picture, const CompareArguments& arguments) {
+Json unknown_scores(const Picture& picture, std::optional<double> data_range, const CompareArguments& arguments) {
     Json reasons = Json::object();
-    if (!arguments.data_range && picture.pages.dtype() != DType::u8) {
+    if (!data_range) {
         const std::string reason = fmt::format("needs --data-range for {} samples", name_of(picture.pages.dtype()));
         reasons = {{"psnr", reason}, {"ssim", reason}};
     }
@@ -130,6 +84,26 @@ Expr plain_tolerance(double number, DType dtype) {
     return !is_float(dtype) && number < 1e18 ? Expr(static_cast<std::int64_t>(number)) : Expr(number);
 }
 
+/// Adds the pixels that hold data in only one file. They differ whatever the tolerance, but by no amount.
+void add_missing(Json& result, const Evidence& all) {
+    if (all.missing_in_one.has_value()) {
+        const auto count = static_cast<std::int64_t>(eval(all.stream, count_nonzero(all.missing_in_one)).value());
+        for (const char* key : {"pixels", "differing", "missing_in_one"}) {
+            result[key] = result[key].get<std::int64_t>() + count;
+        }
+    }
+}
+
+/// The page of the `worst` pixel, unless the tolerance allows that one: then the page on which most differ.
+std::int64_t page_to_show(std::int64_t worst, const Evidence& apart) {
+    Expr differing = compare(apart.a, apart.b, {.mask = apart.mask, .tolerance = apart.tolerance}).differing;
+    if (apart.missing_in_one.has_value()) {
+        differing = differing + count_nonzero(apart.missing_in_one);
+    }
+    const std::vector<double> counts = Statistic(eval(apart.stream, differing)).values();
+    return counts[worst] > 0 ? worst : std::ranges::max_element(counts) - counts.begin();
+}
+
 }  // namespace
 
 Judge::Judge(const CompareArguments& arguments) : arguments_(arguments) {
@@ -151,71 +125,62 @@ void Judge::expect_ready() const {
 }
 
 Judgement Judge::operator()(const Stream& stream, const Picture& a, const Picture& b) const {
-    expect_same_extent(a, b);
-    const std::optional<Channels> channels = common_channels(a, b, arguments_.ignore_alpha);
+    const Alignment alignment(stream, a, b, arguments_.ignore_alpha);
     const auto fitted = [&](const std::shared_future<Picture>& companion) {
         return companion.valid() ? std::optional(pages_for(a, companion.get(), stream)) : std::nullopt;
     };
     const std::optional<Image> mask = fitted(mask_);
     const std::optional<Image> tolerance = fitted(tolerance_);
-    const Image a_pages = a.pages.to(stream);
-    const Image b_pages = b.pages.to(stream);
-
-    const auto operands = [&](const std::function<Image(const Image&)>& part) {
-        const auto comparable = [&](const Image& pages) {
-            return channels ? with_channels(part(pages), *channels) : part(pages);
-        };
-        // A tolerance for RGBA also serves the pairs whose alpha is left out.
-        const auto limits = [&](const Image& pages) {
-            return channels && pages.channels() == channels->colours + 1 ? comparable(pages) : part(pages);
-        };
-        return Evidence{stream,
-                        comparable(a_pages),
-                        comparable(b_pages),
-                        mask ? part(*mask) : Expr(),
-                        tolerance ? limits(*tolerance)
-                                  : plain_tolerance(*number_in(arguments_.tolerance.value_or("0")), a.pages.dtype()),
-                        arguments_.data_range};
+    const auto part_of = [](const std::optional<Image>& pages, const PagePart& part) {
+        return pages ? Expr(part(*pages)) : Expr();
     };
-    const Evidence all = operands(stacked);
+    const auto evidence = [&](const PagePart& part) {
+        const Operands operands = alignment.operands(part);
+        const Expr selected = part_of(mask, part);
+        return Evidence{stream,
+                        operands.a,
+                        operands.b,
+                        both(selected, operands.measured),
+                        operands.missing_in_one.has_value() ? both(selected, operands.missing_in_one) : Expr(),
+                        tolerance ? alignment.limits(part(*tolerance))
+                                  : plain_tolerance(*number_in(arguments_.tolerance.value_or("0")), a.pages.dtype()),
+                        arguments_.data_range ? arguments_.data_range : alignment.data_range(),
+                        alignment.opaque()};
+    };
+    const auto own_statistics = [&](const Picture& picture) {
+        return channel_statistics(stacked(picture.pages),
+                                  both(part_of(mask, stacked), part_of(picture.valid, stacked)));
+    };
+    const Evidence all = evidence(stacked);
     if (const int count = all.tolerance.shape().channels; count != 1 && count != all.a.shape().channels) {
         throw InvalidArgument(
             fmt::format("the tolerance '{}' has {} channels, but needs 1, or the {} that are compared",
                         *arguments_.tolerance, count, all.a.shape().channels));
     }
-    const Json left_out = unknown_scores(a, arguments_);
+    const Json left_out = unknown_scores(a, all.data_range, arguments_);
     const auto [comparison, of_a, of_b] = eval(
         stream, compare(all.a, all.b, {.mask = all.mask, .tolerance = all.tolerance, .data_range = all.data_range}),
-        channel_statistics(stacked(a_pages), all.mask), channel_statistics(stacked(b_pages), all.mask));
+        own_statistics(alignment.a()), own_statistics(alignment.b()));
 
     Json json = comparison_json(comparison, a.pages);
+    add_missing(json, all);
     json["left_out"] = left_out;
     if (!left_out.contains("ssim")) {
-        const Evidence apart = operands(std::identity());
-        add_ssim(json,
-                 eval(stream, ssim(apart.a, apart.b, {.mask = apart.mask, .data_range = apart.data_range})).values());
+        const Evidence apart = evidence(std::identity());
+        const CompareOptions options{.mask = apart.mask, .data_range = apart.data_range, .ssim = true};
+        add_ssim(json, eval(stream, compare(apart.a, apart.b, options).ssim).values());
     }
-    add_verdict(json, arguments_);
+    add_verdict(json, arguments_, a.valid && b.valid);
     json["a"] = channel_json(a, of_a);
     json["b"] = channel_json(b, of_b);
     json["device"] = name_of(stream.device());
 
     std::int64_t page = json["worst"].value("page", 0);
-    if (tolerance && a.pages.batch() > 1) {
-        // The largest difference of all may be one that the tolerance allows.
-        const Evidence apart = operands(std::identity());
-        const auto counts =
-            eval(stream, compare(apart.a, apart.b, {.mask = apart.mask, .tolerance = apart.tolerance}).differing)
-                .values();
-        page = counts[page] > 0 ? page : std::ranges::max_element(counts) - counts.begin();
+    if ((tolerance || all.missing_in_one.has_value()) && a.pages.batch() > 1) {
+        page = page_to_show(page, evidence(std::identity()));
     }
     return {json, fmt::format("{}\n{}\n{}", comparison_text(json), channel_table(a, of_a), channel_table(b, of_b)),
-            operands([&](const Image& pages) { return pages.item(page); })};
-}
-
-Expr opaque(DType dtype) {
-    const int bits = 8 * size_of(dtype) - (is_signed_integer(dtype) ? 1 : 0);
-    return is_float(dtype) ? Expr(1) : Expr(~std::uint64_t{0} >> (64 - bits));
+            evidence([&](const Image& pages) { return pages.item(page); })};
 }
 
 std::string worst_place(const Json& result) {

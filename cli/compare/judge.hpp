@@ -24,6 +24,7 @@ struct CompareArguments {
     bool ignore_alpha = false;
     std::optional<std::string> heatmap;
     std::optional<std::string> report;
+    bool force = false;
     InputOptions inputs;
 };
 
@@ -31,9 +32,11 @@ struct CompareArguments {
 struct Evidence {
     Stream stream;
     Expr a, b;
-    Expr mask;
+    Expr mask;            ///< The pixels that are measured.
+    Expr missing_in_one;  ///< The selected pixels that hold data in only one file; empty if none can.
     Expr tolerance;
     std::optional<double> data_range;
+    std::optional<double> opaque;  ///< If the last channel is alpha, the value at which it hides nothing.
 };
 
 struct Judgement {
@@ -58,9 +61,6 @@ private:
     std::shared_future<Picture> mask_;
     std::shared_future<Picture> tolerance_;
 };
-
-/// The alpha that hides nothing.
-Expr opaque(DType dtype);
 
 /// Such as "x = 3, y = 4 on page 1", from a judgement's JSON.
 std::string worst_place(const Json& result);

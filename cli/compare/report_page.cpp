@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "common/outputs.hpp"
 #include "common/words.hpp"
 #include "compare/heatmap.hpp"
 
@@ -10,9 +11,12 @@ namespace {
 
 constexpr std::int64_t figure_side = 640;
 
-constexpr std::string_view page_head = R"(<!DOCTYPE html>
+constexpr std::string_view page_start = R"(<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
+)";
+
+constexpr std::string_view page_head = R"(
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <style>
@@ -94,8 +98,8 @@ std::string table_row(const PairResult& pair, std::size_t index) {
         name = fmt::format(R"(<a href="#pair-{}">{}</a>)", index, name);
     }
     std::string row = fmt::format("<tr><td>{}<td>{}", status_of(json), name);
-    if (json.contains("error")) {
-        return fmt::format("{}<td colspan=\"4\">{}\n", row, as_text(json["error"]));
+    if (!json.contains("mse")) {
+        return fmt::format("{}<td colspan=\"4\">{}\n", row, as_text(pair.grounds()));
     }
     for (const char* key : {"differing", "inf", "psnr", "ssim"}) {
         row += "<td>" + as_text(json["left_out"].value(key, readable(json[key].get<double>())));
@@ -105,11 +109,13 @@ std::string table_row(const PairResult& pair, std::size_t index) {
 
 std::string pair_section(const PairResult& pair, std::size_t index) {
     const Json& json = pair.json;
+    const auto largest = json["inf"].get<double>();
+    const std::string worst =
+        largest == 0 ? "" : fmt::format(" The largest difference is {}, at {}.", readable(largest), worst_place(json));
     return fmt::format(
-        "<section id=\"pair-{}\"><h2>{}</h2><p>{} {}. The largest difference is {}, at {}.</p>\n"
+        "<section id=\"pair-{}\"><h2>{}</h2><p>{} {}.{}</p>\n"
         "<div class=\"figures\">{}</div></section>\n",
-        index, as_name(json["name"]), status_of(json), as_text(json["verdict"]), readable(json["inf"].get<double>()),
-        worst_place(json), pair.figures);
+        index, as_name(json["name"]), status_of(json), as_text(json["verdict"]), worst, pair.figures);
 }
 
 std::string unpaired_section(const std::string& folder, const std::vector<std::string>& names) {
@@ -125,7 +131,7 @@ std::string unpaired_section(const std::string& folder, const std::vector<std::s
 
 std::string illustrate(const Judgement& judgement) {
     const Json& json = judgement.json;
-    if (json["inf"].get<double>() == 0) {
+    if (json["inf"].get<double>() == 0 && json["differing"] == 0) {
         return {};
     }
     const auto [a, b] = draw_previews(judgement.evidence, figure_side);
@@ -152,9 +158,10 @@ std::string report_page(const CompareArguments& arguments, const Comparisons& co
         "<table>\n<tr><th>Verdict<th>File<th>Pixels that differ<th>Largest difference<th>PSNR "
         "(dB)<th>SSIM\n{6}</table>\n"
         "{7}{8}{9}</html>\n",
-        page_head, comparisons.headline(), comparisons.passed() ? "PASSED" : "FAILED", as_name(arguments.a),
-        as_name(arguments.b), limit, rows, unpaired_section(arguments.a, comparisons.only_in_a),
-        unpaired_section(arguments.b, comparisons.only_in_b), sections);
+        fmt::format("{}{}{}", page_start, report_signature, page_head), comparisons.headline(),
+        comparisons.passed() ? "PASSED" : "FAILED", as_name(arguments.a), as_name(arguments.b), limit, rows,
+        unpaired_section(arguments.a, comparisons.only_in_a), unpaired_section(arguments.b, comparisons.only_in_b),
+        sections);
 }
 
 }  // namespace pixfuse::cli

@@ -23,6 +23,9 @@ Finding count_finding(const Json& result, const CompareArguments& arguments) {
     }
     const double percent = 100.0 * differing / pixels;
     Finding finding{false, fmt::format("{} of {} pixels ({:.3g}%) differ{}", differing, pixels, percent, margin)};
+    if (result["missing_in_one"] != 0) {
+        finding.text += fmt::format(" ({} with data in only one file)", result["missing_in_one"].dump());
+    }
     if (const auto& limit = arguments.max_differing) {
         finding.passes = (limit->ends_with('%') ? percent : differing) <= std::strtod(limit->c_str(), nullptr);
         finding.text += fmt::format(", {} {} may", finding.passes ? "and" : "but only", *limit);
@@ -41,10 +44,14 @@ Finding score_finding(const Json& result, const char* key, const char* name, dou
 
 }  // namespace
 
-void add_verdict(Json& result, const CompareArguments& arguments) {
+void add_verdict(Json& result, const CompareArguments& arguments, bool both_lack_data) {
     std::vector<Finding> findings;
     if (arguments.tolerance || arguments.max_differing || !(arguments.min_psnr || arguments.min_ssim)) {
         findings.push_back(count_finding(result, arguments));
+    } else if (result["missing_in_one"] != 0) {
+        // No score takes these in.
+        findings.push_back({false, fmt::format("{} of {} pixels have data in only one file",
+                                               result["missing_in_one"].dump(), result["pixels"].dump())});
     }
     if (arguments.min_psnr) {
         findings.push_back(score_finding(result, "psnr", "PSNR", *arguments.min_psnr));
@@ -53,7 +60,8 @@ void add_verdict(Json& result, const CompareArguments& arguments) {
         findings.push_back(score_finding(result, "ssim", "SSIM", *arguments.min_ssim));
     }
     if (result["pixels"] == 0) {
-        findings = {{false, "the mask selects no pixels"}};
+        findings = {
+            {false, both_lack_data ? "no selected pixel holds data in either file" : "the mask selects no pixels"}};
     }
     const bool passed = std::ranges::all_of(findings, &Finding::passes);
     std::vector<std::string_view> grounds;

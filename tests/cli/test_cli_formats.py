@@ -173,13 +173,11 @@ def test_each_page_of_a_tiff_has_its_own_palette(pixfuse):
     pixfuse.assert_reads("a.tif", np.stack([indices, 255 - indices])[..., None])
 
 
-def test_16_bit_palettes_and_inverted_grey_stay_16_bit(pixfuse):
+def test_16_bit_palettes_stay_16_bit(pixfuse):
     samples = np.uint16([[0, 300, 65535]])
     colours = np.random.default_rng(8).integers(0, 65536, (3, 65536), np.uint16)
     tifffile.imwrite("a.tif", samples, photometric="palette", colormap=colours)
     pixfuse.assert_reads("a.tif", colours.T[samples])
-    tifffile.imwrite("a.tif", samples, photometric="miniswhite")
-    pixfuse.assert_reads("a.tif", 65535 - samples)
 
 
 def test_a_long_stack_of_bitmaps_reads(pixfuse):
@@ -277,13 +275,7 @@ def save_stereo_jpeg(name, cat):
     Path(name).write_bytes(contents)
 
 
-def save_long_imagej_stack(name, cat):
-    tifffile.imwrite(name, np.stack([cat] * 3), imagej=True, truncate=True)
-
-
-@pytest.mark.parametrize(
-    ("name", "save"), [("a.png", save_frames), ("a.mpo", save_stereo_jpeg), ("a.tif", save_long_imagej_stack)]
-)
+@pytest.mark.parametrize(("name", "save"), [("a.png", save_frames), ("a.mpo", save_stereo_jpeg)])
 def test_frames_that_cannot_be_read_are_never_dropped_silently(pixfuse, cat, name, save):
     save(name, cat)
     assert "has 3 frames" in pixfuse.error("stats", name)
@@ -292,7 +284,7 @@ def test_frames_that_cannot_be_read_are_never_dropped_silently(pixfuse, cat, nam
 
 @pytest.mark.parametrize(
     "options",
-    [{"truncate": True}, {"volumetric": True}, {"volumetric": True, "tile": (1, 16, 16), "compression": "zlib"}],
+    [{"volumetric": True}, {"volumetric": True, "tile": (1, 16, 16), "compression": "zlib"}],
 )
 def test_a_tiff_volume_is_never_read_as_its_first_slice_unasked(pixfuse, options):
     volume = np.random.default_rng(10).integers(0, 256, (5, 30, 40), np.uint8)

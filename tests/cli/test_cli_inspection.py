@@ -4,6 +4,7 @@ import base64
 import io
 import os
 import pty
+import sys
 import subprocess
 from html.parser import HTMLParser
 from pathlib import Path
@@ -186,6 +187,42 @@ def test_a_bad_option_is_refused_and_costs_no_file(pixfuse, flawed, option, word
     assert Path("b.png").read_bytes() == before
 
 
+@pytest.mark.parametrize("name", ["heat.png", "heat.jpg", "heat.webp", "heat.tif", "heat.ppm", "r.html"])
+def test_only_an_earlier_output_is_replaced_without_force(pixfuse, flawed, cat, name):
+    arguments = *flawed, "--report" if name == "r.html" else "--heatmap", name
+    Image.fromarray(cat).save(name, "PNG" if name == "r.html" else None)
+    before = Path(name).read_bytes()
+    assert "--force" in pixfuse.error(*arguments)
+    assert Path(name).read_bytes() == before
+    pixfuse.json(*arguments, "--force", status=1)
+    pixfuse.json(*arguments, status=1)
+    assert (Page(name).images[2] if name == "r.html" else np.asarray(Image.open(name))).shape == (25, 40, 3)
+
+
+def test_the_verdict_is_given_even_if_the_heat_map_cannot_be(pixfuse):
+    done = pixfuse.run("compare", save("a.png", np.zeros((1, 20_000), np.uint8)), "a.png", "--heatmap", "heat.webp")
+    assert (done.returncode, done.stdout[:7], b"'heat.webp' was not written" in done.stderr) == (2, b"PASSED:", True)
+
+
+def peak_bytes(*command):
+    """A child's peak counts its parent's memory at the fork, so a small process starts the command."""
+    script = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL);"
+    script += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    return 1024 * int(subprocess.check_output([sys.executable, "-c", script, *command]))
+
+
+@pytest.mark.parametrize(
+    ("option", "name", "bytes_a_pixel"),
+    [*[("--heatmap", f"heat.{kind}", 3) for kind in ("png", "jpg", "tif", "ppm")], ("--report", "r.html", 0)],
+)
+def test_drawing_takes_no_more_memory_than_the_picture_drawn(pixfuse, option, name, bytes_a_pixel):
+    b = np.zeros((6000, 6000), np.uint8)
+    command = pixfuse.program, "compare", save("a.png", b + np.eye(6000, dtype=np.uint8)), save("b.png", b)
+    extra = peak_bytes(*command, option, name) - peak_bytes(*command)
+    assert Path(name).exists()
+    assert extra < bytes_a_pixel * b.size + (24 << 20)
+
+
 @pytest.fixture
 def folders(pixfuse, cat):
     for name, step in {"same.png": 1, "deep/slight.png": 4, "bad.png": 64}.items():
@@ -220,6 +257,49 @@ def test_a_pair_that_cannot_be_compared_fails_alone(pixfuse, folders, cat):
     Path("old/bad.png").write_bytes(Path("old/bad.png").read_bytes()[:999])
     first, second, third = pixfuse.json(*folders, "--tolerance", 3, "--report", "r.html", status=1)["pairs"]
     assert ("old/bad.png" in first["error"], "sizes differ" in second["error"], third["passed"]) == (True,) * 3
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.QOI", "a.j2k", "a.avif", "a.nii.gz", "a.mp4", "a.y4m", "a.dds"])
+def test_a_pair_that_cannot_be_read_passes_only_with_the_same_bytes(pixfuse, folders, name):
+    arguments = *folders, "--tolerance", 64, "--report", "r.html"
+    contents = bytes(range(256)) * 1000
+    Path("new", name).write_bytes(contents)
+    assert pixfuse.json(*arguments, status=1)["only_in_a"] == [name]
+    Path("old", name).write_bytes(contents)
+    assert pixfuse.json(*arguments)["pairs"][-1]["name"] == name
+    Path("old", name).write_bytes(contents[:-1] + b"!")
+    worst = pixfuse.json(*arguments, status=1)["pairs"][0]
+    assert (worst["name"], "not an image" in worst["error"]) == (name, True)
+
+
+def test_two_copies_of_a_damaged_picture_do_not_pass(pixfuse, folders):
+    for folder in ("new", "old"):
+        Path(folder, "same.png").write_bytes(b"")
+    assert "is empty" in pixfuse.json(*folders, "--tolerance", 64, status=1)["pairs"][0]["error"]
+
+
+@pytest.mark.parametrize("alias", ["alias", "zalias"])
+def test_a_linked_folder_is_paired_under_each_of_its_names(pixfuse, cat, alias):
+    for name in ("new/real/a.png", "old/real/a.png", f"old/{alias}/a.png"):
+        save(name, cat)
+    Path("new", alias).symlink_to("real")
+    Path("new/real/up").symlink_to("..")
+    assert pixfuse.run("compare", "new", "old").stdout == b"PASSED: 2 of 2 pairs passed\n"
+    Path("old", alias, "a.png").unlink()
+    Path("old", alias).rmdir()
+    assert pixfuse.json("compare", "new", "old", status=1)["only_in_a"] == [f"{alias}/a.png"]
+
+
+def test_folders_that_link_to_each_other_are_listed_or_refused(pixfuse):
+    def link_all(count):
+        for i in range(count):
+            save(f"{count}/{i}/a.png", np.uint8([[i]]))
+            for other in set(range(count)) - {i}:
+                Path(f"{count}/{i}/to{other}").symlink_to(f"../{other}")
+        return "compare", count, count
+
+    assert len(pixfuse.json(*link_all(2))["pairs"]) == 4
+    assert "more than 10000 paths" in pixfuse.error(*link_all(12))
 
 
 def test_what_spoils_every_pair_is_an_error(pixfuse, folders):

@@ -152,11 +152,11 @@ def test_a_jpeg_mask_with_a_dim_region_is_refused(pixfuse, cat):
 def test_a_mask_selects_what_is_visible_and_not_black(pixfuse, mode):
     mask = Image.new(mode, (4, 1))
     if mode == "P":
-        mask.putpalette([0, 0, 9, 0, 0, 0])
+        mask.putpalette([0, 0, 0, 0, 0, 9])
     rows = {
         "1": [0, 1, 0, 1],
         "L": [0, 1, 0, 255],
-        "P": [1, 0, 1, 0],
+        "P": [0, 1, 0, 1],
         "RGB": [(0, 0, 0), (0, 0, 1), (0, 0, 0), (200, 0, 0)],
         "LA": [(0, 255), (9, 255), (255, 0), (255, 1)],
         "RGBA": [(0, 0, 0, 255), (0, 1, 0, 255), (255, 255, 255, 0), (9, 9, 9, 1)],

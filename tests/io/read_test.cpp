@@ -50,6 +50,32 @@ TEST_F(Read, OutlivesAFileThatIsEmptiedMeanwhile) {
     }
 }
 
+TEST_F(Read, RefusesALargeFileThatShrinksMeanwhile) {
+    std::string bmp("BM\0\0\0\0\0\0\0\0\x36\0\0\0\x28\0\0\0\0\1\0\0\0\1\0\0\1\0\x18\0", 30);
+    bmp.resize(1 << 20);
+    const Image image = noise({300, 200, 3});
+    for (const std::string& contents : {encode("a.tif", image), encode("a.ppm", image), bmp}) {
+        const fs::path path = file("a", contents);
+        fs::resize_file(path, std::int64_t{1} << 26);
+        const auto shrink_it = [&](std::int64_t) { fs::resize_file(path, 5000); };
+        EXPECT_THAT([&] { read(path, {.before_allocating = shrink_it}); },
+                    throws<FileError>("while it was being read"));
+    }
+}
+
+TEST_F(Read, TellsWhatAFileDeclares) {
+    const ImageFile grey = read_file(file("a", "P2 2 1 100 0 100"));
+    EXPECT_EQ(grey.data_range, 100);
+    EXPECT_FALSE(grey.has_alpha || grey.valid || grey.valid_samples);
+    for (const char* name : {"a.png", "a.tif"}) {
+        for (const int channels : {1, 2, 3, 4}) {
+            write(folder / name, noise({3, 2, channels}));
+            EXPECT_EQ(read_file(folder / name).has_alpha, channels % 2 == 0);
+            EXPECT_EQ(read_file(folder / name).data_range, std::nullopt);
+        }
+    }
+}
+
 TEST_F(Read, TakesAFileThatIsTooLargeToCopy) {
     const fs::path path = file("a", "P5 2 1 255 ab");
     fs::resize_file(path, std::int64_t{1} << 26);

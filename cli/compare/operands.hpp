@@ -1,0 +1,62 @@
+#pragma once
+
+// Makes two pictures comparable, as their files declare them: the same channels, the same scale, and only the samples
+// that mean something.
+
+#include <functional>
+#include <optional>
+
+#include "common/inputs.hpp"
+
+namespace pixfuse::cli {
+
+/// Picks the pages to measure, or stacks them.
+using PagePart = std::function<Image(const Image&)>;
+
+struct Operands {
+    Expr a, b;
+    /// Where the files agree on which samples hold data, and some do. Empty if that is everywhere.
+    Expr measured;
+    /// Where a sample holds data in only one file. Empty if none can.
+    Expr missing_in_one;
+};
+
+class Alignment {
+public:
+    /// Copies the pictures to the stream's device. Refuses two that cannot be compared.
+    Alignment(const Stream& stream, const Picture& a, const Picture& b, bool ignore_alpha);
+
+    [[nodiscard]] Operands operands(const PagePart& part) const;
+
+    /// A tolerance image for the compared channels. One for RGBA also serves the pairs whose alpha is left out.
+    [[nodiscard]] Expr limits(const Image& tolerance) const;
+
+    /// The pictures as they are stored, on the device.
+    [[nodiscard]] const Picture& a() const { return a_; }
+    [[nodiscard]] const Picture& b() const { return b_; }
+
+    /// The value of white in the operands, if either file tells it.
+    [[nodiscard]] std::optional<double> data_range() const { return data_range_; }
+
+    /// If the operands' last channel is alpha, the value at which it hides nothing.
+    [[nodiscard]] std::optional<double> opaque() const;
+
+private:
+    [[nodiscard]] Expr with_channels(const Picture& picture, const Expr& samples, const Expr& absent_alpha) const;
+    [[nodiscard]] Expr samples_of(const Picture& picture, const PagePart& part) const;
+    [[nodiscard]] Expr validity_of(const Picture& picture, const PagePart& part) const;
+
+    Picture a_, b_;
+    std::optional<double> data_range_;
+    int colours_ = 1;
+    bool compares_alpha_ = false;
+    bool hides_colours_ = false;  ///< Those that are wholly transparent in both.
+};
+
+/// Where both select. An empty mask selects everything.
+Expr both(const Expr& mask, const Expr& other);
+
+/// The largest of each pixel's channels.
+Expr largest_channel(const Expr& x);
+
+}  // namespace pixfuse::cli
