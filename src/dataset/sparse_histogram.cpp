@@ -79,6 +79,12 @@ std::vector<Bin> added(std::span<const Bin> a, std::span<const Bin> b) {
     return both;
 }
 
+/// Whether `all` has no gaps and spans `some`, as soon happens in a data set of u8. A key then gives an index.
+bool has_every_key_of(std::span<const Bin> all, std::span<const Bin> some) {
+    return !all.empty() && !some.empty() && all.back().key == all.front().key + std::ssize(all) - 1 &&
+           some.front().key >= all.front().key && some.back().key <= all.back().key;
+}
+
 /// The least shift that leaves no more than `max_bins` of these sorted, distinct keys.
 int shift_to_fit(const std::vector<Bin>& bins) {
     // How many pairs of neighbours become one bin at each shift.
@@ -126,6 +132,13 @@ SparseHistogram::SparseHistogram(Bins bins) : sorted_(std::move(bins)) {
 SparseHistogram& SparseHistogram::operator+=(const SparseHistogram& other) {
     if (!other.unsorted_.empty()) {
         return *this += SparseHistogram(other.occupied());
+    }
+    if (other.sorted_.shift == sorted_.shift && has_every_key_of(sorted_.bins, other.sorted_.bins)) {
+        const std::int64_t first = sorted_.bins.front().key;
+        for (const auto [key, count] : other.sorted_.bins) {
+            sorted_.bins[key - first].count += count;
+        }
+        return *this;
     }
     if (other.sorted_.shift > sorted_.shift || 8 * other.sorted_.bins.size() >= sorted_.bins.size()) {
         sorted_ = unsorted_.empty() ? merged(sorted_, other.sorted_) : merged(occupied(), other.sorted_);
