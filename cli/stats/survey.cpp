@@ -12,6 +12,7 @@
 #include "common/outputs.hpp"
 #include "common/progress.hpp"
 #include "common/stop_signal.hpp"
+#include "pixfuse/pointwise.hpp"
 #include "stats/resume.hpp"
 #include "stats/rows.hpp"
 

@@ -77,10 +77,13 @@ void add_geometry_options(CLI::App& command, TensorSettings& settings) {
                         {"lanczos", Filter::lanczos},
                         {"area", Filter::area}},
                        "default: bilinear");
-    add_choice<Like>(
-        command, "--like", settings.like,
-        {{"pillow", Like::pillow}, {"pillow12", Like::pillow12}, {"pillow13", Like::pillow13}, {"opencv", Like::opencv}, {"torch", Like::torch}},
-        "default: opencv for letterbox, otherwise pillow");
+    add_choice<Like>(command, "--like", settings.like,
+                     {{"pillow", Like::pillow},
+                      {"pillow12", Like::pillow12},
+                      {"pillow13", Like::pillow13},
+                      {"opencv", Like::opencv},
+                      {"torch", Like::torch}},
+                     "default: opencv for letterbox, otherwise pillow");
     command.add_flag("--antialias", settings.antialias, "PyTorch's argument of that name, with --like torch");
 }
 
