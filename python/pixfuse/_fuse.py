@@ -67,7 +67,8 @@ def _picklable(function: Callable[..., Any]) -> Callable[..., Any]:
     named: Any = sys.modules.get(function.__module__)
     for part in function.__qualname__.split("."):
         named = getattr(named, part, None)
-    return function if named is function else inner
+    is_named: bool = named is function
+    return function if is_named else inner
 
 
 class Plan:
