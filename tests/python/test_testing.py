@@ -60,7 +60,7 @@ def test_a_mask_that_selects_nothing_never_passes(pair):
 def test_the_same_nan_or_infinity_is_no_difference(device, dtype):
     expected = noise((40, 40), dtype)
     expected[0, :3] = np.nan, np.inf, -np.inf
-    for limits in ({}, {"min_psnr": 99}):
+    for limits in ({}, {"min_psnr": 99}, {"min_ssim": 0.9999}):
         assert_images_close(device.put(expected), expected, data_range=255, **limits)
 
     actual = expected.copy()
