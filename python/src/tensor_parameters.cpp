@@ -56,13 +56,16 @@ nb::object as_rows(nb::handle object, int columns, Argument argument) {
         return numpy.attr("empty")(nb::make_tuple(0, columns), "int64");
     }
     try {
-        return numpy.attr("asarray")(object);
+        // NumPy 1.23 makes an array of lists from rows of different lengths, which later releases refuse.
+        if (nb::object rows = numpy.attr("asarray")(object); !is_sequence(nb::object(rows[0]))) {
+            return rows;
+        }
     } catch (const nb::python_error& error) {
         if (!error.matches(PyExc_ValueError)) {
             throw;
         }
-        argument.bad_value("has items of different lengths, but needs {} for each box", columns);
     }
+    argument.bad_value("has items of different lengths, but needs {} for each box", columns);
 }
 
 }  // namespace pixfuse::python

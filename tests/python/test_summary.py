@@ -262,7 +262,7 @@ def test_several_depths_pool_only_on_the_unit_scale(data_range, scale):
 
 
 def test_bands_that_are_not_colours_pool_with_no_others():
-    summary = summary_of(noise((9, 10, 3)), noise((9, 10, 6)), noise((9, 10)))
+    summary = summary_of(noise((9, 10, 3)), noise((9, 20, 6)), noise((9, 10)))
     assert [(depth.channels, depth.images) for depth in summary.depths] == [(3, 2), (6, 1)]
     with pytest.raises(ValueError, match="no channels in common"):
         summary.unit()

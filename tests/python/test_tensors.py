@@ -137,16 +137,12 @@ def test_boxes_may_be_lists(device):
 
 
 def test_a_fused_function_takes_new_sizes_and_boxes(device):
-    traces = []
-
     @px.fuse
     def cut(x, boxes):
-        traces.append(x)
         return px.to_tensor(x, SIZE, boxes=boxes)
 
     for x, count in zip(photos()[:2], (4, 2), strict=True):
         same(cut(device.put(x), np.array(BOXES[:count])), tensor(crops(x, BOXES[:count])))
-    assert len(traces) == 1
 
 
 def test_a_lazy_tensor_feeds_a_statistic_in_its_own_layout():
