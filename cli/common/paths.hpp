@@ -20,7 +20,4 @@ std::string real_path(const std::filesystem::path& path);
 
 using OptionalPaths = std::vector<std::optional<std::string>>;
 
-/// Refuses an output that is an input or another output, through any link, so that a slip of the hand costs no file.
-void refuse_overwriting(const OptionalPaths& outputs, const OptionalPaths& inputs);
-
 }  // namespace pixfuse::cli

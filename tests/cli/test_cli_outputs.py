@@ -42,6 +42,8 @@ def contents():
         ("tensor", "--size", 8, "-o", "b.npy", "--preview", "d/0.png", "d/1.png"),
         (*TENSOR, "-o", "b.npy", "--preview", "d/0.png"),
         (*TENSOR, "-o", "batch.npy"),
+        ("compare", "d/1.png", "d/1.png", "--heatmap", "d/0.png"),
+        ("compare", "d", "d", "--report", "index.html"),
     ],
     ids=lambda arguments: " ".join(map(str, arguments)),
 )
@@ -50,6 +52,7 @@ def test_a_file_of_the_users_is_replaced_only_by_force(pixfuse, cat, arguments):
     Image.fromarray(cat).save("photo.jpg")
     Path("labels.csv").write_text("path,label\nd/0.png,cat\n")
     Path("labels.jsonl").write_text('{"path":"d/0.png","label":"cat"}\n')
+    Path("index.html").write_text("<!DOCTYPE html>\n<title>My page</title>\n")
     np.save("batch.npy", np.zeros((6, 3, 8, 8), "float32"))
     pixfuse.json("tensor", "photo.jpg", "--size", 8, "-o", "other.npy", "--preview", "d/preview.png")
     pixfuse.json("stats", "d", "--summary", "s.json")
