@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <vector>
 
 #include "pixfuse/eval.hpp"
 #include "pixfuse/layout.hpp"
@@ -16,6 +17,11 @@ inline Expr all_channels(const Expr& x) {
         all = all & channel(x, c);
     }
     return all;
+}
+
+/// Writes one channel to every channel of `to`.
+inline void fill_channels(const AnyView& to, const Expr& x) {
+    eval_into(Stream::cpu(), to, merge(std::vector(to.shape.channels, x)));
 }
 
 /// Whether any sample of any page is true.

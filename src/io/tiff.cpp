@@ -86,7 +86,7 @@ private:
         }
         const Image mask = input_.allocate(page.page()).pixels;
         page.decode_into(mask.view());
-        eval_into(Stream::cpu(), valid, all_channels(mask != 0));
+        fill_channels(valid, all_channels(mask != 0));
     }
 
     /// Where to note which samples of a plane hold data. The channels of an 8-bit plane do so together.

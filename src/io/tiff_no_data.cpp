@@ -37,8 +37,9 @@ std::optional<NoData> NoData::parse(std::string_view text, DType dtype) {
     if (const auto exact = number_spelled<std::int64_t>(text); exact && dtype == DType::s64) {
         return NoData(*exact, *number);
     }
-    if (const auto exact = number_spelled<std::uint64_t>(text); exact && dtype == DType::u64) {
-        return NoData(*exact, *number);
+    if (dtype == DType::u64) {
+        const auto exact = number_spelled<std::uint64_t>(text);
+        return exact ? std::optional(NoData(static_cast<std::int64_t>(*exact), *number)) : std::nullopt;
     }
     const double end = std::ldexp(1, 8 * size_of(dtype) - (is_signed_integer(dtype) ? 1 : 0));
     if (*number != std::trunc(*number) || *number >= end || *number < (is_signed_integer(dtype) ? -end : 0)) {

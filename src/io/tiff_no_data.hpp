@@ -24,7 +24,7 @@ public:
 private:
     NoData(Expr value, double number) : value_(std::move(value)), number_(number) {}
 
-    Expr value_;  ///< Exact, even for 64-bit integers.
+    Expr value_;  ///< Exact, even for 64-bit integers. A u64 has its bits as s64.
     double number_;
 };
 

@@ -51,6 +51,12 @@ constexpr auto unpackers = []<int... Less>(std::integer_sequence<int, Less...>) 
     return std::array{unpack<Less + 1>...};
 }(std::make_integer_sequence<int, 15>());
 
+/// Expressions take no u64, but its bits can be compared and stored as s64.
+AnyView computable(AnyView samples) {
+    samples.dtype = samples.dtype == DType::u64 ? DType::s64 : samples.dtype;
+    return samples;
+}
+
 /// Replaces the index that starts each pixel by its colours, and keeps the samples after it.
 template <class T>
 void look_up(std::span<const std::uint16_t> palette, const AnyView& stored, const AnyView& pixels) {
@@ -183,8 +189,8 @@ void TiffPage::decode_into(const AnyView& pixels, const AnyView& valid) const {
 void TiffPage::find_valid(const AnyView& samples, const AnyView& valid) const {
     // Alpha has no say: 0 and 255 are its usual values.
     const int colours = samples.shape.channels - (page_.has_alpha ? 1 : 0);
-    const Expr missing = no_data_->marks(samples.channel(0, colours));
-    eval_into(Stream::cpu(), valid, ~all_channels(missing));
+    const Expr missing = no_data_->marks(computable(samples.channel(0, colours)));
+    fill_channels(valid, ~all_channels(missing));
     if (valid.shape.channels == samples.shape.channels) {
         eval_into(Stream::cpu(), valid.channel(0, colours), ~missing);
     }
@@ -203,7 +209,7 @@ void TiffPage::decode_blocks(const AnyView& samples) const {
     std::vector<std::uint8_t> packed(is_packed ? block.height * row_bytes + unpack_slack : 0);
     const auto decode = [&](std::uint32_t index, std::uint8_t* to, std::int64_t rows) {
         if (tiff_.omits_block(index)) {
-            eval_into(Stream::cpu(), AnyView::interleaved(to, page_.dtype, {rows, row_samples}),
+            eval_into(Stream::cpu(), computable(AnyView::interleaved(to, page_.dtype, {rows, row_samples})),
                       no_data_ ? no_data_->value() : Expr(0));
             return;
         }

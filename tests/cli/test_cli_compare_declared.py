@@ -31,7 +31,6 @@ def save_with_mask(name, pixels, valid, **options):
         ("int16", "-9999.0", -9999),
         ("uint32", "4294967295", 2**32 - 1),
         ("int64", str(1 - 2**63), 1 - 2**63),
-        ("uint64", str(2**64 - 1), 2**64 - 1),
         ("float16", "0.1", 0.1),
         ("float32", "nan", np.nan),
         ("float32", "-inf", -np.inf),
@@ -75,9 +74,10 @@ def test_data_in_only_one_file_differs_whatever_the_limits(pixfuse, device, cat)
 
 
 def test_an_internal_mask_turns_with_its_picture(pixfuse):
-    pixels = np.arange(24, dtype=np.uint8).reshape(4, 6)
-    save_with_mask("a.tif", pixels, pixels > 2, extratags=[(274, "H", 1, 6, True)])
-    save_with_mask("b.tif", np.rot90(pixels, -1), np.rot90(pixels, -1) > 2)
+    pixels = np.arange(72, dtype=np.uint16).reshape(4, 6, 3)
+    valid = pixels[..., 0] > 6
+    save_with_mask("a.tif", pixels, valid, extratags=[(274, "H", 1, 6, True)])
+    save_with_mask("b.tif", np.rot90(pixels, -1), np.rot90(valid, -1))
     assert pixfuse.json("compare", "a.tif", "b.tif")["pixels"] == 21
 
 

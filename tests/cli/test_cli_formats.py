@@ -201,7 +201,7 @@ def test_pfm_is_upright(pixfuse, channels):
         (b"P2\n# a comment\n3 1 # another\n1000\n1 256 1000", np.uint16([[1, 256, 1000]])),
         (b"P3\r\n1 1\r\n255\r\n7 8 9\r\n", np.uint8([[[7, 8, 9]]])),
         (b"P5 3 1 255\n\n #", np.uint8([[10, 32, 35]])),
-        (b"P5 1 1 9\n\x01P5 1 1 9\n\x02", np.uint8([1, 2]).reshape(2, 1, 1, 1)),
+        (b"P5 1 1 255\n\x01P5 1 1 255\n\x02", np.uint8([1, 2]).reshape(2, 1, 1, 1)),
         (b"Pf 1 2 1.0\n" + struct.pack(">2f", 1, 2), np.float32([[2], [1]])),
     ],
 )

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <random>
 
 #include "pixfuse/io.hpp"
@@ -57,6 +58,20 @@ std::string tagged_jpeg() {
                        segment('\xe2', "MPF\0"s + directory(0xb002, 7, 16, 26) + std::string(16, 0)));
 }
 
+/// Two planes of 4 x 2 samples, of which the one directory lists the first, and a text tag.
+std::string tiff_with_text(int bits, int text_tag, const std::string& text) {
+    const std::string planes = noise(2 * bits);
+    const std::int64_t text_at = 8 + std::ssize(planes);
+    const std::map<int, std::int64_t> tags{{256, 4}, {257, 2}, {258, bits}, {273, 8}, {279, bits}, {text_tag, text_at}};
+    std::string bytes = "II*\0"s + little(text_at + std::ssize(text) + 1) + planes + text + '\0' + little(6, 2);
+    for (const auto& [tag, value] : tags) {
+        const bool is_text = tag == text_tag;
+        bytes +=
+            little(tag, 2) + little(is_text ? 2 : 4, 2) + little(is_text ? std::ssize(text) + 1 : 1) + little(value);
+    }
+    return bytes + little(0);
+}
+
 }  // namespace
 
 std::vector<std::string> bmp_seeds() {
@@ -82,10 +97,20 @@ std::vector<std::string> pnm_seeds() {
 
 std::vector<std::string> container_seeds() {
     const std::string gif_frame = "\x21\xf9\4\0\0\0\0\0\x2c\0\0\0\0\1\0\1\0\0\2\2\x44\1\0"s;
-    return {encoded("a.png", {5, 4, 4}),  encoded("a.png", {3, 3}, DType::u16),
-            encoded("a.jpg", {8, 8}),     tagged_jpeg(),
-            encoded("a.tif", {4, 5, 3}),  encoded("a.tif", {3, 2, 1, 2}, DType::f32),
-            encoded("a.webp", {4, 4, 3}), "GIF89a\1\0\1\0\x80\0\0\0\0\0\xff\xff\xff"s + gif_frame + gif_frame + ";"};
+    return {
+        encoded("a.png", {5, 4, 4}),
+        encoded("a.png", {3, 3}, DType::u16),
+        encoded("a.jpg", {8, 8}),
+        tagged_jpeg(),
+        encoded("a.tif", {4, 5, 3}),
+        encoded("a.tif", {3, 2, 1, 2}, DType::f32),
+        encoded("a.webp", {4, 4, 3}),
+        "GIF89a\1\0\1\0\x80\0\0\0\0\0\xff\xff\xff"s + gif_frame + gif_frame + ";",
+        tiff_with_text(12, 42113, "1e+02"),
+        tiff_with_text(16, 270, "ImageJ=1\nimages=2\nchannels=2\n"),
+        tiff_with_text(8, 270, R"({"shape": [2, 2, 4], "axes": "CYX", "truncated": true})"),
+        tiff_with_text(
+            8, 270, R"(<OME><Pixels DimensionOrder="XYZCT" SizeC="2"><TiffData IFD="0" FirstC="1"/></Pixels></OME>)")};
 }
 
 }  // namespace pixfuse::fuzz

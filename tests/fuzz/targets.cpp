@@ -125,11 +125,14 @@ bool read_image(std::string_view bytes) {
     constexpr std::int64_t max_pixels = 1 << 16;
     const fs::path path = folder() / "picture";
     put(path, bytes);
+    static_cast<void>(read_software(path));
     try {
         const Image image = read(path, {.max_pixels = max_pixels});
         const Shape shape = image.shape();
         require(shape.samples() > 0 && shape.samples() / shape.channels <= max_pixels, "an image is past the limit");
         require(read(path, {.max_pixels = max_pixels, .page = 0}).height() == shape.height, "page 0 has another size");
+        const Image indices = read(path, {.max_pixels = max_pixels, .palette_indices = true});
+        require(indices.height() == shape.height && indices.width() == shape.width, "the indices have another size");
         return true;
     } catch (const FileError& error) {
         require(std::string_view(error.what()).find(path.native()) != std::string_view::npos, "an error names no file");
