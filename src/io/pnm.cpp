@@ -2,7 +2,6 @@
 // after the first image and turns PFM upside down, and checking for all that is as much work as reading them.
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cstring>
 #include <string>
@@ -68,7 +67,7 @@ public:
     }
 
 private:
-    static bool is_space(char c) { return std::isspace(static_cast<unsigned char>(c)) != 0; }
+    static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
     const Input& input_;
     std::size_t at_;

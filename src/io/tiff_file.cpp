@@ -41,6 +41,7 @@ TiffFile::TiffFile(const Input& input) : input_(input) {
         "TIFF", "r", this, read, [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; }, seek,
         [](thandle_t) { return 0; }, size, map, [](thandle_t, void*, toff_t) {}, options.get()));
     expect(tiff_ != nullptr);
+    directory_ = TIFFCurrentDirOffset(get());
 }
 
 void TiffFile::note_error(const char* format, va_list arguments) {
@@ -128,7 +129,10 @@ std::uint64_t TiffFile::strips_extent() const {
 
 bool TiffFile::turn_to(std::uint64_t directory) {
     complaint_.clear();
-    return directory != 0 && TIFFSetSubDirectory(get(), directory) != 0;
+    if (directory != directory_) {
+        directory_ = directory != 0 && TIFFSetSubDirectory(get(), directory) != 0 ? directory : 0;
+    }
+    return directory_ != 0;
 }
 
 bool TiffFile::next_directory() {
@@ -137,6 +141,7 @@ bool TiffFile::next_directory() {
     }
     complaint_.clear();
     expect(TIFFReadDirectory(get()) != 0);
+    directory_ = TIFFCurrentDirOffset(get());
     return true;
 }
 

@@ -53,6 +53,9 @@ public:
     /// The bytes from the start of the current directory's first strip to the end of its last.
     [[nodiscard]] std::uint64_t strips_extent() const;
 
+    /// The offset of the current directory.
+    [[nodiscard]] std::uint64_t directory() const { return directory_; }
+
     /// Makes the directory at this offset the current one, if it can be read.
     [[nodiscard]] bool turn_to(std::uint64_t directory);
 
@@ -78,6 +81,7 @@ private:
 
     const Input& input_;
     std::uint64_t position_ = 0;
+    std::uint64_t directory_ = 0;
     std::string complaint_;
     std::exception_ptr read_failure_;  ///< It cannot be thrown through libtiff.
     bool lists_too_few_blocks_ = false;

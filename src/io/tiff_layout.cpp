@@ -19,7 +19,7 @@ struct Listed {
 
 Listed current_directory(const TiffFile& tiff) {
     const Shape shape = tiff.stored_shape();
-    Listed listed{TIFFCurrentDirOffset(tiff.get()), tiff.tag<std::uint32_t>(TIFFTAG_SUBFILETYPE),
+    Listed listed{tiff.directory(), tiff.tag<std::uint32_t>(TIFFTAG_SUBFILETYPE),
                   static_cast<double>(shape.width) * shape.height};
     std::uint16_t count = 0;
     if (const std::uint64_t* children = nullptr; TIFFGetField(tiff.get(), TIFFTAG_SUBIFD, &count, &children) != 0) {
@@ -80,7 +80,7 @@ std::vector<std::vector<Plane>> list_pages(const Input& input, TiffFile& tiff) {
     if (text_of(input.up_to(8, 4)) == std::string_view("CR\2\0", 4)) {
         input.fail("is a camera raw file, whose sensor data is not a picture yet: develop it first");
     }
-    const std::uint64_t first = TIFFCurrentDirOffset(tiff.get());
+    const std::uint64_t first = tiff.directory();
     const bool is_mask = current_directory(tiff).is_mask();
     std::vector<Plane> planes = full_size_planes(tiff);
     if (planes.empty()) {

@@ -241,7 +241,7 @@ void TiffPage::decode_ycbcr(const AnyView& pixels) const {
     // It does not notice all the damage that `decode_block` does, and puts no limit on the size of a tile. The check
     // has its own handle, since the decoder of old-style JPEG cannot start again.
     TiffFile checker(input_);
-    checker.expect(checker.turn_to(TIFFCurrentDirOffset(file)));
+    checker.expect(checker.turn_to(tiff_.directory()));
     const bool tiled = tiff_.is_tiled();
     const std::int64_t size = tiled ? TIFFTileSize(file) : TIFFStripSize(file), rows = tiff_.rows_per_strip();
     const Image block = input_.allocate(Page{.shape = {1, size / 4 + 1, 4}}).pixels;
