@@ -1,17 +1,15 @@
 #include "file_bytes.hpp"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <new>
 
 namespace pixfuse::io {
 namespace {
 
 constexpr std::int64_t largest_loaded_whole = std::int64_t{32} << 20;
-constexpr std::uint64_t chunk_bytes = 1 << 14;
+constexpr std::uint64_t smallest_part = 1 << 14;
 
 /// Reads to the end, which is probably after `expected` bytes, unless `recognises` rejects the first ones.
 std::vector<std::uint8_t> drain(const Descriptor& file, std::size_t expected, bool (*recognises)(Bytes)) {
@@ -41,39 +39,25 @@ FileBytes::FileBytes(const std::filesystem::path& path, bool (*recognises)(Bytes
     : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
     struct stat status{};
     checked(fstat(file_.number(), &status));
-    if (!S_ISREG(status.st_mode) || status.st_size <= largest_loaded_whole) {
-        const auto drained = std::make_shared<std::vector<std::uint8_t>>(drain(file_, status.st_size, recognises));
-        memory_ = {drained, drained->data()};
-        size_ = drained->size();
-        return;
-    }
-    // Only addresses are reserved. A chunk takes memory when it is loaded.
-    size_ = status.st_size;
-    void* data = mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (data == MAP_FAILED) {  // NOLINT(performance-no-int-to-ptr)
-        throw std::bad_alloc();
-    }
-    memory_ = {static_cast<std::uint8_t*>(data), [size = size_](void* reserved) { munmap(reserved, size); }};
-    is_loaded_.resize(size_ / chunk_bytes + 1);
+    const bool is_large = S_ISREG(status.st_mode) && status.st_size > largest_loaded_whole;
+    parts_.push_back(is_large ? std::vector<std::uint8_t>() : drain(file_, status.st_size, recognises));
+    size_ = is_large ? status.st_size : parts_.back().size();
 }
 
 Bytes FileBytes::load(std::uint64_t offset, std::uint64_t count) {
-    const std::uint64_t end = is_loaded_whole() ? 0 : (offset + count + chunk_bytes - 1) / chunk_bytes;
-    for (std::uint64_t first = offset / chunk_bytes; first < end; ++first) {
-        const std::uint64_t start = first * chunk_bytes;
-        const auto from = is_loaded_.begin() + static_cast<std::int64_t>(first);
-        const std::int64_t absent = std::find(from, is_loaded_.begin() + static_cast<std::int64_t>(end), true) - from;
-        copy(start, std::min(absent * chunk_bytes, size_ - start), memory_.get() + start);
-        std::fill_n(from, absent, true);
-        first += absent;
+    if (offset < last_offset_ || offset + count > last_offset_ + parts_.back().size()) {
+        std::vector<std::uint8_t> part(std::min(std::max(count, smallest_part), size_ - offset));
+        copy(offset, part.size(), part.data());
+        parts_.push_back(std::move(part));
+        last_offset_ = offset;
     }
-    return {memory_.get() + offset, count};
+    return Bytes(parts_.back()).subspan(offset - last_offset_, count);
 }
 
 void FileBytes::copy(std::uint64_t offset, std::uint64_t count, void* to) const {
     auto* bytes = static_cast<std::uint8_t*>(to);
     if (is_loaded_whole()) {
-        std::copy_n(memory_.get() + offset, count, bytes);
+        std::copy_n(parts_.back().data() + offset, count, bytes);
         return;
     }
     for (std::uint64_t done = 0; done < count;) {

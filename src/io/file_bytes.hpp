@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <filesystem>
-#include <memory>
 #include <span>
-#include <stdexcept>
 #include <vector>
 
 #include "descriptor.hpp"
@@ -28,9 +27,9 @@ public:
     FileBytes(const std::filesystem::path& path, bool (*recognises)(Bytes));
 
     [[nodiscard]] std::uint64_t size() const { return size_; }
-    [[nodiscard]] bool is_loaded_whole() const { return is_loaded_.empty(); }
+    [[nodiscard]] bool is_loaded_whole() const { return parts_.back().size() == size_; }
 
-    /// Bytes that stay in memory for as long as this object does.
+    /// Bytes that stay in memory for as long as this object does. A caller that jumps about should load them all first.
     Bytes load(std::uint64_t offset, std::uint64_t count);
 
     /// Copies bytes without keeping them.
@@ -39,8 +38,8 @@ public:
 private:
     Descriptor file_;
     std::uint64_t size_ = 0;
-    std::shared_ptr<std::uint8_t> memory_;
-    std::vector<bool> is_loaded_;  ///< For each chunk of a large file. Any other is loaded whole.
+    std::vector<std::vector<std::uint8_t>> parts_;  ///< All that was loaded. Only the last is used again.
+    std::uint64_t last_offset_ = 0;
 };
 
 }  // namespace pixfuse::io

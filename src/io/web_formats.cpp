@@ -54,6 +54,7 @@ std::string png_of_indices(const Input& input) {
 Decoded decode_png(const Input& input) {
     constexpr std::uint64_t colour_type_at = 25;
     constexpr std::uint8_t indexed = 3;
+    const std::string_view file = text_of(input.bytes());
     std::uint32_t frames = 1;
     each_png_chunk(input, [&](const Chunk& chunk) {
         frames = chunk.type == "acTL" ? input.number(chunk.start, 4, std::endian::big) : frames;
@@ -63,7 +64,7 @@ Decoded decode_png(const Input& input) {
     if (has_palette && input.options().palette_indices) {
         return decode(input, png_of_indices(input), "pngload_source", true);
     }
-    Decoded decoded = decode(input, text_of(input.bytes()), "pngload_source", false);
+    Decoded decoded = decode(input, file, "pngload_source", false);
     decoded.from_palette = has_palette;
     return decoded;
 }
@@ -71,7 +72,8 @@ Decoded decode_png(const Input& input) {
 Decoded decode_gif(const Input& input) {
     constexpr std::uint8_t extension = 0x21, frame = 0x2c, trailer = 0x3b, frame_control = 0xf9, is_transparent = 1;
     const bool as_indices = input.options().palette_indices;
-    std::string of_indices(as_indices ? text_of(input.bytes()) : "");
+    const std::string_view file = text_of(input.bytes());
+    std::string of_indices(as_indices ? file : "");
     const auto byte = [&](std::uint64_t at) { return input.bytes(at, 1)[0]; };
     const auto skip_palette = [&](std::uint8_t flags, std::uint64_t start) {
         const std::size_t entries = (flags & 0x80) != 0 ? 2U << (flags & 7) : 0;
@@ -100,15 +102,16 @@ Decoded decode_gif(const Input& input) {
             at += 1 + byte(at);
         }
     }
-    Decoded decoded = decode(input, as_indices ? of_indices : text_of(input.bytes()), "gifload_source", as_indices);
+    Decoded decoded = decode(input, as_indices ? of_indices : file, "gifload_source", as_indices);
     decoded.from_palette = !as_indices;
     return decoded;
 }
 
 Decoded decode_webp(const Input& input) {
+    const std::string_view file = text_of(input.bytes());
     bool is_lossy = false;
     each_webp_chunk(input, [&](const Chunk& chunk) { is_lossy = is_lossy || chunk.type == "VP8 "; });
-    Decoded decoded = decode(input, text_of(input.bytes()), "webpload_source", false);
+    Decoded decoded = decode(input, file, "webpload_source", false);
     decoded.is_lossy = is_lossy;
     return decoded;
 }

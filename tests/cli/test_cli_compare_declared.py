@@ -73,6 +73,14 @@ def test_data_in_only_one_file_differs_whatever_the_limits(pixfuse, device, cat)
     assert pixfuse.json(*files, "--mask", "mask.png")["differing"] == 0
 
 
+def test_stats_leaves_out_missing_data_too(pixfuse):
+    pixels = np.arange(24, dtype=np.int16).reshape(4, 6)
+    tifffile.imwrite("a.tif", np.where(pixels > 9, pixels, -9999), **no_data(-9999))
+    for name in ("a.tif", save_with_mask("b.tif", pixels, pixels > 9)):
+        reported = pixfuse.json("stats", name)
+        assert (reported["pixels"], reported["mean"], reported["min"]) == (14, [16.5], [10])
+
+
 def test_an_internal_mask_turns_with_its_picture(pixfuse):
     pixels = np.arange(72, dtype=np.uint16).reshape(4, 6, 3)
     valid = pixels[..., 0] > 6

@@ -4,8 +4,8 @@ import base64
 import io
 import os
 import pty
-import sys
 import subprocess
+import sys
 from html.parser import HTMLParser
 from pathlib import Path
 

@@ -121,8 +121,9 @@ def test_the_samples_of_an_rgb_ome_plane_are_its_channels(pixfuse):
     pixfuse.assert_reads("a.ome.tif", stack)
 
 
-def save_ome(planes, runs, sizes='SizeC="2" SizeZ="2"'):
-    xml = f'<o:OME xmlns:o="o" UUID="here"><o:Image><o:Pixels DimensionOrder="XYZCT" {sizes}>{runs}</o:Pixels></o:Image></o:OME>'
+def save_ome(planes, runs):
+    pixels = f'<o:Pixels DimensionOrder="XYZCT" SizeC="2" SizeZ="2">{runs}</o:Pixels>'
+    xml = f'<o:OME xmlns:o="o" UUID="here"><o:Image>{pixels}</o:Image></o:OME>'
     tifffile.imwrite("a.tif", planes, photometric="minisblack", description=xml, metadata=None)
     return "a.tif"
 
@@ -199,11 +200,13 @@ def test_a_thumbnail_whose_picture_cannot_be_read_is_not_measured(pixfuse, cat):
     assert "camera raw" in pixfuse.error("stats", "a.dng")
 
 
-@pytest.mark.parametrize("options", [{"compression": "zlib", "tile": (256, 256)}, {"rowsperstrip": 1}])
-def test_a_file_too_large_to_load_whole_reads_in_parts(pixfuse, options):
+@pytest.mark.parametrize(
+    ("options", "other"), [({"compression": "zlib", "tile": (256, 256)}, "a.pgm"), ({"rowsperstrip": 1}, "a.png")]
+)
+def test_a_file_too_large_to_load_whole_reads_in_parts(pixfuse, options, other):
     pixels = random((4200, 4200), top=65536)
     tifffile.imwrite("a.tif", pixels, **options)
-    cv2.imwrite("a.pgm", pixels)
-    assert min(Path(name).stat().st_size for name in ("a.tif", "a.pgm")) > 32 << 20
-    reported = pixfuse.json("compare", "a.tif", "a.pgm")
+    cv2.imwrite(other, pixels)
+    assert min(Path(name).stat().st_size for name in ("a.tif", other)) > 32 << 20
+    reported = pixfuse.json("compare", "a.tif", other)
     assert reported["a"]["mean"] == [pytest.approx(pixels.mean(), rel=1e-12)]
