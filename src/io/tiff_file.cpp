@@ -7,6 +7,16 @@
 #include <vector>
 
 namespace pixfuse::io {
+namespace {
+
+/// Whether a long run of zeros has coded data after it. A JPEG that was damaged so may end early, with bytes to spare.
+bool has_hole(Bytes jpeg) {
+    constexpr std::ptrdiff_t long_run = 64, marker_bytes = 2;
+    const auto run = std::search_n(jpeg.begin(), jpeg.end(), long_run, 0);
+    return jpeg.end() - std::find_if(run, jpeg.end(), [](std::uint8_t byte) { return byte != 0; }) > marker_bytes;
+}
+
+}  // namespace
 
 TiffFile::TiffFile(const Input& input) : input_(input) {
     static constexpr auto of = [](thandle_t handle) -> TiffFile& { return *static_cast<TiffFile*>(handle); };
@@ -59,7 +69,7 @@ void TiffFile::note_warning(std::string_view module, const char* format, va_list
     if (complaint_.empty() && (is_jpeg || module.starts_with("PackBits") || module.starts_with("Fax"))) {
         note_error(format, arguments);
         // libjpeg passes on only its first warning, but spare bytes before the end marker come after all the pixels.
-        if (complaint_.ends_with("extraneous bytes before marker 0xd9")) {
+        if (may_have_spare_bytes_ && complaint_.ends_with("extraneous bytes before marker 0xd9")) {
             complaint_.clear();
         }
     }
@@ -166,6 +176,7 @@ void TiffFile::decode_block(std::uint32_t index, void* to, std::int64_t size, st
     if (shift != 0 || compression == COMPRESSION_JPEG) {
         std::vector<std::uint8_t> bytes = stored(offset, count);
         if (compression == COMPRESSION_JPEG) {
+            may_have_spare_bytes_ = !has_hole(bytes);
             // If the end marker is missing, libjpeg then warns only of missing pixels.
             bytes.insert(bytes.end(), {0xff, 0xd9});
         }

@@ -84,6 +84,7 @@ private:
     std::uint64_t directory_ = 0;
     std::string complaint_;
     std::exception_ptr read_failure_;  ///< It cannot be thrown through libtiff.
+    bool may_have_spare_bytes_ = true;
     bool lists_too_few_blocks_ = false;
     std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff_{nullptr, TIFFClose};
 };

@@ -49,6 +49,8 @@ def test_a_jpeg_strip_needs_every_block_but_no_tidy_end(pixfuse, cat):
         name = build_tiff("a.tif", cat.shape, stream, {COMPRESSION: 7})
         pixfuse.assert_reads(name, np.asarray(Image.open(io.BytesIO(whole))))
     assert "premature end" in pixfuse.error("stats", build_tiff("a.tif", cat.shape, whole[:-200], {COMPRESSION: 7}))
+    zeroed = whole[:2000] + bytes(900) + whole[2000:]
+    assert "damaged" in pixfuse.error("stats", build_tiff("a.tif", cat.shape, zeroed, {COMPRESSION: 7}))
 
 
 @pytest.mark.parametrize("dtype", ["uint16", "uint32", "int16", "float32"])
