@@ -28,7 +28,7 @@ need_packages() {
 # With Python's, so that `pip install .` works after any command.
 need_build_tools() {
     need_packages g++ cmake ninja-build pkgconf libfmt-dev libhwy-dev libtbb-dev nlohmann-json3-dev libcli11-dev \
-        libvips-dev libjpeg-dev libtiff-dev libdeflate-dev python3-dev python3-venv "$@"
+        libvips-dev libjpeg-dev libtiff-dev libdeflate-dev libexpat1-dev python3-dev python3-venv "$@"
 }
 
 # Puts the virtual environment on PATH, and gives pip these arguments, unless it has had them and their files before.

@@ -3,11 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <fstream>
 #include <tuple>
 
 #include "common/extensions.hpp"
+#include "common/name_list.hpp"
 #include "common/paths.hpp"
 #include "pixfuse/file.hpp"
 
@@ -29,41 +28,6 @@ Guess guess_of(const fs::path& path, bool is_regular) {
     // Opening a pipe would block, whereas a broken link should be reported.
     std::error_code error;
     return !is_regular && fs::is_other(path, error) ? Guess::other : Guess::image;
-}
-
-std::string read_list(const std::string& name) {
-    try {
-        std::ifstream file;
-        file.exceptions(std::ios::failbit);
-        file.open(name == "-" ? "/dev/stdin" : name, std::ios::binary);
-        return {std::istreambuf_iterator<char>(file), {}};
-    } catch (const std::ios::failure&) {
-        throw FileError(fmt::format("the list '{}' cannot be read: {}", name, std::generic_category().message(errno)));
-    }
-}
-
-/// Calls `use` on each line, or on each name that `find -print0` wrote.
-template <class Use>
-void each_name(const std::string& list, const Use& use) {
-    using std::string_view_literals::operator""sv;
-    const std::string contents = read_list(list);
-    std::string_view text = contents;
-    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || text.find("\n\0"sv) != std::string_view::npos) {
-        throw FileError(fmt::format("the list '{}' is UTF-16, or not text: save it as UTF-8", list));
-    }
-    text.remove_prefix(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
-    const std::string_view ends = text.find('\0') != std::string_view::npos ? "\0"sv : "\r\n"sv;
-    while (!text.empty()) {
-        const std::string_view name = text.substr(0, text.find_first_of(ends));
-        constexpr std::string_view space = " \t\r\n";
-        if (const std::size_t first = name.find_first_not_of(space); first != std::string_view::npos) {
-            // Space at either end is part of the name only if there is such a file.
-            const std::string_view bare = name.substr(first, name.find_last_not_of(space) + 1 - first);
-            std::error_code error;
-            use(std::string(bare != name && fs::exists(name, error) ? name : bare));
-        }
-        text.remove_prefix(std::min(name.size() + 1, text.size()));
-    }
 }
 
 }  // namespace
@@ -94,13 +58,14 @@ Listing::Listing(const Sources& sources, Links links) : sources_(sources), links
         }
     }
     if (sources.list) {
-        each_name(*sources.list, [&](const std::string& name) { add_named(name); });
+        for (const std::string& name : names_in_list(*sources.list)) {
+            add_named(name);
+        }
     }
     const auto identity = [](const Entry& entry) { return std::tie(entry.folder->first, entry.name); };
     std::ranges::stable_sort(entries, {}, identity);
     const auto is_same = [&](const Entry& a, const Entry& b) { return identity(a) == identity(b); };
     entries.erase(std::unique(entries.begin(), entries.end(), is_same), entries.end());
-    std::erase_if(entries, [](const Entry& entry) { return !entry.in_shard; });
 }
 
 const Folders::value_type& Listing::folder_at(const fs::path& path) {
@@ -125,9 +90,7 @@ void Listing::add_named(const std::string& name) {
 
 /// `key` picks the shard. Within a folder it is relative, so machines may mount the folder in different places.
 void Listing::add(const fs::path& path, Guess guess, const std::string& key) {
-    const Shard shard = sources_.shard;
-    Entry entry{&folder_at(path.parent_path()), path.filename(), guess,
-                stable_hash(key) % shard.count == static_cast<std::uint64_t>(shard.index)};
+    Entry entry{&folder_at(path.parent_path()), path.filename(), guess, stable_hash(key)};
     if (!entry.name.starts_with(".pixfuse-") && !sources_.left_out.contains(entry.real())) {
         entries.push_back(std::move(entry));
     }

@@ -33,7 +33,7 @@ struct Entry {
     const Folders::value_type* folder;
     std::string name;
     Guess guess;
-    bool in_shard;
+    std::uint64_t key;  ///< A hash of its path within the folder that was given, which picks its shard.
 
     /// What identifies the file, however its folder was spelled.
     [[nodiscard]] std::string real() const { return folder->first + name; }
@@ -48,14 +48,13 @@ struct Shard {
 struct Sources {
     std::vector<std::string> paths;
     std::optional<std::string> list;  ///< A file of names, or "-" for standard input.
-    Shard shard;
-    std::set<std::string> left_out;  ///< The `real_path`s of the run's own files.
+    std::set<std::string> left_out;   ///< The `real_path`s of the run's own files.
 
     /// Whether it is one file, named directly.
     [[nodiscard]] bool is_lone_file() const;
 };
 
-/// Each file of the shard once, in the order of the real paths. A folder that cannot be listed is an entry too.
+/// Each file once, in the order of the real paths. A folder that cannot be listed is an entry too.
 class Listing {
 public:
     explicit Listing(const Sources& sources, Links links = Links::first_path);

@@ -91,7 +91,7 @@ Action define_stats(CLI::App& command) {
         ->option_text(" ");
     command
         .add_option_function<std::string>(
-            "--shard", [&options](const std::string& text) { options.sources.shard = parse_shard(text); },
+            "--shard", [&options](const std::string& text) { options.shard = parse_shard(text); },
             "Take part I, from 0, of N parts of the files; 'pixfuse merge' joins them")
         ->option_text("I/N");
     command.add_option("--threads", options.threads, "How many files to decode at once (default: one a core)")

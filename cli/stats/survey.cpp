@@ -13,6 +13,7 @@
 #include "common/progress.hpp"
 #include "common/stop_signal.hpp"
 #include "pixfuse/pointwise.hpp"
+#include "stats/fingerprint.hpp"
 #include "stats/resume.hpp"
 #include "stats/rows.hpp"
 
@@ -63,7 +64,10 @@ public:
     Survey run() {
         open_summary();
         Listing listing(options_.sources);
-        log_shard(log(), options_.sources.shard, "");
+        const Shard shard = options_.shard;
+        log_shard(log(), shard, options_.summary ? fingerprint_of(listing.entries) : "");
+        std::erase_if(listing.entries,
+                      [&](const Entry& entry) { return static_cast<int>(entry.key % shard.count) != shard.index; });
         const std::string warning = skip_counted(log(), listing.entries, options_.sources.paths, options_.force);
         if (!warning.empty()) {
             std::cerr << "pixfuse: " << warning << '\n';

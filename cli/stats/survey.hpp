@@ -14,6 +14,7 @@ namespace pixfuse::cli {
 
 struct SurveyOptions {
     Sources sources;
+    Shard shard;
     InputOptions inputs;
     std::optional<std::string> summary;
     bool resume = false;

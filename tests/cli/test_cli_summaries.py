@@ -57,6 +57,33 @@ def test_merge_refuses_a_shard_twice_from_two_mounts_and_fails_without_one(pixfu
     assert pixfuse.json("merge", half, *quarters) | {"device": "cpu"} == pixfuse.json("stats", "train")
 
 
+def test_merge_refuses_a_whole_data_set_and_its_like_from_another_mount(pixfuse, photo_folder):
+    shutil.copytree("train", "mount")
+    pixfuse.json("merge", shard(pixfuse, "train", "0/2"), shard(pixfuse, "train", "1/2"), "-o", "all.json")
+    for part in ("0/2", "0/1"):
+        assert "two mount points" in pixfuse.error("merge", "all.json", shard(pixfuse, "mount", part))
+
+
+def test_shards_of_a_folder_that_has_grown_merge_only_after_a_resume(pixfuse, photo_folder):
+    first = shard(pixfuse, "train", "0/2")
+    shutil.copy("train/text.png", "train/late.png")
+    second = shard(pixfuse, "train", "1/2")
+    assert "different lists of files" in pixfuse.error("merge", first, second)
+    Path("train/job.out").write_text("a log")
+    assert pixfuse.json("merge", shard(pixfuse, "train", "0/2"), second)["images"] == 7
+
+
+def test_data_sets_with_the_same_names_and_sizes_merge_only_when_whole(pixfuse):
+    for value, folder in enumerate("ab"):
+        Path(folder).mkdir()
+        for index in range(20):
+            Image.fromarray(np.full((4, 4), value, "uint8")).save(f"{folder}/{index}.bmp")
+    a0, b0, a1, b1 = (shard(pixfuse, folder, part) for part in ("0/2", "1/2") for folder in "ab")
+    assert "different lists of files" in pixfuse.error("merge", a0, b1)
+    report = pixfuse.json("merge", a0, b0, a1, b1)
+    assert (report["images"], report["mean"][0], report["shards"]) == (40, 0.5, [])
+
+
 def test_a_files_shard_depends_on_neither_the_mount_point_nor_the_other_files(pixfuse, photo_folder):
     def names(folder):
         pixfuse.json("stats", folder, "--shard", "1/2", "--summary", "s.json")
