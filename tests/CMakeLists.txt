@@ -3,10 +3,10 @@ find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
-file(GLOB suites CONFIGURE_DEPENDS engine/*.cpp cpu/*.cpp cuda/*.cpp)
+file(GLOB suites CONFIGURE_DEPENDS engine/*.cpp plan/*.cpp cpu/*.cpp cuda/*.cpp)
 add_executable(pixfuse_tests ${support} ${suites})
 target_include_directories(pixfuse_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(pixfuse_tests PRIVATE pixfuse::pixfuse GTest::gtest_main fmt::fmt hwy::hwy ${CMAKE_DL_LIBS})
+target_link_libraries(pixfuse_tests PRIVATE pixfuse::pixfuse GTest::gtest_main GTest::gmock fmt::fmt hwy::hwy ${CMAKE_DL_LIBS})
 # Higher levels take longer to compile the tests than they save in running them.
 target_compile_options(pixfuse_tests PRIVATE -O1)
 

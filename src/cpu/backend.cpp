@@ -73,6 +73,7 @@ private:
 class CpuBackend final : public ir::Backend {
 public:
     [[nodiscard]] Device device() const override { return Device::cpu(); }
+    [[nodiscard]] const ir::Capabilities& capabilities() const override { return cpu::capabilities; }
 
     [[nodiscard]] std::unique_ptr<ir::Kernel> make_kernel(const ir::Stage& stage) const override {
         return std::make_unique<CpuKernel>(stage);

@@ -9,7 +9,7 @@
 
 #include "cuda/gpu.hpp"
 #include "cuda/keep_alive.hpp"
-#include "ir/backend.hpp"
+#include "cuda/kernel.hpp"
 
 namespace pixfuse::cuda {
 
@@ -52,6 +52,7 @@ public:
     static std::optional<std::uint64_t> id_of(const Gpu& gpu, NativeStream stream);
 
     [[nodiscard]] Device device() const override { return Device::cuda(gpu_.info.index); }
+    [[nodiscard]] const ir::Capabilities& capabilities() const override { return cuda::capabilities; }
     [[nodiscard]] NativeStream native() const override;
     [[nodiscard]] std::unique_ptr<ir::Kernel> make_kernel(const ir::Stage& stage) const override;
     [[nodiscard]] std::unique_ptr<ir::Clock> make_clock() override;

@@ -9,6 +9,11 @@
 
 namespace pixfuse::cuda {
 
+/// Tables are filled while earlier work, which may be what writes a uniform load, is still running. Projections have no
+/// tiles, and a block of an integral has too few rows for one.
+inline constexpr ir::Capabilities capabilities{
+    .byte_table_cost = 10, .wide_table_cost = 10, .transposes_coordinates = true, .window_result_bytes = 48};
+
 /// Compiles nothing until the kernel is first run.
 std::unique_ptr<ir::Kernel> make_kernel(const Gpu& gpu, const ir::Stage& stage);
 

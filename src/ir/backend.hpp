@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "ir/capabilities.hpp"
 #include "ir/stage.hpp"
 #include "pixfuse/device.hpp"
 
@@ -54,6 +55,7 @@ public:
     virtual ~Backend() = default;
 
     [[nodiscard]] virtual Device device() const = 0;
+    [[nodiscard]] virtual const Capabilities& capabilities() const = 0;
     [[nodiscard]] virtual NativeStream native() const { return nullptr; }
 
     /// The kernel serves every stream of the device.

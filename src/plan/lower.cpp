@@ -27,8 +27,8 @@ DType result_of(Opcode opcode, DType operands) {
 
 class Lowering {
 public:
-    Lowering(const Call& call, Schedule& schedule, Step& step, Device::Kind device)
-        : call_(call), schedule_(schedule), step_(step), device_(device) {}
+    Lowering(const Call& call, Schedule& schedule, Step& step, const ir::Capabilities& backend)
+        : call_(call), schedule_(schedule), step_(step), backend_(backend) {}
 
     void add(const Target& target) {
         const int output = static_cast<int>(step_.outputs.size());
@@ -109,8 +109,7 @@ private:
         }
         switch (node.form.kind) {
             case Kind::load:
-                // A GPU's integral reads a few rows at a time, which are too few to fill a transposed tile.
-                if (device_ == Device::Kind::cuda && step_.stage.sweep == ir::Sweep::integral &&
+                if (!backend_.scans_transposed && step_.stage.sweep == ir::Sweep::integral &&
                     call_.loads[slot].access.pattern == ir::Pattern::column) {
                     return load_temporary(entry, channel);
                 }
@@ -175,7 +174,7 @@ private:
             step_.core = entry;
             step_.stage.core = graph::core_of(node)->form();
             step_.source = std::make_shared<Step>();
-            source_ = std::make_unique<Lowering>(call_, schedule_, *step_.source, device_);
+            source_ = std::make_unique<Lowering>(call_, schedule_, *step_.source, backend_);
             source_->is_source_ = true;
         }
         if (!source_ || graph::core_of(node) != graph::core_of(call_.node(step_.core))) {
@@ -226,7 +225,7 @@ private:
     const Call& call_;
     Schedule& schedule_;
     Step& step_;
-    Device::Kind device_;
+    const ir::Capabilities& backend_;
     Scope prologue_;
     Scope finisher_;
     Index load_index_;
@@ -239,7 +238,7 @@ private:
 }  // namespace
 
 Step lower(const Call& call, Schedule& schedule, const StageId& id, std::span<const Target> targets,
-           int folded_channels, Device::Kind device) {
+           int folded_channels, const ir::Capabilities& backend) {
     Step step;
     step.stage.sweep = id.sweep;
     step.domain = id.domain;
@@ -247,7 +246,7 @@ Step lower(const Call& call, Schedule& schedule, const StageId& id, std::span<co
     step.owner = id.owner;
     step.copied = id.owner != Call::none && call.node(id.owner).form.kind == Kind::load ? id.owner : Call::none;
     step.folded_channels = folded_channels;
-    Lowering lowering(call, schedule, step, device);
+    Lowering lowering(call, schedule, step, backend);
     for (const Target& target : targets) {
         lowering.add(target);
     }

@@ -13,18 +13,17 @@ bool uses_coordinates(const ir::Stage& stage) {
     return stage.has_regions || std::ranges::any_of(stage.sinks, ir::has_place);
 }
 
-bool runs_better_transposed(const ir::Stage& stage, Device::Kind device) {
-    // The CPU finds places by going in row order.
-    if (stage.source || (device == Device::Kind::cpu && uses_coordinates(stage))) {
+bool runs_better_transposed(const ir::Stage& stage, const ir::Capabilities& backend) {
+    if (stage.source || (!backend.transposes_coordinates && uses_coordinates(stage))) {
         return false;
     }
     if (!stage.stores.empty()) {
         return stage.outputs[stage.stores.front().output].pattern == Pattern::column;
     }
     const auto loads = [&](Pattern pattern) { return std::ranges::count(stage.loads, pattern, &ir::Access::pattern); };
-    // A GPU has no tiles for projections, but the totals of columns can be taken with neighbouring threads down them.
+    // Without tiles, only the totals of columns can be taken with neighbouring threads down them.
     const bool mixed = loads(Pattern::column) != 0 && loads(Pattern::row) != 0;
-    if (device == Device::Kind::cuda && mixed && (stage.sweep == Sweep::rows || stage.sweep == Sweep::columns)) {
+    if (!backend.projects_transposed && mixed && (stage.sweep == Sweep::rows || stage.sweep == Sweep::columns)) {
         return stage.sweep == Sweep::rows;
     }
     return stage.sweep != Sweep::integral && loads(Pattern::column) > loads(Pattern::row);
@@ -45,9 +44,9 @@ void swap_axes(Operand& operand, ir::Access& access) {
 
 }  // namespace
 
-void orient(Step& step, Device::Kind device) {
+void orient(Step& step, const ir::Capabilities& backend) {
     ir::Stage& stage = step.stage;
-    if (!runs_better_transposed(stage, device)) {
+    if (!runs_better_transposed(stage, backend)) {
         return;
     }
     step.swapped = true;

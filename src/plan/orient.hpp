@@ -7,6 +7,6 @@
 
 namespace pixfuse::plan {
 
-void orient(Step& step, Device::Kind device);
+void orient(Step& step, const ir::Capabilities& backend);
 
 }  // namespace pixfuse::plan

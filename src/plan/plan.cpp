@@ -27,36 +27,36 @@ Step clearing(const Step& counting) {
     return step;
 }
 
-void simplify(ir::Stage& stage, Device::Kind device) {
+void simplify(ir::Stage& stage, const ir::Capabilities& backend) {
     prune(stage);
-    tabulate(stage, device);
+    tabulate(stage, backend);
     prune(stage);
 }
 
 Step make_step(const Call& call, Schedule& schedule, const StageId& id, std::span<const Target> targets,
-               Device::Kind device) {
-    Step step = lower(call, schedule, id, targets, foldable_channels(call, schedule, id, targets), device);
-    simplify(step.stage, device);
+               const ir::Capabilities& backend) {
+    Step step = lower(call, schedule, id, targets, foldable_channels(call, schedule, id, targets), backend);
+    simplify(step.stage, backend);
     if (step.source) {
-        simplify(step.source->stage, device);
+        simplify(step.source->stage, backend);
         step.stage.source = {step.source, &step.source->stage};
     }
-    orient(step, device);
+    orient(step, backend);
     return step;
 }
 
 }  // namespace
 
-Plan make_plan(const Call& call, Device::Kind device) {
+Plan make_plan(const Call& call, const ir::Capabilities& backend) {
     Schedule schedule(call);
     Plan plan;
     // Later stages go first, because lowering one is what tells the earlier ones which temporaries to write.
     while (const auto next = schedule.take_last()) {
         const auto& [id, targets] = *next;
-        const Step whole = make_step(call, schedule, id, targets, device);
+        const Step whole = make_step(call, schedule, id, targets, backend);
         std::vector<Step> steps;
-        for (const std::vector<Target>& part : split_channels(whole, targets, device)) {
-            steps.push_back(make_step(call, schedule, id, part, device));
+        for (const std::vector<Target>& part : split_channels(whole, targets, backend)) {
+            steps.push_back(make_step(call, schedule, id, part, backend));
         }
         // A part with no core would be allowed to run in place, after the others had overwritten what it reads.
         if (steps.empty() || std::ranges::count(steps, nullptr, &Step::source) != 0) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "ir/capabilities.hpp"
 #include "ir/stage.hpp"
 #include "plan/call.hpp"
 
@@ -64,6 +65,6 @@ struct Plan {
     std::vector<int> temporaries;
 };
 
-Plan make_plan(const Call& call, Device::Kind device);
+Plan make_plan(const Call& call, const ir::Capabilities& backend);
 
 }  // namespace pixfuse::plan

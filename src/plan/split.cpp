@@ -10,25 +10,26 @@ namespace {
 
 constexpr int most_channels = 4;
 
-bool is_crowded(const ir::Stage& stage) {
+bool is_crowded(const ir::Stage& stage, int most_bytes) {
     if (!stage.source || stage.core.kind != ir::CoreKind::window || !stage.sinks.empty()) {
         return false;
     }
     const ir::WindowKind kind(stage);
     const int result_bytes = kind.planes * (kind.has_deviation ? 2 : 1) * size_of(kind.result);
     // Parts of interleaved pixels are slow to store, so those are split later.
-    return kind.form.width == 0 && result_bytes > (stage.outputs.front().channel_step == 0 ? 48 : 96);
+    return kind.form.width == 0 && result_bytes > (stage.outputs.front().channel_step == 0 ? 1 : 2) * most_bytes;
 }
 
 }  // namespace
 
 std::vector<std::vector<Target>> split_channels(const Step& whole, std::span<const Target> targets,
-                                                Device::Kind device) {
+                                                const ir::Capabilities& backend) {
     const int channels = std::ranges::max(whole.stage.outputs, {}, &ir::Access::channels).channels;
     // A temporary may be a second core. A part could meet that one first, and then need scratch that the whole does
     // not.
     const bool has_temporaries = std::ranges::count(whole.loads, Operand::From::temporary, &Operand::from) != 0;
-    if (device != Device::Kind::cuda || channels <= most_channels || has_temporaries || !is_crowded(whole.stage)) {
+    if (backend.window_result_bytes == 0 || channels <= most_channels || has_temporaries ||
+        !is_crowded(whole.stage, backend.window_result_bytes)) {
         return {};
     }
     std::vector<std::vector<Target>> parts(divide_up(channels, most_channels));

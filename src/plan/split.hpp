@@ -12,6 +12,6 @@ namespace pixfuse::plan {
 
 /// The targets of each part of `whole`, which was lowered from `targets`. None if it is better as it is.
 std::vector<std::vector<Target>> split_channels(const Step& whole, std::span<const Target> targets,
-                                                Device::Kind device);
+                                                const ir::Capabilities& backend);
 
 }  // namespace pixfuse::plan

@@ -24,19 +24,13 @@ struct Dependence {
     int cost = 0;
 };
 
-/// The CPU looks bytes up with shuffles, but must gather anything wider.
-int break_even_cost(Device::Kind device, DType dtype) {
-    return device == Device::Kind::cpu && size_of(dtype) > 1 ? 15 : 10;
-}
-
-std::vector<Dependence> find_dependences(const ir::Stage& stage, Device::Kind device) {
+std::vector<Dependence> find_dependences(const ir::Stage& stage, const ir::Capabilities& backend) {
     std::vector<Dependence> found;
     for (const ir::Instruction& instruction : stage.prologue) {
-        // A GPU fills its tables while earlier work, which may be what writes a uniform load, is still running.
         const bool varies =
             instruction.opcode == Opcode::core ||
             (instruction.opcode == Opcode::load &&
-             (device == Device::Kind::cuda || stage.loads[instruction.index].pattern != ir::Pattern::uniform));
+             (!backend.tables_read_uniforms || stage.loads[instruction.index].pattern != ir::Pattern::uniform));
         Dependence next{varies ? many : nothing, ir::info(instruction.opcode).cost};
         for (const Value operand : instruction.operands) {
             if (operand != no_value && found[operand].on != nothing) {
@@ -82,9 +76,9 @@ private:
 
 }  // namespace
 
-void tabulate(ir::Stage& stage, Device::Kind device) {
+void tabulate(ir::Stage& stage, const ir::Capabilities& backend) {
     ir::Program& program = stage.prologue;
-    const std::vector<Dependence> dependences = find_dependences(stage, device);
+    const std::vector<Dependence> dependences = find_dependences(stage, backend);
 
     // A function ends where something that varies with more than its byte reads it.
     std::vector<bool> ends(program.size());
@@ -110,7 +104,8 @@ void tabulate(ir::Stage& stage, Device::Kind device) {
     for (Value value = 0; value < std::ssize(program); ++value) {
         const auto [index, cost] = dependences[value];
         if (!ends[value] || index < 0 || index == value ||
-            (cost < break_even_cost(device, program[value].dtype) && !(counts_bytes && is_bin(value)))) {
+            (cost < (size_of(program[value].dtype) > 1 ? backend.wide_table_cost : backend.byte_table_cost) &&
+             !(counts_bytes && is_bin(value)))) {
             continue;
         }
         const Value function = functions.of(value);

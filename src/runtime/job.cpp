@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "core/overlap.hpp"
 #include "ir/resample.hpp"
+#include "plan/explain.hpp"
 #include "runtime/placement.hpp"
 
 namespace pixfuse::detail {
@@ -68,21 +69,6 @@ void check_host_boxes(const plan::Call& call, const plan::Plan& plan) {
             check("to_tensor", static_cast<const ir::Resample*>(graph::core_of(node))->boxes.value(), node.shape.batch);
         }
     }
-}
-
-/// The bytes of the pixels that a stage reads and writes.
-std::int64_t bytes_moved(const plan::Step& step, const ir::Arguments& arguments) {
-    const ir::Stage& stage = step.stage;
-    std::int64_t per_pixel = 0;
-    for (const ir::Access& load : stage.loads) {
-        per_pixel += load.pattern == ir::Pattern::uniform ? 0 : size_of(load.dtype) * load.channels;
-    }
-    for (std::size_t i = 0; i < step.outputs.size(); ++i) {
-        const bool every_pixel = step.outputs[i].per_pixel || stage.sweep == ir::Sweep::integral;
-        per_pixel += every_pixel ? size_of(stage.outputs[i].dtype) * stage.outputs[i].channels : 0;
-    }
-    return per_pixel * arguments.batch * arguments.height * arguments.width +
-           (step.source ? bytes_moved(*step.source, *arguments.source) : 0);
 }
 
 }  // namespace
@@ -181,11 +167,9 @@ std::string Job::explain() {
     const auto& [plan, kernels] = *executable_;
     std::string text = fmt::format("{} stage{}, {} bytes of scratch\n", kernels.size(), kernels.size() == 1 ? "" : "s",
                                    scratch_bytes());
+    const std::vector<std::string> stages = plan::explain(call_, plan, placeholder());
     for (std::size_t i = 0; i < kernels.size(); ++i) {
-        const ir::Arguments arguments = binding_.arguments(plan.steps[i], placeholder());
-        text +=
-            fmt::format("\nstage {}: {} x {} x {} pixels, {} bytes moved\n{}", i + 1, arguments.batch, arguments.height,
-                        arguments.width, bytes_moved(plan.steps[i], arguments), describe(plan.steps[i].stage));
+        text += "\n" + stages[i];
         if (const std::string source = kernels[i]->source(); !source.empty()) {
             text += "\n" + source;
         }

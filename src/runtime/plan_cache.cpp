@@ -65,7 +65,7 @@ std::shared_ptr<const Executable> executable_for(plan::Call& call, const ir::Bac
     } else {
         lock.unlock();
         auto made = std::make_shared<Executable>();
-        made->plan = plan::make_plan(call, device.kind);
+        made->plan = plan::make_plan(call, backend.capabilities());
         for (const plan::Step& step : made->plan.steps) {
             made->kernels.push_back(backend.make_kernel(step.stage));
         }

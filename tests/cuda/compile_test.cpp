@@ -8,6 +8,7 @@
 
 #include "cuda/generate.hpp"
 #include "cuda/jit.hpp"
+#include "cuda/kernel.hpp"
 #include "cuda/nvrtc.hpp"
 #include "cuda/resample.hpp"
 #include "cuda/window.hpp"
@@ -27,7 +28,7 @@ std::vector<ir::Stage> stages_of(const std::vector<Expr>& exprs) {
         call.add(expr, detail::unplaced(expr.dtype(), expr.shape(), {}));
     }
     std::vector<ir::Stage> stages;
-    for (const plan::Step& step : plan::make_plan(call, Device::Kind::cuda).steps) {
+    for (const plan::Step& step : plan::make_plan(call, cuda::capabilities).steps) {
         stages.push_back(step.stage);
     }
     return stages;
