@@ -1,7 +1,7 @@
 find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS core/*.cpp ir/*.cpp graph/*.cpp ops/*.cpp plan/*.cpp runtime/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS base/*.cpp ir/*.cpp graph/*.cpp ops/*.cpp plan/*.cpp runtime/*.cpp)
 add_library(pixfuse ${sources})
 add_library(pixfuse::pixfuse ALIAS pixfuse)
 target_compile_features(pixfuse PUBLIC cxx_std_20)

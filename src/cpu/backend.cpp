@@ -5,41 +5,26 @@
 #include <cstdlib>
 
 #include "cpu/cpu.hpp"
+#include "cpu/kernels.hpp"
 #include "cpu/simd/loops.hpp"
-#include "cpu/sweeps.hpp"
 
 namespace pixfuse::cpu {
 namespace {
 
-std::unique_ptr<ir::Kernel> make_sweep(const ir::Stage& stage) {
-    if (stage.source) {
-        return stage.core.kind == ir::CoreKind::window ? make_window_sweep(stage) : make_resample_sweep(stage);
-    }
-    switch (stage.sweep) {
-        case ir::Sweep::image:
-            return make_image_sweep(stage);
-        case ir::Sweep::histogram:
-            return make_histogram_sweep(stage);
-        case ir::Sweep::integral:
-            return make_integral_sweep(stage);
-        default:
-            return make_line_sweep(stage);
-    }
-}
-
-/// A sweep for the instruction set in use. Only tests ever change that, so the others hang off the first as a list.
+/// A kernel for the instruction set in use. Only tests ever change that, so the others hang off the first as a list.
 class CpuKernel final : public ir::Kernel {
 public:
-    explicit CpuKernel(const ir::Stage& stage) : stage_(stage), sweep_(make_sweep(stage)) {}
+    explicit CpuKernel(const ir::AnyStage& stage)
+        : stage_(stage), kernel_(std::visit([](const auto& kind) { return make_kernel(kind); }, stage)) {}
     ~CpuKernel() override { delete other_.load(); }
 
-    [[nodiscard]] std::size_t scratch_bytes(const ir::Arguments& arguments) const override {
-        return sweep_->scratch_bytes(arguments);
+    [[nodiscard]] std::size_t scratch_bytes(const ir::AnyArguments& arguments) const override {
+        return kernel_->scratch_bytes(arguments);
     }
 
-    void run(ir::Backend& backend, const ir::Arguments& arguments) const override {
+    void run(ir::Backend& backend, const ir::AnyArguments& arguments) const override {
         if (current_target() == target_) {
-            sweep_->run(backend, arguments);
+            kernel_->run(backend, arguments);
             return;
         }
         if (other_.load() == nullptr) {
@@ -52,9 +37,9 @@ public:
     }
 
 private:
-    ir::Stage stage_;
+    const ir::AnyStage& stage_;
     std::int64_t target_ = current_target();
-    std::unique_ptr<ir::Kernel> sweep_;
+    std::unique_ptr<ir::Kernel> kernel_;
     mutable std::atomic<CpuKernel*> other_ = nullptr;
 };
 
@@ -75,7 +60,7 @@ public:
     [[nodiscard]] Device device() const override { return Device::cpu(); }
     [[nodiscard]] const ir::Capabilities& capabilities() const override { return cpu::capabilities; }
 
-    [[nodiscard]] std::unique_ptr<ir::Kernel> make_kernel(const ir::Stage& stage) const override {
+    [[nodiscard]] std::unique_ptr<ir::Kernel> make_kernel(const ir::AnyStage& stage) const override {
         return std::make_unique<CpuKernel>(stage);
     }
 

@@ -2,7 +2,7 @@
 
 #include <hwy/targets.h>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 #include "cpu/simd/loops.hpp"
 #include "cpu/targets.hpp"
 #include "cpu/threads.hpp"

@@ -12,9 +12,9 @@
 #include <memory>
 #include <vector>
 
-#include "core/fail.hpp"
-#include "core/per_thread.hpp"
-#include "cpu/samples.hpp"
+#include "base/fail.hpp"
+#include "base/per_thread.hpp"
+#include "cpu/interpreter/samples.hpp"
 #include "pixfuse/device.hpp"
 
 namespace pixfuse::cpu {

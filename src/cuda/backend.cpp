@@ -3,9 +3,9 @@
 #include <array>
 #include <atomic>
 
-#include "core/fail.hpp"
-#include "cuda/event.hpp"
-#include "cuda/kernel.hpp"
+#include "base/fail.hpp"
+#include "cuda/driver/event.hpp"
+#include "cuda/kernels.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -94,8 +94,8 @@ std::optional<std::uint64_t> Backend::id_of(const Gpu& gpu, NativeStream stream)
     return id;
 }
 
-std::unique_ptr<ir::Kernel> Backend::make_kernel(const ir::Stage& stage) const {
-    return cuda::make_kernel(gpu_, stage);
+std::unique_ptr<ir::Kernel> Backend::make_kernel(const ir::AnyStage& stage) const {
+    return std::visit([&](const auto& kind) { return cuda::make_kernel(gpu_, kind); }, stage);
 }
 
 std::unique_ptr<ir::Clock> Backend::make_clock() { return std::make_unique<EventClock>(*this); }

@@ -7,9 +7,9 @@
 #include <memory>
 #include <optional>
 
-#include "cuda/gpu.hpp"
-#include "cuda/keep_alive.hpp"
-#include "cuda/kernel.hpp"
+#include "cuda/driver/gpu.hpp"
+#include "cuda/driver/keep_alive.hpp"
+#include "cuda/kernels.hpp"
 
 namespace pixfuse::cuda {
 
@@ -54,7 +54,7 @@ public:
     [[nodiscard]] Device device() const override { return Device::cuda(gpu_.info.index); }
     [[nodiscard]] const ir::Capabilities& capabilities() const override { return cuda::capabilities; }
     [[nodiscard]] NativeStream native() const override;
-    [[nodiscard]] std::unique_ptr<ir::Kernel> make_kernel(const ir::Stage& stage) const override;
+    [[nodiscard]] std::unique_ptr<ir::Kernel> make_kernel(const ir::AnyStage& stage) const override;
     [[nodiscard]] std::unique_ptr<ir::Clock> make_clock() override;
     [[nodiscard]] void* allocate(std::size_t bytes) override;
     void release(void* data) noexcept override;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/fail.hpp"
-#include "cuda/gpu.hpp"
-#include "cuda/nvrtc.hpp"
+#include "base/fail.hpp"
+#include "cuda/driver/gpu.hpp"
+#include "cuda/jit/nvrtc.hpp"
 
 namespace pixfuse {
 namespace {

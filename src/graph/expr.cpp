@@ -1,7 +1,7 @@
 // The members of `Expr`.
 
-#include "core/check.hpp"
-#include "core/fail.hpp"
+#include "base/check.hpp"
+#include "base/fail.hpp"
 #include "graph/node.hpp"
 
 namespace pixfuse {

@@ -3,8 +3,8 @@
 #include <memory_resource>
 #include <unordered_map>
 
-#include "core/check.hpp"
-#include "core/fail.hpp"
+#include "base/check.hpp"
+#include "base/fail.hpp"
 
 namespace pixfuse::graph {
 namespace {
@@ -61,7 +61,7 @@ private:
         } else if (const auto* earlier = std::get_if<Reindex>(&old.payload)) {
             node->payload = by_.after(*earlier);
             node->inputs = old.inputs;
-        } else if (old.form.kind == Kind::sink || old.form.kind == Kind::core) {
+        } else if (old.form.kind == Kind::reduction || old.form.kind == Kind::neighbourhood) {
             node->form.kind = Kind::reindexed;
             node->payload = by_;
             node->inputs[0] = x;

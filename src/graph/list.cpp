@@ -3,7 +3,7 @@
 #include <bit>
 #include <map>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 
 namespace pixfuse::graph {
 namespace {
@@ -37,7 +37,7 @@ public:
 
 private:
     void check(const Nodes& nodes) const {
-        if (nodes.front()->form.kind >= Kind::sink) {
+        if (nodes.front()->form.kind >= Kind::reduction) {
             fail(operation_, "the images of a list cannot hold a statistic, a window or a resize: evaluate them first");
         }
         for (std::size_t i = 1; i < nodes.size(); ++i) {

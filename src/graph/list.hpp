@@ -1,6 +1,6 @@
 #pragma once
 
-// Images of different sizes as the input of one resample.
+// Images of different sizes as the input of one resize.
 
 #include <span>
 
@@ -8,7 +8,7 @@
 
 namespace pixfuse::graph {
 
-/// The first of `images`, with loads that each list their counterparts in all of them. Only a resample may read it.
+/// The first of `images`, with loads that each list their counterparts in all of them. Only a resize may read it.
 /// Refuses images that differ in more than the memory that they read, or that need more than one pass.
 Expr listed(std::string_view operation, std::span<const Expr> images);
 

@@ -7,8 +7,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "core/check.hpp"
-#include "core/fail.hpp"
+#include "base/check.hpp"
+#include "base/fail.hpp"
 
 namespace pixfuse::graph {
 namespace {

@@ -11,9 +11,10 @@
 #include <variant>
 #include <vector>
 
-#include "core/reindex.hpp"
+#include "base/reindex.hpp"
 #include "graph/range.hpp"
-#include "ir/stage.hpp"
+#include "ir/resize.hpp"
+#include "ir/window.hpp"
 #include "pixfuse/expr.hpp"
 
 namespace pixfuse::graph {
@@ -25,13 +26,17 @@ enum class Kind : std::uint8_t {
     pointwise,  ///< `opcode` on the inputs, converted to `operand_dtype`. Inputs beyond its operands only lend a shape.
     channel,    ///< Channel `index` of the input.
     merge,      ///< The channels of two inputs.
-    sink,       ///< `field` of a `sink` over the first input, as `operand_dtype`, masked by the second if there is one.
-    core,       ///< Result `index` of a core whose planes are the channels of the input, as `operand_dtype`.
-    reindexed,  ///< A `Reindex` of a sink's or a core's image, which layout operations cannot pass through.
+    reduction,  ///< `field` of an `accumulator` over the first input, as `operand_dtype`. A second input is its mask.
+    neighbourhood,  ///< Result `index` of a window or a resize of each channel of the input, as `operand_dtype`.
+    reindexed,      ///< A `Reindex` of one of those two, which crops, flips and transposes cannot pass through.
 };
 
 /// What a node varies over. A node combines with any that varies more.
 enum class Extent : std::uint8_t { number, statistic, pixels };
+
+/// Which pixels a reduction takes together: those of an image (or a box), a row, a column or a histogram's bin, or all
+/// that lie above and to the left of each entry of an integral.
+enum class Grouping : std::uint8_t { image, row, column, bin, prefix };
 
 /// All of a node that a plan may depend on, besides its inputs and a constant's value. It is the node's word in the
 /// key of the plan cache.
@@ -41,10 +46,10 @@ struct Form {
     DType dtype{};
     DType operand_dtype{};
     ir::Opcode opcode{};
-    ir::SinkKind sink{};
-    ir::Sweep sweep : 4 = ir::Sweep::image;
+    ir::AccumulatorKind accumulator{};
+    Grouping grouping : 4 = Grouping::image;
     ir::Field field : 4 = ir::Field::value;
-    /// A channel or a shift count. For a sink, 1 if it pools the channels.
+    /// A channel or a shift count. For a reduction, 1 if it pools the channels.
     std::uint8_t index = 0;
 };
 static_assert(sizeof(Form) == sizeof(std::uint64_t));
@@ -56,7 +61,7 @@ struct Source {
     detail::Buffer* buffer = nullptr;
     /// Unless it is plain, `view` is of the stored pixels, which are fewer than the node's.
     ir::Sampling sampling{};
-    /// Under a resample of a list: this source in each of the images, of which it is itself the first.
+    /// Under a resize of a list: this source in each of the images, of which it is itself the first.
     std::shared_ptr<const std::vector<Source>> list{};
 
     [[nodiscard]] std::span<const Source> all() const { return list ? std::span(*list) : std::span(this, 1); }
@@ -68,7 +73,7 @@ struct Number {
     double real = 0;
 };
 
-/// The boxes that a sink runs over.
+/// The boxes that a reduction runs over.
 struct Regions : ir::Regions {
     std::int64_t items = 0;
     /// The images that `list` points into; the second may be empty.
@@ -90,7 +95,7 @@ struct Node {
     /// Meaningless for numbers.
     Device device;
     std::array<Expr, 3> inputs;
-    std::variant<std::monostate, Source, Number, Reindex, std::shared_ptr<const ir::CoreSpec>,
+    std::variant<std::monostate, Source, Number, Reindex, ir::WindowSpec, std::shared_ptr<const ir::ResizeSpec>,
                  std::shared_ptr<const Regions>>
         payload;
     /// Whether the caller chose the dtype, rather than the range.
@@ -141,12 +146,6 @@ const Expr& not_a_number();
 
 /// The value of a number or a constant, or null.
 inline const Number* number_of(const Node& node) { return std::get_if<Number>(&node.payload); }
-
-/// A core node's spec, or null.
-inline const ir::CoreSpec* core_of(const Node& node) {
-    const auto* spec = std::get_if<std::shared_ptr<const ir::CoreSpec>>(&node.payload);
-    return spec == nullptr ? nullptr : spec->get();
-}
 
 /// The bits of a number or a constant as `dtype`, which is f32, f64, or an integer type for an integer.
 std::uint64_t bits_of(const Node& node, DType dtype);

@@ -1,6 +1,6 @@
 #include <new>
 
-#include "core/sanitizer.hpp"
+#include "base/sanitizer.hpp"
 #include "graph/node.hpp"
 
 namespace pixfuse::graph {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/fail.hpp"
+#include "base/fail.hpp"
 
 namespace pixfuse::graph {
 namespace {

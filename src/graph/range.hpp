@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "ir/program.hpp"
-#include "ir/totals.hpp"
+#include "ir/shared/totals.hpp"
 
 namespace pixfuse::graph {
 

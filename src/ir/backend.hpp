@@ -5,9 +5,10 @@
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "ir/any_stage.hpp"
 #include "ir/capabilities.hpp"
-#include "ir/stage.hpp"
 #include "pixfuse/device.hpp"
 
 namespace pixfuse::ir {
@@ -23,15 +24,30 @@ public:
     virtual ~Kernel() = default;
 
     /// Depends only on the stage and the sizes in `arguments`: not on pointers or thread counts.
-    [[nodiscard]] virtual std::size_t scratch_bytes(const Arguments& arguments) const = 0;
+    [[nodiscard]] virtual std::size_t scratch_bytes(const AnyArguments& arguments) const = 0;
 
-    virtual void run(Backend& backend, const Arguments& arguments) const = 0;
+    virtual void run(Backend& backend, const AnyArguments& arguments) const = 0;
 
     /// Does now any compiling that `run` would do, for data of any size.
     virtual void compile() const {}
 
-    /// The generated source, if there is any.
-    [[nodiscard]] virtual std::string source() const { return {}; }
+    /// The generated source of each variant, if there is any. The usual one comes first.
+    [[nodiscard]] virtual std::vector<std::string> sources() const { return {}; }
+};
+
+/// A kernel for one kind of stage, which is given only that kind's arguments. `Base` is a back end's own base class.
+template <class Own, class Base = Kernel>
+class KernelFor : public Base {
+public:
+    using Base::Base;
+
+    [[nodiscard]] std::size_t scratch_bytes(const AnyArguments& arguments) const final {
+        return scratch_for(std::get<Own>(arguments));
+    }
+    void run(Backend& backend, const AnyArguments& arguments) const final { run_on(backend, std::get<Own>(arguments)); }
+
+    [[nodiscard]] virtual std::size_t scratch_for(const Own& arguments) const = 0;
+    virtual void run_on(Backend& backend, const Own& arguments) const = 0;
 };
 
 /// Measures the work on one stream.
@@ -58,8 +74,8 @@ public:
     [[nodiscard]] virtual const Capabilities& capabilities() const = 0;
     [[nodiscard]] virtual NativeStream native() const { return nullptr; }
 
-    /// The kernel serves every stream of the device.
-    [[nodiscard]] virtual std::unique_ptr<Kernel> make_kernel(const Stage& stage) const = 0;
+    /// The kernel serves every stream of the device. The stage must outlive it.
+    [[nodiscard]] virtual std::unique_ptr<Kernel> make_kernel(const AnyStage& stage) const = 0;
     [[nodiscard]] virtual std::unique_ptr<Clock> make_clock() = 0;
 
     /// In stream order. Null if memory has run out.

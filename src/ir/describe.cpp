@@ -4,7 +4,7 @@
 #include <array>
 #include <cstddef>
 
-#include "ir/stage.hpp"
+#include "ir/any_stage.hpp"
 
 namespace pixfuse::ir {
 namespace {
@@ -26,10 +26,11 @@ std::string detail(const Instruction& instruction) {
     switch (instruction.opcode) {
         case Opcode::load:
             return fmt::format(" in{}[{}]", instruction.index, instruction.part);
-        case Opcode::core:
+        case Opcode::neighbourhood:
             return fmt::format(" plane{}[{}]", instruction.index, instruction.part);
         case Opcode::total:
-            return fmt::format(" sink{}.{}", instruction.index, field_name(static_cast<Field>(instruction.part)));
+            return fmt::format(" accumulator{}.{}", instruction.index,
+                               field_name(static_cast<Field>(instruction.part)));
         case Opcode::constant:
             return fmt::format(" {:#x}", instruction.bits);
         case Opcode::scalar:
@@ -56,18 +57,7 @@ void list(std::string& text, const Program& program, const std::vector<Store>& s
     }
 }
 
-}  // namespace
-
-std::string_view field_name(Field field) {
-    return named(field, std::array{"value", "integer", "x", "y", "mean", "variance"});
-}
-
-std::string describe(const Stage& stage) {
-    std::string text;
-    if (stage.source) {
-        text = fmt::format("{} then a {} of those planes, and:\n", describe(*stage.source),
-                           named(stage.core.kind, std::array{"resample", "window"}));
-    }
+void list_prologue(std::string& text, const Stage& stage, const std::vector<Store>& stores = {}) {
     for (std::size_t i = 0; i < stage.loads.size(); ++i) {
         text += fmt::format("  in{}: {}\n", i, describe(stage.loads[i]));
     }
@@ -79,19 +69,70 @@ std::string describe(const Stage& stage) {
         list(text, stage.tables[i]);
     }
     text += " for each pixel:\n";
-    list(text, stage.prologue, stage.stores);
-    for (std::size_t i = 0; i < stage.sinks.size(); ++i) {
-        const Sink& sink = stage.sinks[i];
-        const auto kind = named(sink.kind, std::array{"sum", "sqr_sum", "min", "max", "first_min", "first_max",
-                                                      "moments", "histogram", "integral"});
-        text += fmt::format("  sink{} = {} {}v{}{}\n", i, kind,
-                            sink.table < 0 ? "" : fmt::format("table {} at ", sink.table), fmt::join(sink.values, " v"),
-                            sink.mask == no_value ? "" : fmt::format(" where v{}", sink.mask));
+    list(text, stage.prologue, stores);
+}
+
+std::string masked_by(Value mask) { return mask == no_value ? "" : fmt::format(" where v{}", mask); }
+
+void list_reduction(std::string& text, const ReducingStage& stage, const std::vector<Store>& stores,
+                    std::string_view item) {
+    list_prologue(text, stage, stores);
+    for (std::size_t i = 0; i < stage.accumulators.size(); ++i) {
+        const auto& [kind, values, mask] = stage.accumulators[i];
+        text +=
+            fmt::format("  accumulator{} = {} v{}{}\n", i,
+                        named(kind, std::array{"sum", "sqr_sum", "min", "max", "first_min", "first_max", "moments"}),
+                        fmt::join(values, " v"), masked_by(mask));
     }
-    if (!stage.finisher.empty()) {
-        text += fmt::format(" for each {}:\n", named(stage.sweep, std::array{"image", "row", "column"}));
-        list(text, stage.finisher, stage.results);
+    if (!stage.finalize.empty()) {
+        text += fmt::format(" for each {}:\n", item);
+        list(text, stage.finalize, stage.results);
     }
+}
+
+void list_filter(std::string& text, const InputStage& input, std::string_view filter, const StoringStage& stage) {
+    list_prologue(text, input);
+    text += fmt::format(" then a {} of the planes v{}, and:\n", filter, fmt::join(input.planes, " v"));
+    list_reduction(text, stage, stage.stores, "image");
+}
+
+void list_stage(std::string& text, const MapReduceStage& stage) {
+    list_reduction(text, stage, stage.stores, stage.items.are_regions ? "box" : "image");
+}
+
+void list_stage(std::string& text, const ProjectionStage& stage) {
+    list_reduction(text, stage, {}, named(stage.lines, std::array{"row", "column"}));
+}
+
+void list_stage(std::string& text, const HistogramStage& stage) {
+    list_prologue(text, stage);
+    for (std::size_t i = 0; i < stage.channels.size(); ++i) {
+        const auto [bin, mask, table] = stage.channels[i];
+        text += fmt::format("  out0[{}] = histogram {}v{}{}\n", i, table < 0 ? "" : fmt::format("table {} at ", table),
+                            bin, masked_by(mask));
+    }
+}
+
+void list_stage(std::string& text, const ScanStage& stage) {
+    list_prologue(text, stage);
+    for (const Store& sum : stage.sums) {
+        text += fmt::format("  out{}[{}] = integral v{}\n", sum.output, sum.channel, sum.value);
+    }
+}
+
+void list_stage(std::string& text, const WindowStage& stage) { list_filter(text, stage.input, "window", stage); }
+
+void list_stage(std::string& text, const ResizeStage& stage) { list_filter(text, stage.input, "resize", stage); }
+
+}  // namespace
+
+std::string_view field_name(Field field) {
+    return named(field, std::array{"value", "integer", "x", "y", "mean", "variance"});
+}
+
+std::string describe(const AnyStage& stage) {
+    std::string text;
+    std::visit([&](const auto& kind) { list_stage(text, kind); }, stage);
     return text;
 }
 

@@ -15,13 +15,13 @@ namespace pixfuse::ir {
 /// Integer arithmetic wraps: the graph has chosen types in which that happens only where it is meant to.
 /// A bool is 0 or 1. f16 and bf16 are only loaded, stored and converted to or from f32; u64 arrives as s64.
 enum class Opcode : std::uint8_t {
-    load,      ///< Channel `part` of `Stage::loads[index]`. Never bool: those are read as u8.
-    scalar,    ///< `Arguments::scalars[index]`.
-    constant,  ///< `bits`.
-    total,     ///< In a finisher: `Field(part)` of `Stage::sinks[index]`.
-    core,      ///< Result `part` of the core's plane `index`.
-    entry,     ///< In a table: its index, as a u8 or an s8.
-    lookup,    ///< `Stage::tables[index]` at the bits of a u8 or an s8.
+    load,           ///< Channel `part` of `Stage::loads[index]`. Never bool: those are read as u8.
+    scalar,         ///< `Arguments::scalars[index]`.
+    constant,       ///< `bits`.
+    total,          ///< In a finalize step: `Field(part)` of `Stage::accumulators[index]`.
+    neighbourhood,  ///< Result `part` of a window or a resize of `InputStage::planes[index]`.
+    entry,          ///< In a table: its index, as a u8 or an s8.
+    lookup,         ///< `Stage::tables[index]` at the bits of a u8 or an s8.
     convert,   ///< From any dtype to a float, rounding to nearest even; or from a bool or an integer to an integer,
                ///< keeping the low bits.
     saturate,  ///< From an integer or a float to an integer: rounds half to even and clamps; NaN gives 0.

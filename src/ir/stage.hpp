@@ -1,76 +1,40 @@
 #pragma once
 
-// One pass over pixels:  loads -> prologue -> stores and sinks -> finisher -> results.
-// A stage fixes structure, dtypes and access patterns. Sizes, pointers and the values of numbers are `Arguments`.
+// A stage is one pass over pixels, which becomes one kernel. It fixes structure, dtypes and access patterns; sizes,
+// pointers and the values of numbers are its `Arguments`. This file has what all kinds of stage share, and the kinds
+// that read no neighbours. any_stage.hpp lists them all.
 
-#include <cstddef>
 #include <cstdint>
-#include <memory>
+#include <set>
 #include <span>
-#include <string>
+#include <string_view>
 #include <vector>
 
-#include "ir/boxes.hpp"
-#include "ir/core.hpp"
+#include "ir/access.hpp"
 #include "ir/program.hpp"
-#include "ir/sampling.hpp"
-#include "pixfuse/view.hpp"
+#include "ir/shared/boxes.hpp"
 
 namespace pixfuse::ir {
 
-/// What a stage may assume about an operand's strides. `Plane::strides` are right whatever the pattern.
-enum class Pattern : std::uint8_t {
-    row,      ///< Along a row, pixels are `step` samples apart.
-    column,   ///< Down a column, pixels are `step` samples apart: a transposed image.
-    uniform,  ///< One value for each image and channel. Only loads are uniform.
-    general,
-};
-
-struct Access {
-    DType dtype{};
-    int channels = 1;
-    Pattern pattern = Pattern::general;
-    /// For `row` and `column`: from -16 to 16, and not 0.
-    int step = 0;
-    /// For `row` and `column`: the signed samples between channels that lie within one step (1 for one channel), or 0
-    /// if each channel is a plane of its own. The samples that a step has to spare are someone else's: they are never
-    /// written, and may be read only between the first and the last sample of a row.
-    int channel_step = 0;
-    /// Of a load. Unless it is plain, the pattern is `general`, the strides are those of the stored pixels, and so are
-    /// the steps, if they have a `row` pattern.
-    Sampling sampling{};
-    /// Whether such stored pixels have a `column` pattern.
-    bool stored_down = false;
-
-    /// Channels in order, with nothing between them or between pixels.
-    [[nodiscard]] bool packed() const { return pattern == Pattern::row && step == channels && channel_step == 1; }
-
-    friend bool operator==(const Access&, const Access&) = default;
-};
-
-/// Writes `value`, which has the output's dtype, to one channel. Every channel of an output is written.
+/// Sends `value` to one channel of an output. Every channel of an output gets one.
 struct Store {
     int output = 0;
     int channel = 0;
     Value value = no_value;
 };
 
-/// Sinks take integers, f32 or f64; `sum` takes bools too. See totals.hpp for how partial totals combine.
-enum class SinkKind : std::uint8_t {
+/// Accumulators take integers, f32 or f64; `sum` takes bools too. shared/totals.hpp says how partial totals combine.
+enum class AccumulatorKind : std::uint8_t {
     sum,        ///< Exact for integers, and in f64 for floats.
     sqr_sum,    ///< Exact for integers of up to 16 bits; others are converted to f64 and then squared.
     min,        ///< NaN propagates. Of no pixels, the highest value of the dtype (Inf for floats).
     max,        ///< NaN propagates. Of no pixels, the lowest value of the dtype (-Inf for floats).
     first_min,  ///< The first NaN, or else the first smallest value, in row order, with its place.
     first_max,
-    moments,    ///< Exact for integers of up to 16 bits; others are converted to f64 and taken about a pivot.
-    histogram,  ///< Adds 1 to column `value` of its s64 output, which is `Arguments::bins` wide and starts as zeros.
-                ///< The value is a u8 or a u16, and is less than `bins` wherever the mask selects.
-    integral,   ///< Writes the whole (H + 1) x (W + 1) table of an integer or float value. u32, s32 and s64 tables
-                ///< take integers and wrap; f32 and f64 tables add in f64 (or exactly), and round when they store.
+    moments,  ///< Exact for integers of up to 16 bits; others are converted to f64 and taken about a pivot.
 };
 
-/// What a finisher reads from a sink.
+/// What a finalize step reads from an accumulator.
 enum class Field : std::uint8_t {
     value,     ///< Sums as f64, rounded once; extremes in their own dtype.
     integer,   ///< An exact sum as s64, saturated.
@@ -82,75 +46,39 @@ enum class Field : std::uint8_t {
 
 std::string_view field_name(Field field);
 
-struct Sink {
-    SinkKind kind{};
-    /// Values of one dtype that go into the same total. Only `sum`, `sqr_sum`, `min` and `max` have more than one.
+struct Accumulator {
+    AccumulatorKind kind{};
+    /// Values of one dtype that go into the same total. Several only for the kinds that take no mask.
     std::vector<Value> values;
-    /// A bool or a u8; non-zero selects. Only `first_min`, `first_max`, `moments` and `histogram` have one: for the
-    /// others, the prologue has replaced what is not selected.
+    /// A bool or a u8; non-zero selects. For the kinds before `first_min`, the prologue has instead replaced the values
+    /// that are not selected.
     Value mask = no_value;
-    /// Where a `histogram` or an `integral` goes.
-    int output = -1;
-    int channel = 0;
-    /// For all the sinks of a histogram or for none: the value is a byte, and its bin is in this table.
-    int table = -1;
 
-    friend bool operator==(const Sink&, const Sink&) = default;
+    friend bool operator==(const Accumulator&, const Accumulator&) = default;
 };
 
-inline bool has_place(const Sink& sink) { return sink.kind == SinkKind::first_min || sink.kind == SinkKind::first_max; }
+inline bool has_place(const Accumulator& accumulator) {
+    return accumulator.kind == AccumulatorKind::first_min || accumulator.kind == AccumulatorKind::first_max;
+}
 
-/// What a stage's sinks run over. Only `image` stages have stores, or more than one family of sinks.
-enum class Sweep : std::uint8_t {
-    image,      ///< Any sinks up to `moments`, or none. The finisher runs for each image, and writes its pixel (0, 0).
-    rows,       ///< `sum`, `min` and `max` of each row. The finisher runs for each, and writes pixel (y, 0).
-    columns,    ///< `sum`, `min` and `max` of each column. The finisher runs for each, and writes pixel (0, x).
-    histogram,  ///< One `histogram` sink for each channel of one output.
-    integral,   ///< One `integral` sink for each channel of each output.
-};
-
+/// What every kind of stage does first: it loads a pixel of each image, and runs the prologue on them.
 struct Stage {
-    Sweep sweep = Sweep::image;
-    /// Whether the items of an `image` or a `histogram` sweep are `Arguments::regions`. It then has no stores or core.
-    bool has_regions = false;
-    /// On a GPU: whether the planes are transposed, while regions and places are still those of the caller's image. Its
-    /// rows are never joined.
-    bool turned = false;
     std::vector<Access> loads;
-    /// Of the stores, the sinks and the results.
     std::vector<Access> outputs;
-    /// Functions of a u8 or s8 `entry`, scalars, constants and, on the CPU, uniform loads. The last instruction of each
-    /// is its value.
+    /// Functions of a u8 or s8 `entry`, scalars, constants and perhaps uniform loads. The last instruction of each is
+    /// its value.
     std::vector<Program> tables;
     Program prologue;
-    /// An output may be the very memory of a load, so all loads of a pixel must come before its stores.
-    std::vector<Store> stores;
-    std::vector<Sink> sinks;
-    /// Reads totals, scalars and constants.
-    Program finisher;
-    std::vector<Store> results;
     int scalar_count = 0;
-    /// If the stage has a core, what feeds it. Store `i` of this is plane `i`, and its output has only a dtype. No
-    /// output of a stage with a core is the memory of a source load, and its rows and images are never joined.
-    std::shared_ptr<const Stage> source;
-    CoreForm core;
-};
-
-/// Where an operand is. The pointer is aligned to its sample size and no more.
-struct Plane {
-    std::byte* data = nullptr;
-    Strides strides{};
 };
 
 struct Arguments {
-    /// The pixels to run over; each is under 2^31. With no pixels the finisher and the sinks must still write.
-    /// In `image` and `histogram` sweeps, rows that follow each other in every operand may have been joined.
+    /// The pixels to run over; each is under 2^31. With no pixels, results must still be written.
     std::int64_t batch = 0;
     std::int64_t height = 0;
     std::int64_t width = 0;
-    /// The width before rows were joined: pixel `y * width + x` has the place (i % place_width, i / place_width).
+    /// The width before rows were joined: pixel `i = y * width + x` has the place (i % place_width, i / place_width).
     std::int64_t place_width = 0;
-    std::int64_t bins = 0;
     std::span<const Plane> loads;
     std::span<const Plane> outputs;
     /// Laid out as `Instruction::bits`, in the dtype of the instruction that reads each.
@@ -159,16 +87,93 @@ struct Arguments {
     std::byte* scratch = nullptr;
     /// Whether the stream is being captured into a CUDA graph.
     bool capturing = false;
-    /// With these, `batch` counts regions, and so does the outputs' batch stride.
-    const Regions* regions = nullptr;
-    /// For a core: its arguments, and the sizes, loads and scalars of `Stage::source`, whose batch may be another.
-    const CoreSpec* core = nullptr;
-    const Arguments* source = nullptr;
-    /// For a source whose images are a list: each load's plane in every image, one load after another.
-    std::span<const Plane> listed;
 };
 
-/// A listing of the stage, for `explain`.
-std::string describe(const Stage& stage);
+/// A stage that adds values to accumulators. `finalize` is the arithmetic on their totals, such as a division by a
+/// count.
+struct ReducingStage : Stage {
+    std::vector<Accumulator> accumulators;
+    Program finalize;
+    std::vector<Store> results;
+};
+
+/// A stage that may also store values at each pixel. Its accumulators run over whole images, and their results go to
+/// pixel (0, 0). An output may be the very memory of a load, so all loads of a pixel must come before its stores.
+struct StoringStage : ReducingStage {
+    std::vector<Store> stores;
+};
+
+/// The work before a window or a resize, which filters each of the `planes`. It has no outputs, and no output of the
+/// stage that holds it is the memory of one of its loads.
+struct InputStage : Stage {
+    DType dtype{};
+    std::vector<Value> planes;
+};
+
+/// What a stage has a result for.
+struct Items {
+    /// Boxes, rather than whole images.
+    bool are_regions = false;
+    /// Whether the planes are transposed, while regions and places are still those of the caller's image.
+    bool transposed = false;
+};
+
+/// Unless the items are regions or transposed, rows that follow each other in every plane may have been joined.
+struct ItemArguments : Arguments {
+    /// With these, `batch` counts regions, and so does the outputs' batch stride.
+    const Regions* regions = nullptr;
+};
+
+/// Pointwise work and totals. Over regions it has no stores. It takes `ItemArguments`.
+struct MapReduceStage : StoringStage {
+    Items items;
+};
+
+/// The `sum`, `min` or `max` of each row, written to pixel (y, 0), or of each column, written to pixel (0, x).
+struct ProjectionStage : ReducingStage {
+    enum class Lines : std::uint8_t { rows, columns };
+    Lines lines{};
+};
+
+/// Counts each channel into its one s64 output, which is 1 high and starts as zeros.
+struct HistogramStage : Stage {
+    struct Channel {
+        /// A u8 or a u16, which is less than the number of bins wherever the mask selects.
+        Value bin = no_value;
+        Value mask = no_value;
+        /// For all channels or for none: `bin` is instead a byte, whose bin is in this table.
+        int table = -1;
+    };
+
+    std::vector<Channel> channels;
+    Items items;
+};
+
+struct HistogramArguments : ItemArguments {
+    std::int64_t bins = 0;
+};
+
+/// Writes the (H + 1) x (W + 1) integral of each of the `sums`, in outputs with equally many channels. u32, s32 and s64
+/// tables take integers and wrap; f32 and f64 tables add in f64 (or exactly), and round when they store.
+struct ScanStage : Stage {
+    std::vector<Store> sums;
+};
+
+/// The places in a stage that name a value of its prologue.
+std::vector<Value*> prologue_uses(ReducingStage& stage);
+std::vector<Value*> prologue_uses(StoringStage& stage);
+std::vector<Value*> prologue_uses(InputStage& stage);
+std::vector<Value*> prologue_uses(HistogramStage& stage);
+std::vector<Value*> prologue_uses(ScanStage& stage);
+
+/// Those values, in order and each once.
+template <class Kind>
+std::vector<Value> prologue_results(Kind stage) {
+    std::set<Value> results;
+    for (const Value* use : prologue_uses(stage)) {
+        results.insert(*use);
+    }
+    return {results.begin(), results.end()};
+}
 
 }  // namespace pixfuse::ir

@@ -1,25 +1,16 @@
 #pragma once
 
-// The window core: a mean of the rectangle about each pixel, taken down the columns and then along the rows. All its
-// planes have one dtype, and its results are f64 if that is f64, and otherwise f32.
+// The window stage: a mean of the rectangle about each pixel, taken down the columns and then along the rows.
 
-#include <algorithm>
 #include <array>
-#include <bit>
 
 #include "ir/stage.hpp"
 #include "pixfuse/geometry.hpp"
 
 namespace pixfuse::ir {
 
-/// Sides up to this one are part of a kernel. All longer ones share one.
-inline constexpr int max_compiled_side = 15;
-
-/// The taps at each distance from a window's centre.
-using Taps = std::array<double, max_window_side / 2 + 1>;
-
 /// What a window's taps multiply.
-enum class Weighting : std::uint16_t {
+enum class Weighting : std::uint8_t {
     /// A box has no taps.
     none,
     samples,
@@ -27,13 +18,6 @@ enum class Weighting : std::uint16_t {
     /// is the total weight from there outwards, negated before the centre. Only that last addition rounds at the size
     /// of the samples, so a flat window is exact and a variance from two such means has no bias.
     differences,
-};
-
-struct alignas(4) WindowForm {
-    Weighting weighting = Weighting::none;
-    /// 0 for a side past `max_compiled_side`.
-    std::uint8_t height = 0;
-    std::uint8_t width = 0;
 };
 
 enum class WindowMethod : std::uint8_t {
@@ -48,65 +32,60 @@ enum class WindowMethod : std::uint8_t {
     pivoted,
 };
 
-/// The `part` of an `Opcode::core`. Only a box has a deviation.
+/// The `part` of an `Opcode::neighbourhood`. Only a box has a deviation.
 enum WindowPart : std::uint8_t { window_mean, window_deviation };
 
-/// A result is as large as its source, which is reflected past its borders, or else has only the whole windows.
-class WindowSpec final : public CoreSpec {
-public:
-    explicit WindowSpec(WindowSize box) : WindowSpec(box, Weighting::none) {}
+/// Equal windows of images with one size and dtype share a stage.
+struct WindowSpec {
+    WindowSize size;
+    Weighting weighting = Weighting::none;
+    /// Of a Gaussian weighting, which is flat at infinity.
+    double sigma = 0;
 
-    WindowSpec(WindowSize window, Weighting weighting, const Taps& down_taps, const Taps& across_taps)
-        : WindowSpec(window, weighting) {
-        down = down_taps;
-        across = across_taps;
+    /// The sides that are part of a kernel. All sides past 15 share one, and are 0 here.
+    [[nodiscard]] WindowSize compiled_size() const {
+        return {size.height > 15 ? 0 : size.height, size.width > 15 ? 0 : size.width};
     }
 
-    WindowSize size;
-    Taps down{};
-    Taps across{};
-
-private:
-    WindowSpec(WindowSize window, Weighting weighting)
-        : CoreSpec({CoreKind::window, std::bit_cast<std::uint32_t>(
-                                          WindowForm{weighting, compiled(window.height), compiled(window.width)})}),
-          size(window) {}
-
-    static std::uint8_t compiled(int side) { return side > max_compiled_side ? 0 : static_cast<std::uint8_t>(side); }
+    friend bool operator==(const WindowSpec& a, const WindowSpec& b) {
+        return a.size.height == b.size.height && a.size.width == b.size.width && a.weighting == b.weighting &&
+               a.sigma == b.sigma;
+    }
 };
 
-/// What a back end's kernel for a stage with a window core is specialised for.
-struct WindowKind {
-    explicit WindowKind(const Stage& stage)
-        : form(std::bit_cast<WindowForm>(stage.core.details)),
-          planes(static_cast<int>(stage.source->stores.size())),
-          sample(stage.source->outputs.front().dtype),
-          method(form.weighting != Weighting::none ? WindowMethod::weighted
-                                                   : (is_float(sample) ? WindowMethod::pivoted : WindowMethod::exact)),
-          result(sample == DType::f64 ? DType::f64 : DType::f32),
-          has_deviation(std::ranges::any_of(stage.prologue, [](const Instruction& instruction) {
-              return instruction.opcode == Opcode::core && instruction.part == window_deviation;
-          })) {}
+/// A weighted window's taps at each distance from its centre, for samples of `dtype`.
+struct WindowTaps {
+    using Taps = std::array<double, max_window_side / 2 + 1>;
 
-    [[nodiscard]] bool by_differences() const { return form.weighting == Weighting::differences; }
+    WindowTaps(const WindowSpec& window, DType dtype);
 
-    WindowForm form;
-    int planes;
-    DType sample;
-    WindowMethod method;
-    DType result;
-    bool has_deviation;
+    Taps vertical;
+    Taps horizontal;
 };
 
-inline const WindowSpec& window_of(const Arguments& arguments) {
-    return static_cast<const WindowSpec&>(*arguments.core);
-}
+/// Filters the planes of `input`, whose results the prologue reads beside its loads. It takes `WindowArguments`.
+struct WindowStage : StoringStage {
+    InputStage input;
+    Weighting weighting{};
+    WindowSize compiled_size{0};
 
-/// How far above and to the left of a result's pixel its window starts in the source.
-inline WindowSize window_margin(const Arguments& arguments) {
-    const WindowSize size = window_of(arguments).size;
-    return {static_cast<int>(arguments.height + size.height - 1 - arguments.source->height) / 2,
-            static_cast<int>(arguments.width + size.width - 1 - arguments.source->width) / 2};
-}
+    [[nodiscard]] int planes() const { return static_cast<int>(input.planes.size()); }
+    [[nodiscard]] bool by_differences() const { return weighting == Weighting::differences; }
+    [[nodiscard]] DType result_dtype() const { return input.dtype == DType::f64 ? DType::f64 : DType::f32; }
+    [[nodiscard]] WindowMethod method() const;
+    [[nodiscard]] bool has_deviation() const;
+};
+
+/// The result is as large as the input, which is reflected past its borders, or else has only the whole windows.
+struct WindowArguments : Arguments {
+    WindowSpec window;
+    Arguments input;
+
+    /// How far above and to the left of a result's pixel its window starts in the input.
+    [[nodiscard]] WindowSize margin() const {
+        return {static_cast<int>(height + window.size.height - 1 - input.height) / 2,
+                static_cast<int>(width + window.size.width - 1 - input.width) / 2};
+    }
+};
 
 }  // namespace pixfuse::ir

@@ -21,23 +21,23 @@ public:
     [[nodiscard]] std::size_t temporary_bytes() const { return offsets_.back(); }
 
     /// All but the kernel's own scratch. They last until the next call of this.
-    [[nodiscard]] ir::Arguments arguments(const Step& step, std::byte* temporaries);
+    [[nodiscard]] ir::AnyArguments arguments(const PlannedStage& planned, std::byte* temporaries);
 
 private:
-    [[nodiscard]] ir::Arguments sizes(const Step& step) const;
-    [[nodiscard]] ir::Plane plane(const Step& step, const Operand& operand, const ir::Access& access,
+    struct OfKind;
+
+    [[nodiscard]] ir::Plane plane(const Location& location, const ir::Access& access, int flattened_channels,
                                   std::byte* temporaries) const;
 
-    /// Appends the step's planes and scalars, for which there is room, and points `arguments` at them.
-    void add_operands(const Step& step, std::byte* temporaries, ir::Arguments& arguments);
-    void list_planes(const Step& source);
+    /// Appends the stage's planes and scalars, for which there is room, and points `arguments` at them.
+    void locate(const ir::Stage& stage, const Locations& locations, int flattened_channels, std::byte* temporaries,
+                ir::Arguments& arguments);
 
     const Call& call_;
     const Plan& plan_;
     std::pmr::vector<std::size_t> offsets_;
     std::pmr::vector<ir::Plane> planes_;
     std::pmr::vector<std::uint64_t> scalars_;
-    ir::Arguments source_;
     std::vector<ir::Plane> listed_;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/check.hpp"
+#include "base/check.hpp"
 #include "graph/pointwise.hpp"
 #include "plan/access.hpp"
 
@@ -37,6 +37,16 @@ std::uint64_t word_of(const ir::Access& access, bool long_rows, bool saturates =
 
 bool is_same_memory(const graph::Source& a, const graph::Source& b) {
     return a.view == b.view && a.buffer == b.buffer && a.sampling == b.sampling && a.list == b.list;
+}
+
+/// Of two windows. Their results' sizes tell whether they have only whole windows.
+bool share_a_pass(const Node& a, const Node& b) {
+    const auto sizes = [](const Node& node) {
+        const Shape& input = node.input(0).shape;
+        return std::array{input.batch, input.height, input.width, node.shape.height, node.shape.width};
+    };
+    return std::get<ir::WindowSpec>(a.payload) == std::get<ir::WindowSpec>(b.payload) &&
+           a.form.operand_dtype == b.form.operand_dtype && sizes(a) == sizes(b);
 }
 
 bool long_rows(const Shape& shape) { return shape.width * shape.channels > max_side; }
@@ -92,16 +102,13 @@ int Call::enter(const Node& node) {
     for (std::size_t i = 0; i < node.inputs.size() && node.inputs[i].has_value(); ++i) {
         entry.inputs[i] = visit(*node.inputs[i].node());
     }
-    if (node.form.kind == Kind::sink) {
+    if (node.form.kind == Kind::reduction) {
         const Shape& gathered = node.input(0).shape;
         entry.slot = domain_of({node.shape.batch, gathered.height, gathered.width, false, enter_regions(node)});
     }
     key.push_back(std::bit_cast<std::uint64_t>(node.form));
-    if (const ir::CoreSpec* spec = graph::core_of(node)) {
-        entry.slot = domain_of({node.shape.batch, node.shape.height, node.shape.width});
-        const int first = shared_.try_emplace(spec, static_cast<int>(entries.size())).first->second;
-        key.push_back(pair(first, static_cast<int>(spec->form().kind)));
-        key.push_back(spec->form().details);
+    if (node.form.kind == Kind::neighbourhood) {
+        entry.slot = enter_neighbourhood(node);
     }
     if (node.form.kind == Kind::constant) {
         key.push_back(graph::bits_of(node, node.form.dtype));
@@ -143,7 +150,30 @@ int Call::enter_load(const Node& node) {
     return load.entry;
 }
 
-/// Sinks that were given the same boxes get the same pointer, and so share a stage.
+int Call::enter_neighbourhood(const Node& node) {
+    int first = static_cast<int>(entries.size());
+    const auto* window = std::get_if<ir::WindowSpec>(&node.payload);
+    if (window != nullptr) {
+        const auto hash = [](const auto& any) {
+            const auto& spec = std::get<ir::WindowSpec>(any.first->payload);
+            return std::hash<double>()(spec.sigma) + (spec.size.height * 256 + spec.size.width) * 65599 +
+                   any.first->shape.width;
+        };
+        const int known = window_index_.find(windows_, std::pair(&node, first), hash, [](const auto& a, const auto& b) {
+            return share_a_pass(*a.first, *b.first);
+        });
+        first = known < std::ssize(windows_) ? windows_[known].second : windows_.emplace_back(&node, first).second;
+        const auto [height, width] = window->compiled_size();
+        key.push_back(pack(1, window->weighting, height, width));
+    } else {
+        const ir::ResizeMethod method = std::get<std::shared_ptr<const ir::ResizeSpec>>(node.payload)->method;
+        key.push_back(pack(2, method.rule, method.arithmetic, method.has_boxes, method.listed));
+    }
+    key.push_back(pair(first, domain_of({node.shape.batch, node.shape.height, node.shape.width})));
+    return first;
+}
+
+/// Reductions that were given the same boxes get the same pointer, and so share a stage.
 const graph::Regions* Call::enter_regions(const Node& node) {
     const auto* held = std::get_if<std::shared_ptr<const graph::Regions>>(&node.payload);
     if (held == nullptr) {

@@ -37,7 +37,8 @@ public:
     struct Entry {
         const graph::Node* node;
         std::array<int, 3> inputs;
-        /// For a load, its place in `loads`. For a sink, the domain that it gathers. For a core, its own.
+        /// For a load, its place in `loads`. For a reduction, the domain that it gathers. For a window or a resize, the
+        /// first entry that it can share a stage with.
         int slot;
     };
 
@@ -76,16 +77,20 @@ private:
     int enter(const graph::Node& node);
     int enter_load(const graph::Node& node);
     int domain_of(const Domain& domain);
+    int enter_neighbourhood(const graph::Node& node);
     const graph::Regions* enter_regions(const graph::Node& node);
 
     std::array<std::byte, 12288> storage_;
     mutable std::pmr::monotonic_buffer_resource memory_{storage_.data(), storage_.size()};
-    /// The entry of each node that has several owners, and the first entry of each core.
+    /// The entry of each node that has several owners.
     std::pmr::unordered_map<const void*, int> shared_{&memory_};
     /// The first boxes with each identity: the entries of their tables, their format and their number of images.
     std::pmr::map<std::array<int, 4>, const graph::Regions*> regions_{&memory_};
     Index load_index_;
     Index domain_index_;
+    /// The first entry of each distinct window.
+    std::pmr::vector<std::pair<const graph::Node*, int>> windows_{&memory_};
+    Index window_index_;
 
 public:
     /// Inputs come before their uses.

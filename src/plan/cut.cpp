@@ -59,16 +59,16 @@ int Cuts::own_cost(int entry) const {
     return is_read(entry) ? std::max(image_cost, loaded_channel_cost * node.shape.channels) : node.shape.channels;
 }
 
-int Cuts::walk(int entry, bool through_sinks) {
+int Cuts::walk(int entry, bool through_accumulators) {
     if (entry == Call::none || std::exchange(met_in_[entry], walk_) == walk_) {
         return 0;
     }
     met_.push_back(entry);
-    const bool is_own_sink = through_sinks && call_.node(entry).form.kind == Kind::sink;
-    int cost = is_own_sink ? call_.node(entry).shape.channels : own_cost(entry);
-    if (is_own_sink || !is_read(entry)) {
+    const bool is_own_accumulator = through_accumulators && call_.node(entry).form.kind == Kind::reduction;
+    int cost = is_own_accumulator ? call_.node(entry).shape.channels : own_cost(entry);
+    if (is_own_accumulator || !is_read(entry)) {
         for (const int input : call_.entries[entry].inputs) {
-            cost += walk(input, through_sinks && !is_own_sink);
+            cost += walk(input, through_accumulators && !is_own_accumulator);
         }
     }
     return cost;

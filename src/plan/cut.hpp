@@ -20,7 +20,8 @@ public:
     /// Starts on the results of one stage.
     void start_stage();
 
-    /// Adds a result, which is stored at each pixel or else comes from the stage's sinks. False if there is no room.
+    /// Adds a result, which is stored at each pixel or else comes from the stage's accumulators. False if there is no
+    /// room.
     bool add_result(int entry, bool is_store);
 
 private:
@@ -31,7 +32,7 @@ private:
     [[nodiscard]] int own_cost(int entry) const;
 
     /// The cost of all that computing the value takes, but for what this walk has met already.
-    int walk(int entry, bool through_sinks = false);
+    int walk(int entry, bool through_accumulators = false);
     int cost_of(int entry);
 
     /// Keeps values under the entry until it fits a stage, and returns its cost.

@@ -10,10 +10,12 @@ namespace pixfuse::plan {
 namespace {
 
 using graph::Extent;
+using graph::Grouping;
 using graph::Kind;
 using graph::Node;
 using ir::Opcode;
 using ir::Value;
+using Lines = ir::ProjectionStage::Lines;
 
 DType result_of(Opcode opcode, DType operands) {
     if (opcode >= Opcode::eq && opcode <= Opcode::le) {
@@ -27,38 +29,50 @@ DType result_of(Opcode opcode, DType operands) {
 
 class Lowering {
 public:
-    Lowering(const Call& call, Schedule& schedule, Step& step, const ir::Capabilities& backend)
-        : call_(call), schedule_(schedule), step_(step), backend_(backend) {}
+    /// What is lowered with no `id` is the input of a window or a resize.
+    Lowering(const Call& call, Schedule& schedule, const ir::Capabilities& backend, Locations& locations,
+             const StageId* id = nullptr, int flattened_channels = 1)
+        : call_(call),
+          schedule_(schedule),
+          backend_(backend),
+          locations_(locations),
+          id_(id),
+          flattened_(flattened_channels) {}
 
-    void add(const Target& target) {
-        const int output = static_cast<int>(step_.outputs.size());
-        const ir::Access access = target.is_store ? folded(target.access) : target.access;
-        step_.outputs.push_back(target.destination);
-        step_.stage.outputs.push_back(access);
-        const ir::Sweep sweep = step_.stage.sweep;
-        for (int channel = 0; channel < access.channels; ++channel) {
-            if (sweep == ir::Sweep::histogram || sweep == ir::Sweep::integral) {
-                ir::Sink sink = sink_of(target.entry, channel);
-                sink.output = output;
-                sink.channel = channel;
-                step_.stage.sinks.push_back(sink);
-            } else {
-                Scope& scope = target.is_store ? prologue_ : finisher_;
-                (target.is_store ? step_.stage.stores : step_.stage.results)
-                    .push_back({output, channel,
-                                value_as(scope, target.entry, target.destination.first_channel + channel, access.dtype,
-                                         target.saturates)});
+    /// Sets the planned stage to the kind that gives these results.
+    void build(std::span<const Result> results, PlannedStage& planned) {
+        const ir::Items items{.are_regions = call_.has_regions(id_->domain)};
+        switch (id_->grouping) {
+            case Grouping::image:
+                planned_ = items.are_regions ? nullptr : &planned;
+                add_stores_and_totals(results);
+                planned.stage =
+                    input_ ? with_input(call_.node(planned.neighbourhood)) : ir::MapReduceStage{finished(), items};
+                return;
+            case Grouping::row:
+            case Grouping::column:
+                add_stores_and_totals(results);
+                planned.stage =
+                    ir::ProjectionStage{finished(), id_->grouping == Grouping::row ? Lines::rows : Lines::columns};
+                return;
+            case Grouping::bin: {
+                std::vector<ir::HistogramStage::Channel> channels;
+                each_channel(results, [&](const Result& result, int /*output*/, int channel) {
+                    const ir::Accumulator counted = accumulator_of(result.entry, channel);
+                    channels.push_back({counted.values[0], counted.mask});
+                });
+                planned.stage = ir::HistogramStage{finished(), channels, items};
+                return;
+            }
+            case Grouping::prefix: {
+                std::vector<ir::Store> sums;
+                each_channel(results, [&](const Result& result, int output, int channel) {
+                    sums.push_back({output, channel, accumulator_of(result.entry, channel).values[0]});
+                });
+                planned.stage = ir::ScanStage{finished(), sums};
+                return;
             }
         }
-    }
-
-    void finish() {
-        if (source_) {
-            source_->finish();
-        }
-        step_.stage.prologue = prologue_.builder.program();
-        step_.stage.finisher = finisher_.builder.program();
-        step_.stage.scalar_count = static_cast<int>(step_.scalars.size());
     }
 
 private:
@@ -67,8 +81,47 @@ private:
         std::map<std::pair<int, int>, Value> values;
     };
 
-    [[nodiscard]] ir::Access folded(const ir::Access& access) const {
-        return step_.folded_channels > 1 && access.packed() ? packed_access(access.dtype, 1) : access;
+    /// Adds an output for each result, and calls `f` for each of its channels.
+    template <class F>
+    void each_channel(std::span<const Result> results, F f) {
+        for (const Result& result : results) {
+            const int output = static_cast<int>(stage_.outputs.size());
+            locations_.outputs.push_back(result.destination);
+            stage_.outputs.push_back(result.is_store ? flattened(result.access) : result.access);
+            for (int channel = 0; channel < stage_.outputs[output].channels; ++channel) {
+                f(result, output, channel);
+            }
+        }
+    }
+
+    void add_stores_and_totals(std::span<const Result> results) {
+        each_channel(results, [&](const Result& result, int output, int channel) {
+            const Value value =
+                value_as(result.is_store ? prologue_ : finalize_, result.entry,
+                         result.destination.first_channel + channel, result.access.dtype, result.saturates);
+            (result.is_store ? stage_.stores : stage_.results).push_back({output, channel, value});
+        });
+    }
+
+    /// Each kind of stage takes the part of this that it has.
+    const ir::StoringStage& finished() {
+        stage_.prologue = prologue_.builder.program();
+        stage_.finalize = finalize_.builder.program();
+        stage_.scalar_count = static_cast<int>(locations_.scalars.size());
+        return stage_;
+    }
+
+    ir::AnyStage with_input(const Node& node) {
+        const ir::InputStage input{input_->finished(), node.form.operand_dtype, planes_};
+        if (const auto* window = std::get_if<ir::WindowSpec>(&node.payload)) {
+            return ir::WindowStage{finished(), input, window->weighting, window->compiled_size()};
+        }
+        return ir::ResizeStage{finished(), input,
+                               std::get<std::shared_ptr<const ir::ResizeSpec>>(node.payload)->method};
+    }
+
+    [[nodiscard]] ir::Access flattened(const ir::Access& access) const {
+        return flattened_ > 1 && access.packed() ? packed_access(access.dtype, 1) : access;
     }
 
     /// Numbers are converted on the host, once.
@@ -87,9 +140,10 @@ private:
         if (node.form.kind == Kind::constant) {
             return scope.builder.constant(dtype, graph::bits_of(node, dtype));
         }
-        return scope.builder.emit({.opcode = Opcode::scalar,
-                                   .dtype = dtype,
-                                   .index = scalar_index_.intern(step_.scalars, Scalar{entry, dtype}, &Scalar::entry)});
+        return scope.builder.emit(
+            {.opcode = Opcode::scalar,
+             .dtype = dtype,
+             .index = scalar_index_.intern(locations_.scalars, Scalar{entry, dtype}, &Scalar::entry)});
     }
 
     Value value(Scope& scope, int entry, int channel) {
@@ -103,17 +157,18 @@ private:
     Value compute(Scope& scope, int entry, int channel) {
         const Node& node = call_.node(entry);
         const auto& [_, inputs, slot] = call_.entries[entry];
-        const bool elsewhere = schedule_.home(entry) || (schedule_.is_kept(entry) && entry != step_.owner);
+        const bool elsewhere =
+            schedule_.home(entry) || (schedule_.is_kept(entry) && (id_ == nullptr || entry != id_->owner));
         if (node.form.kind == Kind::reindexed || (&scope == &prologue_ && elsewhere)) {
             return load_temporary(entry, channel);
         }
         switch (node.form.kind) {
             case Kind::load:
-                if (!backend_.scans_transposed && step_.stage.sweep == ir::Sweep::integral &&
+                if (!backend_.scans_transposed && id_ != nullptr && id_->grouping == Grouping::prefix &&
                     call_.loads[slot].access.pattern == ir::Pattern::column) {
                     return load_temporary(entry, channel);
                 }
-                return load(node, {.from = Operand::From::load, .index = slot}, folded(call_.loads[slot].access),
+                return load(node, {.from = Location::From::load, .index = slot}, flattened(call_.loads[slot].access),
                             channel);
             case Kind::number:
             case Kind::constant:
@@ -124,14 +179,15 @@ private:
                 const int first = call_.node(inputs[0]).shape.channels;
                 return channel < first ? value(scope, inputs[0], channel) : value(scope, inputs[1], channel - first);
             }
-            case Kind::core:
-                return core(entry, channel);
-            case Kind::sink:
+            case Kind::neighbourhood:
+                return neighbourhood(entry, channel);
+            case Kind::reduction:
                 return scope.builder.emit(
                     {.opcode = Opcode::total,
                      .dtype = node.form.dtype,
-                     .index = sink_index_.intern(step_.stage.sinks, sink_of(entry, channel),
-                                                 [](const ir::Sink& sink) { return sink.values.front(); }),
+                     .index = accumulator_index_.intern(
+                         stage_.accumulators, accumulator_of(entry, channel),
+                         [](const ir::Accumulator& accumulator) { return accumulator.values.front(); }),
                      .part = static_cast<int>(node.form.field)});
             default:
                 return pointwise(scope, node.form, inputs, channel);
@@ -152,71 +208,58 @@ private:
         return scope.builder.convert(scope.builder.emit(instruction), form.dtype);
     }
 
-    ir::Sink sink_of(int entry, int channel) {
+    ir::Accumulator accumulator_of(int entry, int channel) {
         const graph::Form& form = call_.node(entry).form;
         const auto& inputs = call_.entries[entry].inputs;
         const bool pooled = form.index != 0;
-        const int end = pooled ? call_.node(inputs[0]).shape.channels / step_.folded_channels : channel + 1;
-        ir::Sink sink{.kind = form.sink, .values = {}};
+        const int end = pooled ? call_.node(inputs[0]).shape.channels / flattened_ : channel + 1;
+        ir::Accumulator accumulator{.kind = form.accumulator, .values = {}};
         for (int i = pooled ? 0 : channel; i < end; ++i) {
-            sink.values.push_back(value_as(prologue_, inputs[0], i, form.operand_dtype));
+            accumulator.values.push_back(value_as(prologue_, inputs[0], i, form.operand_dtype));
         }
         if (inputs[1] != Call::none) {
-            sink.mask = prologue_.builder.condition(value(prologue_, inputs[1], channel));
+            accumulator.mask = prologue_.builder.condition(value(prologue_, inputs[1], channel));
         }
-        return sink;
+        return accumulator;
     }
 
-    /// A stage runs the first core that it meets. Any other, and any in its source, comes from a temporary.
-    Value core(int entry, int channel) {
-        const Node& node = call_.node(entry);
-        if (!source_ && !is_source_ && step_.stage.sweep == ir::Sweep::image && !step_.stage.has_regions) {
-            step_.core = entry;
-            step_.stage.core = graph::core_of(node)->form();
-            step_.source = std::make_shared<Step>();
-            source_ = std::make_unique<Lowering>(call_, schedule_, *step_.source, backend_);
-            source_->is_source_ = true;
+    /// A stage runs the first window or resize that it meets, and any that equal it. The others, and those in its
+    /// input, come from temporaries.
+    Value neighbourhood(int entry, int channel) {
+        const auto& [node, inputs, first] = call_.entries[entry];
+        if (planned_ != nullptr && !input_) {
+            planned_->neighbourhood = entry;
+            input_ = std::make_unique<Lowering>(call_, schedule_, backend_, planned_->input);
         }
-        if (!source_ || graph::core_of(node) != graph::core_of(call_.node(step_.core))) {
+        if (!input_ || first != call_.entries[planned_->neighbourhood].slot) {
             return load_temporary(entry, channel);
         }
-        const int plane = source_->add_plane(call_.entries[entry].inputs[0], channel, node.form.operand_dtype);
+        const Value value = input_->value_as(input_->prologue_, inputs[0], channel, node->form.operand_dtype);
+        const int plane = plane_index_.intern(planes_, value, std::hash<Value>());
         return prologue_.builder.emit(
-            {.opcode = Opcode::core, .dtype = node.form.dtype, .index = plane, .part = node.form.index});
-    }
-
-    int add_plane(int entry, int channel, DType dtype) {
-        const Value value = value_as(prologue_, entry, channel, dtype);
-        ir::Stage& stage = step_.stage;
-        const auto plane =
-            static_cast<int>(std::ranges::find(stage.stores, value, &ir::Store::value) - stage.stores.begin());
-        if (plane == std::ssize(stage.stores)) {
-            stage.stores.push_back({plane, 0, value});
-            stage.outputs.push_back(packed_access(dtype, 1));
-        }
-        return plane;
+            {.opcode = Opcode::neighbourhood, .dtype = node->form.dtype, .index = plane, .part = node->form.index});
     }
 
     Value load_temporary(int entry, int channel) {
         const Node& node = call_.node(entry);
         const int channels = node.shape.channels;
         ir::Access access = packed_access(loaded_as(node.form.dtype), channels);
-        Operand operand{.from = Operand::From::temporary};
+        Location location{.from = Location::From::temporary};
         if (const auto* by = std::get_if<Reindex>(&node.payload)) {
             access.pattern = by->right.x != 0 ? ir::Pattern::row : ir::Pattern::column;
             access.step = channels * static_cast<int>(by->right.x + by->down.x);
-            operand.reindex = entry;
+            location.reindex = entry;
             entry = call_.entries[entry].inputs[0];
         } else if (node.form.extent == Extent::statistic) {
             access = {access.dtype, channels, ir::Pattern::uniform};
         }
-        operand.index = schedule_.temporary_for(entry);
-        return load(node, operand, folded(access), channel);
+        location.index = schedule_.temporary_for(entry);
+        return load(node, location, flattened(access), channel);
     }
 
-    Value load(const Node& node, const Operand& operand, const ir::Access& access, int channel) {
-        const int index = load_index_.intern(step_.loads, operand, &Operand::index);
-        step_.stage.loads.resize(step_.loads.size(), access);
+    Value load(const Node& node, const Location& location, const ir::Access& access, int channel) {
+        const int index = load_index_.intern(locations_.loads, location, &Location::index);
+        stage_.loads.resize(locations_.loads.size(), access);
         const Value loaded =
             prologue_.builder.emit({.opcode = Opcode::load, .dtype = access.dtype, .index = index, .part = channel});
         return prologue_.builder.convert(loaded, stored_as(node.form.dtype));
@@ -224,34 +267,33 @@ private:
 
     const Call& call_;
     Schedule& schedule_;
-    Step& step_;
     const ir::Capabilities& backend_;
+    Locations& locations_;
+    const StageId* id_;
+    int flattened_;
+    ir::StoringStage stage_;
     Scope prologue_;
-    Scope finisher_;
+    Scope finalize_;
     Index load_index_;
     Index scalar_index_;
-    Index sink_index_;
-    std::unique_ptr<Lowering> source_;
-    bool is_source_ = false;
+    Index accumulator_index_;
+    /// Null unless the stage may take in a window or a resize. Then the lowering of that one's input, and its planes.
+    PlannedStage* planned_ = nullptr;
+    std::unique_ptr<Lowering> input_;
+    std::vector<Value> planes_;
+    Index plane_index_;
 };
 
 }  // namespace
 
-Step lower(const Call& call, Schedule& schedule, const StageId& id, std::span<const Target> targets,
-           int folded_channels, const ir::Capabilities& backend) {
-    Step step;
-    step.stage.sweep = id.sweep;
-    step.domain = id.domain;
-    step.stage.has_regions = call.has_regions(id.domain);
-    step.owner = id.owner;
-    step.copied = id.owner != Call::none && call.node(id.owner).form.kind == Kind::load ? id.owner : Call::none;
-    step.folded_channels = folded_channels;
-    Lowering lowering(call, schedule, step, backend);
-    for (const Target& target : targets) {
-        lowering.add(target);
-    }
-    lowering.finish();
-    return step;
+PlannedStage lower(const Call& call, Schedule& schedule, const StageId& id, std::span<const Result> results,
+                   int flattened_channels, const ir::Capabilities& backend) {
+    PlannedStage planned;
+    planned.domain = id.domain;
+    planned.owner = id.owner;
+    planned.flattened_channels = flattened_channels;
+    Lowering(call, schedule, backend, planned.own, &id, flattened_channels).build(results, planned);
+    return planned;
 }
 
 }  // namespace pixfuse::plan

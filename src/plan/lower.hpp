@@ -10,7 +10,7 @@
 namespace pixfuse::plan {
 
 /// Asks `schedule` for the temporaries that the stage reads.
-Step lower(const Call& call, Schedule& schedule, const StageId& id, std::span<const Target> targets,
-           int folded_channels, const ir::Capabilities& backend);
+PlannedStage lower(const Call& call, Schedule& schedule, const StageId& id, std::span<const Result> results,
+                   int flattened_channels, const ir::Capabilities& backend);
 
 }  // namespace pixfuse::plan

@@ -7,30 +7,52 @@ namespace pixfuse::plan {
 namespace {
 
 using ir::Pattern;
-using ir::Sweep;
+using Lines = ir::ProjectionStage::Lines;
 
-bool uses_coordinates(const ir::Stage& stage) {
-    return stage.has_regions || std::ranges::any_of(stage.sinks, ir::has_place);
+std::ptrdiff_t loads_with(Pattern pattern, const ir::Stage& stage) {
+    return std::ranges::count(stage.loads, pattern, &ir::Access::pattern);
 }
 
-bool runs_better_transposed(const ir::Stage& stage, const ir::Capabilities& backend) {
-    if (stage.source || (!backend.transposes_coordinates && uses_coordinates(stage))) {
-        return false;
-    }
-    if (!stage.stores.empty()) {
-        return stage.outputs[stage.stores.front().output].pattern == Pattern::column;
-    }
-    const auto loads = [&](Pattern pattern) { return std::ranges::count(stage.loads, pattern, &ir::Access::pattern); };
-    // Without tiles, only the totals of columns can be taken with neighbouring threads down them.
-    const bool mixed = loads(Pattern::column) != 0 && loads(Pattern::row) != 0;
-    if (!backend.projects_transposed && mixed && (stage.sweep == Sweep::rows || stage.sweep == Sweep::columns)) {
-        return stage.sweep == Sweep::rows;
-    }
-    return stage.sweep != Sweep::integral && loads(Pattern::column) > loads(Pattern::row);
+bool is_mostly_transposed(const ir::Stage& stage) {
+    return loads_with(Pattern::column, stage) > loads_with(Pattern::row, stage);
 }
 
-void swap_axes(Operand& operand, ir::Access& access) {
-    operand.swapped = true;
+/// Each of these tells whether its stage runs better transposed, and if so changes what is that kind's own.
+struct Transposes {
+    const ir::Capabilities& backend;
+
+    bool items(ir::Items& items, bool better, bool has_places) const {
+        const bool has_coordinates = has_places || items.are_regions;
+        better = better && (!has_coordinates || backend.transposes_coordinates);
+        items.transposed = better && has_coordinates;
+        return better;
+    }
+
+    bool operator()(ir::MapReduceStage& stage) const {
+        const bool better = stage.stores.empty()
+                                ? is_mostly_transposed(stage)
+                                : stage.outputs[stage.stores.front().output].pattern == Pattern::column;
+        return items(stage.items, better, std::ranges::any_of(stage.accumulators, ir::has_place));
+    }
+
+    bool operator()(ir::HistogramStage& stage) const { return items(stage.items, is_mostly_transposed(stage), false); }
+
+    bool operator()(ir::ProjectionStage& stage) const {
+        // Without tiles, only the totals of columns can be taken with neighbouring threads down them.
+        const bool mixed = loads_with(Pattern::column, stage) != 0 && loads_with(Pattern::row, stage) != 0;
+        const bool better =
+            mixed && !backend.projects_transposed ? stage.lines == Lines::rows : is_mostly_transposed(stage);
+        stage.lines = better == (stage.lines == Lines::rows) ? Lines::columns : Lines::rows;
+        return better;
+    }
+
+    bool operator()(ir::ScanStage& /*stage*/) const { return false; }
+    bool operator()(ir::WindowStage& /*stage*/) const { return false; }
+    bool operator()(ir::ResizeStage& /*stage*/) const { return false; }
+};
+
+void swap_axes(Location& location, ir::Access& access) {
+    location.transposed = true;
     if (!access.sampling.plain()) {
         access = {.dtype = access.dtype,
                   .channels = access.channels,
@@ -44,23 +66,18 @@ void swap_axes(Operand& operand, ir::Access& access) {
 
 }  // namespace
 
-void orient(Step& step, const ir::Capabilities& backend) {
-    ir::Stage& stage = step.stage;
-    if (!runs_better_transposed(stage, backend)) {
+void orient(PlannedStage& planned, const ir::Capabilities& backend) {
+    planned.transposed = std::visit(Transposes{backend}, planned.stage);
+    if (!planned.transposed) {
         return;
     }
-    step.swapped = true;
-    stage.turned = uses_coordinates(stage);
-    const bool projects = stage.sweep == Sweep::rows || stage.sweep == Sweep::columns;
-    if (projects) {
-        stage.sweep = stage.sweep == Sweep::rows ? Sweep::columns : Sweep::rows;
+    ir::Stage& stage = std::visit([](ir::Stage& any) -> ir::Stage& { return any; }, planned.stage);
+    for (std::size_t i = 0; i < stage.loads.size(); ++i) {
+        swap_axes(planned.own.loads[i], stage.loads[i]);
     }
-    for (std::size_t i = 0; i < step.loads.size(); ++i) {
-        swap_axes(step.loads[i], stage.loads[i]);
-    }
-    for (std::size_t i = 0; i < step.outputs.size(); ++i) {
-        if (projects || step.outputs[i].per_pixel) {
-            swap_axes(step.outputs[i], stage.outputs[i]);
+    for (std::size_t i = 0; i < stage.outputs.size(); ++i) {
+        if (planned.own.outputs[i].per_pixel || std::holds_alternative<ir::ProjectionStage>(planned.stage)) {
+            swap_axes(planned.own.outputs[i], stage.outputs[i]);
         }
     }
 }

@@ -7,6 +7,6 @@
 
 namespace pixfuse::plan {
 
-void orient(Step& step, const ir::Capabilities& backend);
+void orient(PlannedStage& planned, const ir::Capabilities& backend);
 
 }  // namespace pixfuse::plan

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plan/fold.hpp"
+#include "plan/flatten.hpp"
 #include "plan/lower.hpp"
 #include "plan/orient.hpp"
 #include "plan/prune.hpp"
@@ -14,35 +14,39 @@ namespace pixfuse::plan {
 namespace {
 
 /// The stage that zeroes what a histogram stage adds to.
-Step clearing(const Step& counting) {
-    Step step;
-    step.owner = counting.owner;
-    step.outputs = counting.outputs;
-    step.outputs.front().per_pixel = true;
-    step.stage.outputs = counting.stage.outputs;
-    step.stage.prologue = {{.opcode = ir::Opcode::constant, .dtype = DType::s64}};
-    for (int channel = 0; channel < step.stage.outputs.front().channels; ++channel) {
-        step.stage.stores.push_back({.channel = channel, .value = 0});
+PlannedStage clearing(const PlannedStage& counting) {
+    ir::MapReduceStage stage;
+    stage.outputs = ir::common(counting.stage).outputs;
+    stage.prologue = {{.opcode = ir::Opcode::constant, .dtype = DType::s64}};
+    for (int channel = 0; channel < stage.outputs.front().channels; ++channel) {
+        stage.stores.push_back({.channel = channel, .value = 0});
     }
-    return step;
+    PlannedStage planned;
+    planned.stage = stage;
+    planned.owner = counting.owner;
+    planned.own.outputs = counting.own.outputs;
+    planned.own.outputs.front().per_pixel = true;
+    return planned;
 }
 
-void simplify(ir::Stage& stage, const ir::Capabilities& backend) {
+template <class Kind>
+void simplify(Kind& stage, const ir::Capabilities& backend) {
     prune(stage);
     tabulate(stage, backend);
     prune(stage);
+    if constexpr (ir::HasInput<Kind>) {
+        simplify(stage.input, backend);
+    }
 }
 
-Step make_step(const Call& call, Schedule& schedule, const StageId& id, std::span<const Target> targets,
-               const ir::Capabilities& backend) {
-    Step step = lower(call, schedule, id, targets, foldable_channels(call, schedule, id, targets), backend);
-    simplify(step.stage, backend);
-    if (step.source) {
-        simplify(step.source->stage, backend);
-        step.stage.source = {step.source, &step.source->stage};
-    }
-    orient(step, backend);
-    return step;
+PlannedStage plan_stage(const Call& call, Schedule& schedule, const StageId& id, std::span<const Result> results,
+                        const ir::Capabilities& backend) {
+    PlannedStage planned =
+        lower(call, schedule, id, results, flattenable_channels(call, schedule, id, results), backend);
+    std::visit([&](auto& stage) { simplify(stage, backend); }, planned.stage);
+    orient(planned, backend);
+    ir::verify(planned.stage);
+    return planned;
 }
 
 }  // namespace
@@ -52,22 +56,22 @@ Plan make_plan(const Call& call, const ir::Capabilities& backend) {
     Plan plan;
     // Later stages go first, because lowering one is what tells the earlier ones which temporaries to write.
     while (const auto next = schedule.take_last()) {
-        const auto& [id, targets] = *next;
-        const Step whole = make_step(call, schedule, id, targets, backend);
-        std::vector<Step> steps;
-        for (const std::vector<Target>& part : split_channels(whole, targets, backend)) {
-            steps.push_back(make_step(call, schedule, id, part, backend));
+        const auto& [id, results] = *next;
+        const PlannedStage whole = plan_stage(call, schedule, id, results, backend);
+        std::vector<PlannedStage> parts;
+        for (const std::vector<Result>& part : split_channels(whole, results, backend)) {
+            parts.push_back(plan_stage(call, schedule, id, part, backend));
         }
-        // A part with no core would be allowed to run in place, after the others had overwritten what it reads.
-        if (steps.empty() || std::ranges::count(steps, nullptr, &Step::source) != 0) {
-            steps = {whole};
+        // A part with no window would be allowed to run in place, after the others had overwritten what it reads.
+        if (parts.empty() || std::ranges::count(parts, Call::none, &PlannedStage::neighbourhood) != 0) {
+            parts = {whole};
         }
-        if (id.sweep == ir::Sweep::histogram) {
-            steps.push_back(clearing(whole));
+        if (id.grouping == graph::Grouping::bin) {
+            parts.push_back(clearing(whole));
         }
-        plan.steps.insert(plan.steps.end(), steps.begin(), steps.end());
+        plan.stages.insert(plan.stages.end(), parts.begin(), parts.end());
     }
-    std::ranges::reverse(plan.steps);
+    std::ranges::reverse(plan.stages);
     plan.temporaries = schedule.temporaries();
     return plan;
 }

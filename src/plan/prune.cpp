@@ -5,22 +5,6 @@ namespace pixfuse::plan {
 using ir::no_value;
 using ir::Value;
 
-std::vector<Value*> prologue_uses(ir::Stage& stage) {
-    std::vector<Value*> uses;
-    for (ir::Store& store : stage.stores) {
-        uses.push_back(&store.value);
-    }
-    for (ir::Sink& sink : stage.sinks) {
-        for (Value& value : sink.values) {
-            uses.push_back(&value);
-        }
-        if (sink.mask != no_value) {
-            uses.push_back(&sink.mask);
-        }
-    }
-    return uses;
-}
-
 ir::Program needed_part(const ir::Program& program, std::span<Value* const> uses) {
     std::vector<bool> needed(program.size());
     for (const Value* use : uses) {
@@ -47,16 +31,6 @@ ir::Program needed_part(const ir::Program& program, std::span<Value* const> uses
         *use = renumbered[*use];
     }
     return part;
-}
-
-void prune(ir::Stage& stage) {
-    stage.prologue = needed_part(stage.prologue, prologue_uses(stage));
-    std::vector<Value*> results;
-    results.reserve(stage.results.size());
-    for (ir::Store& result : stage.results) {
-        results.push_back(&result.value);
-    }
-    stage.finisher = needed_part(stage.finisher, results);
 }
 
 }  // namespace pixfuse::plan

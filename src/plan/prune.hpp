@@ -9,12 +9,20 @@
 
 namespace pixfuse::plan {
 
-/// The places in a stage that name a value of its prologue.
-std::vector<ir::Value*> prologue_uses(ir::Stage& stage);
-
 /// What `uses` need of `program`, with them renumbered.
 ir::Program needed_part(const ir::Program& program, std::span<ir::Value* const> uses);
 
-void prune(ir::Stage& stage);
+template <class Kind>
+void prune(Kind& stage) {
+    stage.prologue = needed_part(stage.prologue, ir::prologue_uses(stage));
+    if constexpr (std::derived_from<Kind, ir::ReducingStage>) {
+        std::vector<ir::Value*> results;
+        results.reserve(stage.results.size());
+        for (ir::Store& result : stage.results) {
+            results.push_back(&result.value);
+        }
+        stage.finalize = needed_part(stage.finalize, results);
+    }
+}
 
 }  // namespace pixfuse::plan

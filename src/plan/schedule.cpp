@@ -9,9 +9,8 @@ namespace pixfuse::plan {
 namespace {
 
 using graph::Kind;
-using ir::Sweep;
 
-bool has_finisher(Sweep sweep) { return sweep != Sweep::histogram && sweep != Sweep::integral; }
+bool has_finalize(graph::Grouping grouping) { return grouping < graph::Grouping::bin; }
 
 }  // namespace
 
@@ -23,7 +22,7 @@ Schedule::Schedule(const Call& call) : call_(call), cuts_(call) {
         }
         const auto index = static_cast<int>(levels_.size());
         const Kind kind = entry.node->form.kind;
-        levels_.push_back(kind == Kind::sink || kind == Kind::core ? level + 1 : level);
+        levels_.push_back(kind == Kind::reduction || kind == Kind::neighbourhood ? level + 1 : level);
         homes_.push_back(find_home(index));
         levels_.back() += is_kept(index) && !homes_.back() ? 1 : 0;
     }
@@ -34,10 +33,10 @@ Schedule::Schedule(const Call& call) : call_(call), cuts_(call) {
 
 std::optional<StageId> Schedule::find_home(int entry) const {
     const graph::Form& form = call_.node(entry).form;
-    if (form.kind == Kind::sink) {
-        return StageId{levels_[entry], call_.entries[entry].slot, form.sweep,
-                       form.sweep == Sweep::histogram ? entry : Call::none,
-                       form.sweep == Sweep::integral ? call_.node(entry).shape.channels : 0};
+    if (form.kind == Kind::reduction) {
+        return StageId{levels_[entry], call_.entries[entry].slot, form.grouping,
+                       form.grouping == graph::Grouping::bin ? entry : Call::none,
+                       form.grouping == graph::Grouping::prefix ? call_.node(entry).shape.channels : 0};
     }
     std::optional<StageId> home;
     for (const int input : call_.entries[entry].inputs) {
@@ -45,8 +44,8 @@ std::optional<StageId> Schedule::find_home(int entry) const {
             continue;
         }
         const std::optional<StageId>& next = homes_[input];
-        if (form.kind == Kind::reindexed || form.kind == Kind::core || !next || is_kept(input) ||
-            !has_finisher(next->sweep) || (home && home != next)) {
+        if (form.kind == Kind::reindexed || form.kind == Kind::neighbourhood || !next || is_kept(input) ||
+            !has_finalize(next->grouping) || (home && home != next)) {
             return {};
         }
         home = next;
@@ -56,19 +55,19 @@ std::optional<StageId> Schedule::find_home(int entry) const {
 
 void Schedule::add_root(int index) {
     const Call::Root& root = call_.roots[index];
-    Target target{root.entry, {.from = Operand::From::root, .index = index}, root.access, root.saturates};
+    Result result{root.entry, {.from = Location::From::root, .index = index}, root.access, root.saturates};
     const std::optional<StageId>& home = homes_[root.entry];
-    if (home && (has_finisher(home->sweep) || root.access.dtype == call_.node(root.entry).form.dtype)) {
-        add_to_home(target);
+    if (home && (has_finalize(home->grouping) || root.access.dtype == call_.node(root.entry).form.dtype)) {
+        add_to_home(result);
     } else {
-        target.is_store = true;
-        stages_[{levels_[root.entry] + 1, root.domain}].push_back(target);
+        result.is_store = true;
+        stages_[{levels_[root.entry] + 1, root.domain}].push_back(result);
     }
 }
 
-void Schedule::add_to_home(Target target) {
-    target.destination.per_pixel = false;
-    stages_[*homes_[target.entry]].push_back(target);
+void Schedule::add_to_home(Result result) {
+    result.destination.per_pixel = false;
+    stages_[*homes_[result.entry]].push_back(result);
 }
 
 int Schedule::temporary_for(int entry) {
@@ -76,27 +75,27 @@ int Schedule::temporary_for(int entry) {
     if (index == std::ssize(temporaries_)) {
         temporaries_.push_back(entry);
         const graph::Node& node = call_.node(entry);
-        Target target{entry,
-                      {.from = Operand::From::temporary, .index = index},
+        Result result{entry,
+                      {.from = Location::From::temporary, .index = index},
                       packed_access(stored_as(node.form.dtype), node.shape.channels)};
         if (homes_[entry]) {
-            add_to_home(target);
+            add_to_home(result);
         } else {
-            target.is_store = true;
-            stages_[{levels_[entry], Call::none, Sweep::image, entry}].push_back(target);
+            result.is_store = true;
+            stages_[{levels_[entry], Call::none, graph::Grouping::image, entry}].push_back(result);
         }
     }
     return index;
 }
 
-std::optional<std::pair<StageId, std::vector<Target>>> Schedule::take_last() {
+std::optional<std::pair<StageId, std::vector<Result>>> Schedule::take_last() {
     if (stages_.empty()) {
         return {};
     }
     const auto last = std::prev(stages_.end());
-    std::vector<Target>& waiting = last->second;
+    std::vector<Result>& waiting = last->second;
     // A histogram stage has one output, so one that is wanted in two places is counted twice.
-    const auto least = last->first.sweep == Sweep::histogram ? waiting.end() - 1 : waiting.begin();
+    const auto least = last->first.grouping == graph::Grouping::bin ? waiting.end() - 1 : waiting.begin();
     auto first = waiting.end();
     cuts_.start_stage();
     while (first != least && cuts_.add_result(first[-1].entry, first[-1].is_store)) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Decides which stage computes what. Sinks over the same pixels share a stage unless one needs another's result, and
-// arithmetic on the totals of a single stage runs in that stage's finisher.
+// Decides which stage computes what. Accumulators over the same pixels share a stage unless one needs another's result,
+// and arithmetic on the totals of a single stage runs in that stage's finalize step.
 
 #include <compare>
 #include <map>
@@ -18,7 +18,7 @@ struct StageId {
     int level = 0;
     /// Without one, the stage runs over the pixels of its `owner`.
     int domain = 0;
-    ir::Sweep sweep = ir::Sweep::image;
+    graph::Grouping grouping = graph::Grouping::image;
     /// A histogram has a stage to itself, and so has any value but a total that goes to a temporary.
     int owner = Call::none;
     /// Integrals share one only with others of as many channels.
@@ -29,12 +29,12 @@ struct StageId {
 };
 
 /// A value that a stage must write.
-struct Target {
+struct Result {
     int entry = 0;
-    Operand destination;
+    Location destination;
     ir::Access access;
     bool saturates = false;
-    /// Whether it is computed at each pixel, rather than by the stage's sinks.
+    /// Whether it is computed at each pixel, rather than by the stage's accumulators.
     bool is_store = false;
 };
 
@@ -42,7 +42,7 @@ class Schedule {
 public:
     explicit Schedule(const Call& call);
 
-    /// The stage whose sinks and finisher give this value, if one does.
+    /// The stage whose accumulators and finalize step give this value, if one does.
     [[nodiscard]] const std::optional<StageId>& home(int entry) const { return homes_[entry]; }
 
     [[nodiscard]] bool is_kept(int entry) const { return cuts_.is_kept(entry); }
@@ -50,15 +50,15 @@ public:
     /// Has the entry's home, or else a new stage, write it to a temporary, and returns that.
     int temporary_for(int entry);
 
-    /// Takes the last stage that has not been taken. Lowering it may add targets to earlier ones.
-    std::optional<std::pair<StageId, std::vector<Target>>> take_last();
+    /// Takes the last stage that has not been taken. Lowering it may add results to earlier ones.
+    std::optional<std::pair<StageId, std::vector<Result>>> take_last();
 
     [[nodiscard]] const std::vector<int>& temporaries() const { return temporaries_; }
 
 private:
     [[nodiscard]] std::optional<StageId> find_home(int entry) const;
     void add_root(int index);
-    void add_to_home(Target target);
+    void add_to_home(Result result);
 
     const Call& call_;
     Cuts cuts_;
@@ -66,7 +66,7 @@ private:
     std::vector<std::optional<StageId>> homes_;
     std::vector<int> temporaries_;
     Index temporary_index_;
-    std::map<StageId, std::vector<Target>> stages_;
+    std::map<StageId, std::vector<Result>> stages_;
 };
 
 }  // namespace pixfuse::plan

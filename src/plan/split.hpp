@@ -10,8 +10,8 @@
 
 namespace pixfuse::plan {
 
-/// The targets of each part of `whole`, which was lowered from `targets`. None if it is better as it is.
-std::vector<std::vector<Target>> split_channels(const Step& whole, std::span<const Target> targets,
+/// The results of each part of `whole`, which was lowered from `results`. None if it is better as it is.
+std::vector<std::vector<Result>> split_channels(const PlannedStage& whole, std::span<const Result> results,
                                                 const ir::Capabilities& backend);
 
 }  // namespace pixfuse::plan

@@ -28,7 +28,7 @@ std::vector<Dependence> find_dependences(const ir::Stage& stage, const ir::Capab
     std::vector<Dependence> found;
     for (const ir::Instruction& instruction : stage.prologue) {
         const bool varies =
-            instruction.opcode == Opcode::core ||
+            instruction.opcode == Opcode::neighbourhood ||
             (instruction.opcode == Opcode::load &&
              (!backend.tables_read_uniforms || stage.loads[instruction.index].pattern != ir::Pattern::uniform));
         Dependence next{varies ? many : nothing, ir::info(instruction.opcode).cost};
@@ -76,13 +76,14 @@ private:
 
 }  // namespace
 
-void tabulate(ir::Stage& stage, const ir::Capabilities& backend) {
+void tabulate(ir::Stage& stage, std::span<Value* const> uses, const ir::Capabilities& backend,
+              std::span<const Value> wanted) {
     ir::Program& program = stage.prologue;
     const std::vector<Dependence> dependences = find_dependences(stage, backend);
 
     // A function ends where something that varies with more than its byte reads it.
     std::vector<bool> ends(program.size());
-    for (const Value* use : prologue_uses(stage)) {
+    for (const Value* use : uses) {
         ends[*use] = true;
     }
     for (Value value = 0; value < std::ssize(program); ++value) {
@@ -93,19 +94,13 @@ void tabulate(ir::Stage& stage, const ir::Capabilities& backend) {
         }
     }
 
-    // A histogram can count the bytes themselves and look up only the counters, which makes any table worth having.
-    const bool counts_bytes = stage.sweep == ir::Sweep::histogram;
-    const auto is_bin = [&](Value value) {
-        return std::ranges::any_of(stage.sinks, [&](const ir::Sink& sink) { return sink.values[0] == value; });
-    };
-
     Functions functions(program, dependences);
     std::vector<Value> tabled;
     for (Value value = 0; value < std::ssize(program); ++value) {
         const auto [index, cost] = dependences[value];
         if (!ends[value] || index < 0 || index == value ||
             (cost < (size_of(program[value].dtype) > 1 ? backend.wide_table_cost : backend.byte_table_cost) &&
-             !(counts_bytes && is_bin(value)))) {
+             std::ranges::count(wanted, value) == 0)) {
             continue;
         }
         const Value function = functions.of(value);
@@ -119,11 +114,16 @@ void tabulate(ir::Stage& stage, const ir::Capabilities& backend) {
         }
         program[value] = {Opcode::lookup, program[value].dtype, {index, no_value, no_value}, slot};
     }
-    const auto looks_up = [&](const ir::Sink& sink) { return program[sink.values[0]].opcode == Opcode::lookup; };
-    if (counts_bytes && std::ranges::all_of(stage.sinks, looks_up)) {
-        for (ir::Sink& sink : stage.sinks) {
-            sink.table = program[sink.values[0]].index;
-            sink.values[0] = program[sink.values[0]].operands[0];
+}
+
+void tabulate(ir::HistogramStage& stage, const ir::Capabilities& backend) {
+    std::vector<Value> bins(stage.channels.size());
+    std::ranges::transform(stage.channels, bins.begin(), &ir::HistogramStage::Channel::bin);
+    tabulate(stage, ir::prologue_uses(stage), backend, bins);
+    if (std::ranges::all_of(bins, [&](Value bin) { return stage.prologue[bin].opcode == Opcode::lookup; })) {
+        for (ir::HistogramStage::Channel& channel : stage.channels) {
+            channel.table = stage.prologue[channel.bin].index;
+            channel.bin = stage.prologue[channel.bin].operands[0];
         }
     }
 }

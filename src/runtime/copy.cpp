@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "core/check.hpp"
-#include "core/fail.hpp"
+#include "base/check.hpp"
+#include "base/fail.hpp"
 #include "graph/node.hpp"
 #include "pixfuse/eval.hpp"
 #include "plan/access.hpp"

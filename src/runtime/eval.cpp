@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <iterator>
 
-#include "core/check.hpp"
-#include "core/divide.hpp"
-#include "core/overlap.hpp"
+#include "base/check.hpp"
+#include "base/divide.hpp"
+#include "base/overlap.hpp"
 #include "runtime/job.hpp"
 #include "runtime/placement.hpp"
 
@@ -40,8 +40,8 @@ Image new_table(const Submission& submission, const graph::Node& node) {
 }
 
 bool is_wide_table(const graph::Node& node) {
-    return node.form.kind == graph::Kind::sink && node.form.sweep == ir::Sweep::integral && node.shape.width > 1024 &&
-           node.shape.width < max_side / 2;
+    return node.form.kind == graph::Kind::reduction && node.form.grouping == graph::Grouping::prefix &&
+           node.shape.width > 1024 && node.shape.width < max_side / 2;
 }
 
 /// Outputs that `detours` marks are written to scratch, and copied to their places when all has been read.

@@ -1,7 +1,7 @@
 #include "pixfuse/image.hpp"
 
-#include "core/check.hpp"
-#include "core/fail.hpp"
+#include "base/check.hpp"
+#include "base/fail.hpp"
 #include "pixfuse/eval.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/placement.hpp"

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "core/check.hpp"
-#include "core/fail.hpp"
-#include "core/overlap.hpp"
-#include "ir/resample.hpp"
+#include "base/check.hpp"
+#include "base/fail.hpp"
+#include "base/overlap.hpp"
+#include "ir/resize.hpp"
 #include "plan/explain.hpp"
 #include "runtime/placement.hpp"
 
@@ -49,24 +49,23 @@ std::shared_ptr<const Executable> plan_call(plan::Call& call, const Stream& stre
 
 /// Boxes on a GPU cannot be checked without waiting for it, so there a box of no image is empty.
 void check_host_boxes(const plan::Call& call, const plan::Plan& plan) {
-    const auto check = [](std::string_view operation, const ir::BoxList& boxes, std::int64_t count) {
-        for (std::int64_t box = 0; boxes.frames.data != nullptr && box < count; ++box) {
-            if (boxes.frame_of(box) < 0) {
+    const auto check = [](std::string_view operation, const ir::Regions* boxes) {
+        const bool named = boxes != nullptr && !boxes->on_gpu && boxes->list.frames.data != nullptr;
+        for (int box = 0; named && box < boxes->count; ++box) {
+            if (boxes->list.frame_of(box) < 0) {
                 fail(operation, "box_image[{}] is {}, but it must be from 0 to {}, the last image", box,
-                     boxes.frames.at(box, 0), boxes.frame_count - 1);
+                     boxes->list.frames.at(box, 0), boxes->list.frame_count - 1);
             }
         }
     };
     for (const plan::Domain& domain : call.domains) {
-        if (domain.regions != nullptr && !domain.regions->on_gpu) {
-            check("regions", domain.regions->list, domain.regions->count);
-        }
+        check("regions", domain.regions);
     }
-    for (const plan::Step& step : plan.steps) {
-        if (step.source && step.stage.core.kind == ir::CoreKind::resample &&
-            ir::ResampleForm::of(step.stage.core).boxes == ir::BoxesOn::host) {
-            const graph::Node& node = call.node(step.core);
-            check("to_tensor", static_cast<const ir::Resample*>(graph::core_of(node))->boxes.value(), node.shape.batch);
+    for (const plan::PlannedStage& planned : plan.stages) {
+        if (std::holds_alternative<ir::ResizeStage>(planned.stage)) {
+            const auto& spec =
+                std::get<std::shared_ptr<const ir::ResizeSpec>>(call.node(planned.neighbourhood).payload);
+            check("to_tensor", spec->boxes ? &*spec->boxes : nullptr);
         }
     }
 }
@@ -107,10 +106,11 @@ bool Job::clobbers_input(int output, const AnyView& view) const {
     // In place is safe for a store of the last stage, which reads each pixel before it writes it, unless it reads
     // neighbours too.
     const auto stored_last = [&] {
-        const plan::Step& last = executable_->plan.steps.back();
-        return !last.source && std::ranges::any_of(last.outputs, [&](const plan::Operand& operand) {
-            return operand.from == plan::Operand::From::root && operand.index == output && operand.per_pixel;
-        });
+        const plan::PlannedStage& last = executable_->plan.stages.back();
+        return last.neighbourhood == plan::Call::none &&
+               std::ranges::any_of(last.own.outputs, [&](const plan::Location& location) {
+                   return location.from == plan::Location::From::root && location.index == output && location.per_pixel;
+               });
     };
     return std::ranges::any_of(call_.loads, [&](const plan::Call::Load& load) {
         return std::ranges::any_of(load.source->all(), [&](const graph::Source& source) {
@@ -124,7 +124,7 @@ std::size_t Job::scratch_bytes() {
     const auto& [plan, kernels] = *executable_;
     std::size_t most = 0;
     for (std::size_t i = 0; i < kernels.size(); ++i) {
-        const ir::Arguments arguments = binding_.arguments(plan.steps[i], placeholder());
+        const ir::AnyArguments arguments = binding_.arguments(plan.stages[i], placeholder());
         most = std::max(most, kernels[i]->scratch_bytes(arguments));
         if (kernels.size() == 1) {
             only_arguments_ = arguments;
@@ -150,9 +150,10 @@ void Job::run(const Submission& submission, std::span<const Pixels> outputs, std
     }
     const auto& [plan, kernels] = *executable_;
     for (std::size_t i = 0; i < kernels.size(); ++i) {
-        ir::Arguments arguments = only_arguments_ ? *only_arguments_ : binding_.arguments(plan.steps[i], scratch);
-        arguments.scratch = scratch == nullptr ? nullptr : scratch + binding_.temporary_bytes();
-        arguments.capturing = submission.capturing;
+        ir::AnyArguments arguments = only_arguments_ ? *only_arguments_ : binding_.arguments(plan.stages[i], scratch);
+        ir::Arguments& common = ir::common(arguments);
+        common.scratch = scratch == nullptr ? nullptr : scratch + binding_.temporary_bytes();
+        common.capturing = submission.capturing;
         kernels[i]->run(submission.stream.queue()->backend(), arguments);
     }
 }
@@ -170,8 +171,8 @@ std::string Job::explain() {
     const std::vector<std::string> stages = plan::explain(call_, plan, placeholder());
     for (std::size_t i = 0; i < kernels.size(); ++i) {
         text += "\n" + stages[i];
-        if (const std::string source = kernels[i]->source(); !source.empty()) {
-            text += "\n" + source;
+        if (const std::vector<std::string> sources = kernels[i]->sources(); !sources.empty()) {
+            text += "\n" + sources.front();
         }
     }
     return text;

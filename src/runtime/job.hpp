@@ -48,8 +48,8 @@ private:
     plan::Call call_;
     std::shared_ptr<const Executable> executable_;
     plan::Binding binding_;
-    /// Most jobs have one step and no temporaries, and the arguments that sized its scratch also run it.
-    std::optional<ir::Arguments> only_arguments_;
+    /// Most jobs have one stage and no temporaries, and the arguments that sized its scratch also run it.
+    std::optional<ir::AnyArguments> only_arguments_;
 };
 
 }  // namespace pixfuse::detail

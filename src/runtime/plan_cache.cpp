@@ -33,9 +33,17 @@ constexpr std::size_t generation_size = 1024;
 /// A plan counts once, and once more for every thousand instructions, so that large ones take no more memory in all.
 std::size_t weight_of(const plan::Plan& plan) {
     std::size_t instructions = 0;
-    for (const plan::Step& step : plan.steps) {
-        instructions += step.stage.prologue.size() + step.stage.finisher.size() +
-                        (step.source ? step.source->stage.prologue.size() : 0);
+    const auto count = [&]<class Kind>(const Kind& stage) {
+        instructions += stage.prologue.size();
+        if constexpr (std::derived_from<Kind, ir::ReducingStage>) {
+            instructions += stage.finalize.size();
+        }
+        if constexpr (ir::HasInput<Kind>) {
+            instructions += stage.input.prologue.size();
+        }
+    };
+    for (const plan::PlannedStage& planned : plan.stages) {
+        std::visit(count, planned.stage);
     }
     return 1 + instructions / 1000;
 }
@@ -66,8 +74,8 @@ std::shared_ptr<const Executable> executable_for(plan::Call& call, const ir::Bac
         lock.unlock();
         auto made = std::make_shared<Executable>();
         made->plan = plan::make_plan(call, backend.capabilities());
-        for (const plan::Step& step : made->plan.steps) {
-            made->kernels.push_back(backend.make_kernel(step.stage));
+        for (const plan::PlannedStage& planned : made->plan.stages) {
+            made->kernels.push_back(backend.make_kernel(planned.stage));
         }
         executable = made;
         lock.lock();

@@ -12,7 +12,7 @@ namespace pixfuse::detail {
 
 struct Executable {
     plan::Plan plan;
-    /// One for each step.
+    /// One for each stage, to which it refers.
     std::vector<std::unique_ptr<ir::Kernel>> kernels;
 };
 

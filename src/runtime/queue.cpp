@@ -4,8 +4,8 @@
 #include <iterator>
 #include <map>
 
-#include "core/divide.hpp"
-#include "core/sanitizer.hpp"
+#include "base/divide.hpp"
+#include "base/sanitizer.hpp"
 #include "pixfuse/error.hpp"
 #include "runtime/lock.hpp"
 

@@ -6,12 +6,9 @@
 #include <cstdlib>
 #include <regex>
 
-#include "cuda/generate.hpp"
-#include "cuda/jit.hpp"
-#include "cuda/kernel.hpp"
-#include "cuda/nvrtc.hpp"
-#include "cuda/resample.hpp"
-#include "cuda/window.hpp"
+#include "cuda/jit/jit.hpp"
+#include "cuda/jit/nvrtc.hpp"
+#include "cuda/kernels.hpp"
 #include "plan/plan.hpp"
 #include "runtime/placement.hpp"
 #include "support/contract.hpp"
@@ -19,20 +16,6 @@
 
 namespace pixfuse::test {
 namespace {
-
-using cuda::Variant;
-
-std::vector<ir::Stage> stages_of(const std::vector<Expr>& exprs) {
-    plan::Call call;
-    for (const Expr& expr : exprs) {
-        call.add(expr, detail::unplaced(expr.dtype(), expr.shape(), {}));
-    }
-    std::vector<ir::Stage> stages;
-    for (const plan::Step& step : plan::make_plan(call, cuda::capabilities).steps) {
-        stages.push_back(step.stage);
-    }
-    return stages;
-}
 
 Expr image(DType dtype, int channels = 1) { return detail::unplaced(dtype, {64, 64, channels}, {}); }
 
@@ -52,16 +35,16 @@ protected:
     }
 
     /// Each call takes the next variant, so that all are covered without compiling everything three times.
-    void expect_no_spills(const std::vector<Expr>& exprs, bool in_pairs = false) {
-        for (const ir::Stage& stage : stages_of(exprs)) {
-            const bool has_narrow = stage.sweep != ir::Sweep::image && stage.sweep != ir::Sweep::histogram;
-            const auto variant = static_cast<Variant>((compiled_++ + GetParam() / 10) % (has_narrow ? 3 : 2));
-            const int shared_bytes = (GetParam() == 90 ? 227 : 64) * 1024;
-            const std::string source = !stage.source ? cuda::generate(stage, variant)
-                                       : stage.core.kind == ir::CoreKind::window
-                                           ? cuda::generate_window(stage, variant, shared_bytes)
-                                           : cuda::generate_resample(stage, {stage, in_pairs},
-                                                                     variant == Variant::shifted && compiled_ % 4 < 2);
+    void expect_no_spills(const std::vector<Expr>& exprs) {
+        const cuda::Gpu gpu{.info = {}, .max_shared_bytes = (GetParam() == 90 ? 227 : 64) * 1024};
+        plan::Call call;
+        for (const Expr& expr : exprs) {
+            call.add(expr, detail::unplaced(expr.dtype(), expr.shape(), {}));
+        }
+        const auto sources_of = [&](const auto& stage) { return cuda::make_kernel(gpu, stage)->sources(); };
+        for (const plan::PlannedStage& planned : plan::make_plan(call, cuda::capabilities).stages) {
+            const std::vector<std::string> sources = std::visit(sources_of, planned.stage);
+            const std::string& source = sources[(compiled_++ + GetParam() / 10) % sources.size()];
             SCOPED_TRACE(source);
             const std::string log = compile_without_spills(*nvrtc_, cuda::with_includes(source), options_).log;
             EXPECT_NE(log.find("spill stores"), std::string::npos) << log;
@@ -120,7 +103,7 @@ TEST_P(Kernels, OfWindowsCompileWithoutSpills) {
     expect_no_spills(all_of(local_mean_std(image(DType::f32), {31, 5})));
 }
 
-TEST_P(Kernels, OfResamplesCompileWithoutSpills) {
+TEST_P(Kernels, OfResizesCompileWithoutSpills) {
     const Expr rgb = image(DType::u8, 3);
     const Expr nv12 = yuv({image(DType::u8), crop(image(DType::u8, 2), {0, 0, 32, 32})}, YuvFormat::nv12,
                           YuvMatrix::bt709, YuvRange::limited);
@@ -130,7 +113,9 @@ TEST_P(Kernels, OfResamplesCompileWithoutSpills) {
     expect_no_spills({to_tensor(std::array{nv12}, {8, 8}, {.boxes = boxes, .filter = Filter::lanczos})});
     expect_no_spills({to_tensor(nv12, {8, 8}, {.fit = Fit::letterbox, .dtype = DType::f16})});
     expect_no_spills(all_of(mean_std(resize(rgb, {8, 8}, {Filter::area, Like::opencv}))));
-    expect_no_spills({resize(rgb, {32, 32}, {Filter::area, Like::opencv})}, true);
+    for (int variant = 0; variant < 3; ++variant) {
+        expect_no_spills({resize(rgb, {32, 32}, {Filter::area, Like::opencv})});
+    }
     expect_no_spills({resize(mono12, {8, 8}, {Filter::nearest})});
     expect_no_spills({resize(image(DType::f32, 3), {8, 8}, {Filter::bicubic, Like::torch})});
     expect_no_spills({nv12, sum(mono12)});

@@ -1,4 +1,4 @@
-#include "cuda/disk_cache.hpp"
+#include "cuda/jit/disk_cache.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

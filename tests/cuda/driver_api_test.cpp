@@ -1,6 +1,6 @@
 // The library declares the driver's interface itself. These checks hold it to NVIDIA's header.
 
-#include "cuda/driver_api.hpp"
+#include "cuda/driver/driver_api.hpp"
 
 #include <gtest/gtest.h>
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cuda/jit.hpp"
+#include "cuda/jit/jit.hpp"
 #include "support/contract.hpp"
 #include "support/driver.hpp"
 #include "support/process.hpp"

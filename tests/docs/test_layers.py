@@ -83,14 +83,14 @@ def test_the_basic_headers_include_only_each_other():
         ("include/pixfuse/view.hpp", "cuda_runtime.h"),
         ("include/pixfuse/view.hpp", "hwy/highway.h"),
         ("include/pixfuse/compat/opencv.hpp", "oneapi/tbb/task_arena.h"),
-        ("include/pixfuse/view.hpp", "core/fail.hpp"),
+        ("include/pixfuse/view.hpp", "base/fail.hpp"),
         ("include/pixfuse/pixfuse.hpp", "pixfuse/compat/opencv.hpp"),
         ("src/cpu/a.cpp", "graph/node.hpp"),
-        ("src/cpu/a.cpp", "../cuda/gpu.hpp"),
+        ("src/cpu/a.cpp", "../cuda/driver/gpu.hpp"),
         ("src/cuda/a.cpp", "cuda.h"),
         ("src/ir/a.cpp", "pixfuse/expr.hpp"),
-        ("src/io/a.cpp", "core/fail.hpp"),
-        ("cli/a.cpp", "../src/ops/totals.hpp"),
+        ("src/io/a.cpp", "base/fail.hpp"),
+        ("cli/a.cpp", "../src/ops/statistics/totals.hpp"),
     ],
 )
 def test_a_crossing_would_be_noticed(path, header):

@@ -6,7 +6,7 @@
 #include <latch>
 #include <optional>
 
-#include "cuda/nvrtc.hpp"
+#include "cuda/jit/nvrtc.hpp"
 #include "support/contract.hpp"
 #include "support/driver.hpp"
 #include "support/workload.hpp"

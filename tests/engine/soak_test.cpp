@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "core/sanitizer.hpp"
-#include "cuda/jit.hpp"
+#include "base/sanitizer.hpp"
+#include "cuda/jit/jit.hpp"
 #include "support/contract.hpp"
 #include "support/driver.hpp"
 #include "support/process.hpp"

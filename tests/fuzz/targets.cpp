@@ -8,7 +8,7 @@
 #include <iterator>
 #include <stdexcept>
 
-#include "cuda/disk_cache.hpp"
+#include "cuda/jit/disk_cache.hpp"
 #include "pixfuse/eval.hpp"
 #include "pixfuse/io.hpp"
 #include "pixfuse/summary.hpp"

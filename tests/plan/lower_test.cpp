@@ -1,5 +1,7 @@
 // From nodes to scalar programs.
 
+#include <future>
+
 #include "planned.hpp"
 
 namespace pixfuse::test {
@@ -24,7 +26,7 @@ TEST(PlanLower, ReorderingChannelsTakesNoArithmetic) {
 TEST(PlanLower, OneWindowOrResizeFusesWithWhatIsBeforeAndAfterIt) {
     const Expr x = picture(f32);
     EXPECT_THAT(stages_of({sum(box_blur(x * x, 3) + x)}), ElementsAre(testing::ContainsRegex("mul.*window.*add.*sum")));
-    EXPECT_THAT(stages_of({sqrt(resize(x * x, {8, 8}))}), ElementsAre(testing::ContainsRegex("mul.* res.*sqrt")));
+    EXPECT_THAT(stages_of({sqrt(resize(x * x, {8, 8}))}), ElementsAre(testing::ContainsRegex("mul.*resize.*sqrt")));
 }
 
 TEST(PlanLower, EqualWindowsShareAStageAndOthersDoNot) {
@@ -34,6 +36,15 @@ TEST(PlanLower, EqualWindowsShareAStageAndOthersDoNot) {
     EXPECT_THAT(stages_of({gaussian_blur(a, 1) - gaussian_blur(b, 1.1)}), SizeIs(2));
     EXPECT_THAT(stages_of({box_blur(box_blur(a, 3), 3)}), SizeIs(2));
     EXPECT_THAT(stages_of({box_blur(a, 3) - box_blur(picture(u8), 3)}), SizeIs(2));
+}
+
+TEST(PlanLower, EqualWindowsShareAStageWhereverAndWheneverTheyWereBuilt) {
+    const Expr first = gaussian_blur(picture(f32), 1);
+    for (int side = 3; side < 99; side += 2) {
+        (void)box_blur(picture(), side);
+    }
+    const Expr second = std::async(std::launch::async, [] { return gaussian_blur(picture(f32), 1); }).get();
+    EXPECT_THAT(stages_of({first - second, gaussian_blur(picture(f32), 1)}), SizeIs(1));
 }
 
 TEST(PlanLower, ATransposedImageIsCopiedForAnIntegralThatCannotReadIt) {

@@ -1,7 +1,7 @@
 #include "planned.hpp"
 
 #include "cpu/cpu.hpp"
-#include "cuda/kernel.hpp"
+#include "cuda/kernels.hpp"
 #include "plan/explain.hpp"
 #include "runtime/placement.hpp"
 

@@ -9,7 +9,7 @@
 #include <functional>
 #include <thread>
 
-#include "cuda/gpu.hpp"
+#include "cuda/driver/gpu.hpp"
 
 namespace pixfuse::test {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/sanitizer.hpp"
+#include "base/sanitizer.hpp"
 #include "pixfuse/error.hpp"
 
 namespace pixfuse::test {

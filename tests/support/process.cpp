@@ -13,7 +13,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/sanitizer.hpp"
+#include "base/sanitizer.hpp"
 
 // A sanitizer has its own allocator.
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)

@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "cpu/simd/channels.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/simd/tallies-inl.hpp"
+#include "cpu/simd/accumulators-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {

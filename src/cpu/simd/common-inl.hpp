@@ -14,7 +14,7 @@
 #include <cmath>
 #include <utility>
 
-#include "cpu/samples.hpp"
+#include "cpu/interpreter/samples.hpp"
 #include "cpu/simd/loops.hpp"
 
 // The one-lane target lacks every operation that changes the number of lanes, and does not fuse `MulAdd`.

@@ -10,7 +10,7 @@
 
 #include "cpu/simd/link.hpp"
 #include "ir/program.hpp"
-#include "ir/totals.hpp"
+#include "ir/shared/totals.hpp"
 
 namespace pixfuse::cpu {
 

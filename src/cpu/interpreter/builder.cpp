@@ -1,0 +1,234 @@
+// The part of `CodeBuilder` that extends and rewrites a program.
+
+#include "cpu/interpreter/builder.hpp"
+
+#include <algorithm>
+
+#include "cpu/interpreter/samples.hpp"
+#include "cpu/simd/channels.hpp"
+
+namespace pixfuse::cpu {
+
+using ir::no_value;
+using ir::Opcode;
+using ir::Value;
+
+CodeBuilder::CodeBuilder(const ir::Stage& stage, const ir::Program& program, bool splits_pixels, bool shares_rows)
+    : stage_(stage),
+      load_places_(stage.loads.size()),
+      store_places_(stage.outputs.size()),
+      splits_pixels_(splits_pixels),
+      shares_rows_(shares_rows) {
+    std::vector<int> readers(program.size());
+    for (const ir::Instruction& instruction : program) {
+        for (const Value operand : instruction.operands) {
+            if (operand != no_value) {
+                ++readers[operand];
+            }
+        }
+    }
+    for (const ir::Instruction& instruction : program) {
+        if (const auto saturating = as_saturating(instruction)) {
+            append(*saturating, Form::saturating);
+        } else if (const auto scaling = as_scaling(instruction, readers)) {
+            append(*scaling, Form::scaling);
+        } else if (instruction.opcode == Opcode::abs && is_float(instruction.dtype) &&
+                   program_[instruction.operands[0]].opcode == Opcode::sub) {
+            append({Opcode::absdiff, instruction.dtype, program_[instruction.operands[0]].operands});
+        } else if (instruction.opcode == Opcode::saturate) {
+            append({Opcode::saturate, instruction.dtype, {unnarrowed(instruction.operands[0]), no_value, no_value}});
+        } else {
+            append(instruction);
+        }
+    }
+}
+
+/// The same number before it was narrowed, if a shift had plainly made it fit.
+Value CodeBuilder::unnarrowed(Value value) const {
+    if (program_[value].opcode != Opcode::convert || dtype(value) != DType::s16) {
+        return value;
+    }
+    const Value wide = program_[value].operands[0];
+    return program_[wide].opcode == Opcode::shr && dtype(wide) == DType::s32 && program_[wide].index >= 16 ? wide
+                                                                                                           : value;
+}
+
+/// Widening two values, adding them and clamping back to their own dtype is one instruction on every processor.
+std::optional<ir::Instruction> CodeBuilder::as_saturating(const ir::Instruction& instruction) const {
+    const DType narrow = instruction.dtype;
+    if (instruction.opcode != Opcode::saturate || size_of(narrow) > 2) {
+        return {};
+    }
+    ir::Instruction sum = program_[instruction.operands[0]];
+    if ((sum.opcode != Opcode::add && sum.opcode != Opcode::sub) || is_float(sum.dtype) ||
+        size_of(sum.dtype) <= size_of(narrow) ||
+        (!is_signed_integer(sum.dtype) && (sum.opcode == Opcode::sub || is_signed_integer(narrow)))) {
+        return {};
+    }
+    for (int i = 0; i < 2; ++i) {
+        const ir::Instruction& widened = program_[sum.operands[i]];
+        if (widened.opcode != Opcode::convert || dtype(widened.operands[0]) != narrow) {
+            return {};
+        }
+        sum.operands[i] = widened.operands[0];
+    }
+    sum.dtype = narrow;
+    return sum;
+}
+
+/// Weighting narrow samples is common, and its parts are too short to be worth a pass each.
+std::optional<ir::Instruction> CodeBuilder::as_scaling(const ir::Instruction& instruction,
+                                                       std::span<const int> readers) const {
+    for (int i = 0; i < 2; ++i) {
+        const Value operand = instruction.operands[i];
+        const Value other = instruction.operands[1 - i];
+        if (instruction.opcode == Opcode::mul && program_[operand].opcode == Opcode::convert &&
+            !facts_[operand].uniform) {
+            const Value narrow = program_[operand].operands[0];
+            if (scaling_loop(dtype(narrow), instruction.dtype, false) != nullptr) {
+                return ir::Instruction{Opcode::fma, instruction.dtype, {narrow, other, no_value}};
+            }
+        } else if (instruction.opcode == Opcode::add && facts_[operand].form == Form::scaling &&
+                   program_[operand].operands[2] == no_value && readers[operand] == 1) {
+            ir::Instruction sum = program_[operand];
+            sum.operands[2] = other;
+            return sum;
+        }
+    }
+    return {};
+}
+
+Value CodeBuilder::append(ir::Instruction instruction, Form form) {
+    const auto value = static_cast<Value>(program_.size());
+    const Opcode opcode = instruction.opcode;
+    Facts facts{.holder = value, .form = form};
+    if (opcode == Opcode::load) {
+        facts.uniform = stage_.loads[instruction.index].pattern == ir::Pattern::uniform;
+    } else if (opcode != Opcode::total && opcode != Opcode::neighbourhood && opcode != Opcode::entry &&
+               form != Form::spread) {
+        facts.uniform = std::ranges::all_of(
+            instruction.operands, [&](Value operand) { return operand == no_value || facts_[operand].uniform; });
+    }
+    if (opcode == Opcode::convert) {
+        const DType from = dtype(instruction.operands[0]);
+        const DType to = instruction.dtype;
+        if (from == to || (size_of(from) == size_of(to) && !is_float(from) && !is_float(to))) {
+            facts.holder = facts_[instruction.operands[0]].holder;
+        }
+    }
+    program_.push_back(instruction);
+    facts_.push_back(facts);
+    return value;
+}
+
+Value CodeBuilder::find_or_append(const ir::Instruction& instruction, Form form) {
+    const auto key = [](const ir::Instruction& of) {
+        return std::tuple(of.operands, of.opcode, of.dtype, of.index, of.part, of.bits);
+    };
+    for (; indexed_ < static_cast<Value>(program_.size()); ++indexed_) {
+        index_.emplace(key(program_[indexed_]), indexed_);
+    }
+    const auto found = index_.find(key(instruction));
+    return found != index_.end() ? found->second : append(instruction, form);
+}
+
+Value CodeBuilder::convert(Value value, DType to) {
+    return dtype(value) == to ? value : add({Opcode::convert, to, {value, no_value, no_value}});
+}
+
+Value CodeBuilder::foldable(Fold fold, Value value) {
+    const DType from = dtype(value);
+    if (fold == Fold::sum && from == DType::s8) {
+        return convert(value, DType::s16);
+    }
+    if (fold == Fold::sqr_sum && is_float(from) && program_[value].opcode == Opcode::abs) {
+        return program_[value].operands[0];
+    }
+    if (fold == Fold::sqr_sum && (from == DType::s8 || from == DType::s16)) {
+        return add({Opcode::abs, from == DType::s8 ? DType::u8 : DType::u16, {value, no_value, no_value}});
+    }
+    if (((fold == Fold::sqr_sum && size_of(from) > 2) || fold == Fold::moments) && !is_float(from)) {
+        return convert(value, DType::f64);
+    }
+    return value;
+}
+
+Value CodeBuilder::varying(Value value) {
+    if (!facts_[value].uniform) {
+        return value;
+    }
+    if (facts_[value].spread == no_value) {
+        const Value spread = append({Opcode::bit_or, dtype(value), {value, value, no_value}}, Form::spread);
+        facts_[value].spread = spread;
+    }
+    return facts_[value].spread;
+}
+
+Register CodeBuilder::keep(Value value) {
+    value = varying(value);
+    const Register holder = facts_[value].holder;
+    facts_[holder].kept = true;
+    return holder;
+}
+
+bool CodeBuilder::is_constant(Value value, std::uint64_t bits) const {
+    return program_[value].opcode == Opcode::constant && program_[value].bits == bits;
+}
+
+int CodeBuilder::width_of(Value value) const {
+    const int samples = facts_[value].form == Form::pixels ? stage_.loads[program_[value].index].channels : 1;
+    return samples * size_of(dtype(value));
+}
+
+/// Whether the value is a channel of pixels that can be summarized whole, and that no other accumulator needs split.
+bool CodeBuilder::sums_in_place(Fold fold, Value value) const {
+    if (program_[value].opcode != Opcode::load || splits_pixels_) {
+        return false;
+    }
+    const ir::Access& access = stage_.loads[program_[value].index];
+    return access.packed() && channels_loop(fold, false, {.dtype = dtype(value)}, access.channels) != nullptr;
+}
+
+TileTotal CodeBuilder::summarize(Fold fold, Value value, Value mask) {
+    const ir::Instruction source = program_[value];
+    if (mask == no_value && fold <= Fold::max) {
+        const std::uint64_t neutral = visit(source.dtype, [&]<class T>(T zero) {
+            return bits_of(fold == Fold::min ? weakest<T, false>() : (fold == Fold::max ? weakest<T, true>() : zero));
+        });
+        if (source.opcode == Opcode::select && is_constant(source.operands[2], neutral)) {
+            return summarize(fold, source.operands[1], source.operands[0]);
+        }
+        if (fold == Fold::sum && source.opcode == Opcode::ne && is_constant(source.operands[1], 0)) {
+            return summarize(Fold::count, source.operands[0]);
+        }
+    }
+    ir::Instruction wanted{Opcode::total, source.dtype, {varying(value), no_value, no_value}, static_cast<int>(fold)};
+    Form form = Form::summary;
+    if (const auto [a, b, none] = source.operands;
+        source.opcode == Opcode::absdiff && !facts_[a].uniform && !facts_[b].uniform && dtype(a) == source.dtype &&
+        summary_loop(fold, false, {.dtype = source.dtype, .distance = true}) != nullptr) {
+        wanted.operands = source.operands;
+        form = Form::distances;
+    }
+    int offset = summary_offset(fold);
+    if (sums_in_place(fold, value)) {
+        wanted.operands[0] = find_or_append(
+            {.opcode = Opcode::load, .dtype = source.dtype, .index = source.index, .part = -1}, Form::pixels);
+        form = Form::channels;
+        offset += source.part * channel_summary_bytes;
+    }
+    wanted.operands[form == Form::distances ? 2 : 1] = mask == no_value ? no_value : varying(mask);
+    for (auto [alike, end] = summaries_.equal_range({wanted.operands, form}); alike != end; ++alike) {
+        const Value other = alike->second;
+        ir::Instruction& summary = program_[other];
+        if (share_loop(fold, static_cast<Fold>(summary.index))) {
+            summary.part |= static_cast<int>(summary.index != wanted.index);
+            return {other, offset};
+        }
+    }
+    const Value summary = append(wanted, form);
+    summaries_.insert({{wanted.operands, form}, summary});
+    return {keep(summary), offset};
+}
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <span>
+#include <tuple>
+
+#include "cpu/interpreter/code.hpp"
+
+namespace pixfuse::cpu {
+
+/// Adds what the accumulators need to a program, and then compiles what is kept of it.
+class CodeBuilder {
+public:
+    /// For any of a stage's programs that stores no pixels.
+    CodeBuilder(const ir::Stage& stage, const ir::Program& program) : CodeBuilder(stage, program, false, false) {}
+
+    /// For a prologue that may.
+    explicit CodeBuilder(const ir::StoringStage& stage)
+        : CodeBuilder(stage, stage.prologue,
+                      !stage.stores.empty() || std::ranges::any_of(stage.accumulators, ir::has_place),
+                      stage.accumulators.empty()) {}
+    explicit CodeBuilder(const ir::InputStage& stage) : CodeBuilder(stage, stage.prologue, true, true) {}
+
+    [[nodiscard]] DType dtype(ir::Value value) const { return program_[value].dtype; }
+
+    ir::Value add(const ir::Instruction& instruction) { return find_or_append(instruction, Form::plain); }
+    ir::Value convert(ir::Value value, DType to);
+
+    /// A value that folds to the same total as `value`, and has a dtype that the loops take.
+    ir::Value foldable(Fold fold, ir::Value value);
+
+    /// The register in which a whole tile of `value` can be read after a run.
+    Register keep(ir::Value value);
+
+    /// Has each run fold its tile of a foldable value. There need not be a mask.
+    TileTotal summarize(Fold fold, ir::Value value, ir::Value mask = ir::no_value);
+
+    /// Has `Interpreter::table` work, even if the program looks nothing up.
+    void keep_tables() { needs_tables_ = true; }
+
+    /// Without a `tile`, it picks one at which the registers fit the first-level cache.
+    Code finish(std::span<const ir::Store> stores = {}, std::optional<int> tile = {});
+
+private:
+    CodeBuilder(const ir::Stage& stage, const ir::Program& program, bool splits_pixels, bool shares_rows);
+
+    /// What an instruction stands for, where that is not what its opcode says.
+    enum class Form : std::uint8_t {
+        plain,
+        spread,      ///< A `bit_or` of a uniform value with itself, that fills a whole register.
+        saturating,  ///< An `add` or a `sub` that clamps.
+        scaling,     ///< An `fma` that is a `convert`, a `mul` and perhaps an `add`.
+        summary,     ///< A `total` of `Fold(index)`, from a value and perhaps a mask. `part` tells a pair of folds.
+        distances,   ///< A summary of the `absdiff` of two values, which needs no register.
+        pixels,      ///< A `load` of all the channels, still interleaved.
+        channels,    ///< A summary of each channel of `pixels`.
+    };
+
+    struct Facts {
+        /// The value that has the same bits: a conversion that changes none needs no register.
+        Register holder = 0;
+        /// The value whose chain computes this one, which then has no step and no register.
+        ir::Value joined_to = ir::no_value;
+        /// Of a uniform value, its `Form::spread`.
+        ir::Value spread = ir::no_value;
+        /// How many operands of live instructions it is.
+        int readers = 0;
+        Form form = Form::plain;
+        bool uniform = false;
+        bool kept = false;
+        /// Whether it is the same in both rows of a pair. If it is also kept, the second row finds it in its register.
+        bool shared = false;
+        bool live = false;
+        bool stored = false;
+
+        [[nodiscard]] bool is_summary() const {
+            return form == Form::summary || form == Form::distances || form == Form::channels;
+        }
+    };
+
+    ir::Value append(ir::Instruction instruction, Form form = Form::plain);
+    ir::Value find_or_append(const ir::Instruction& instruction, Form form);
+    [[nodiscard]] std::optional<ir::Instruction> as_saturating(const ir::Instruction& instruction) const;
+    [[nodiscard]] std::optional<ir::Instruction> as_scaling(const ir::Instruction& instruction,
+                                                            std::span<const int> readers) const;
+    [[nodiscard]] ir::Value unnarrowed(ir::Value value) const;
+    [[nodiscard]] bool is_constant(ir::Value value, std::uint64_t bits) const;
+    ir::Value varying(ir::Value value);
+    [[nodiscard]] bool sums_in_place(Fold fold, ir::Value value) const;
+    /// The bytes of one sample of its register.
+    [[nodiscard]] int width_of(ir::Value value) const;
+
+    [[nodiscard]] Link link(Link::Kind kind, std::initializer_list<ir::Value> operands) const;
+    [[nodiscard]] bool has_one_reader(ir::Value value) const;
+    [[nodiscard]] std::optional<Link> link_from(ir::Value value, int position) const;
+    [[nodiscard]] std::vector<Link> first_links(ir::Value value) const;
+    bool extend_chain(Step& step, std::span<std::vector<Link>> chains);
+    void join_chains(Code& code);
+
+    void mark_live();
+    void mark_shared(Code& code);
+    [[nodiscard]] Loop loop_of(ir::Value value) const;
+    [[nodiscard]] Step step_of(ir::Value value) const;
+    void add_instruction(Code& code, ir::Value value);
+    void add_store(Code& code, const ir::Store& store);
+    void place_registers(Code& code, std::optional<int> tile) const;
+
+    const ir::Stage& stage_;
+    ir::Program program_;
+    std::vector<Facts> facts_;
+    /// The first `indexed_` instructions. Most programs are never searched.
+    std::map<std::tuple<std::array<ir::Value, 3>, ir::Opcode, DType, int, int, std::uint64_t>, ir::Value> index_;
+    ir::Value indexed_ = 0;
+    std::multimap<std::pair<std::array<ir::Value, 3>, Form>, ir::Value> summaries_;
+    /// Where each of the stage's loads and outputs is in the code.
+    std::vector<std::optional<std::size_t>> load_places_, store_places_;
+    /// Whether a store or an accumulator needs the channels of pixels apart.
+    bool splits_pixels_;
+    /// Whether two rows may be taken together, which changes the order in which totals would see their pixels.
+    bool shares_rows_;
+    bool needs_tables_ = false;
+};
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,117 @@
+#include "cpu/interpreter/paired.hpp"
+
+#include <bit>
+
+#include "cpu/simd/upsample.hpp"
+
+namespace pixfuse::cpu {
+namespace {
+
+using ir::Pairing;
+using ir::Sampling;
+
+/// 1 if the tile starts with the second pixel of a pair.
+std::int64_t head_of(Pairing pairing, const Tile& tile) { return (tile.x + (pairing == Pairing::odd ? 1 : 0)) % 2; }
+
+template <class T>
+void repeat_row(Pairing pairing, const T* row, std::int64_t step, const Tile& tile, T* out) {
+    const auto stored = [&](std::int64_t i) { return row + Sampling::stored(pairing, tile.x + i) * step; };
+    std::int64_t done = 0;
+    if (pairing != Pairing::none) {
+        const std::int64_t head = head_of(pairing, tile);
+        const std::int64_t pairs = (tile.columns - head) / 2;
+        out[0] = *stored(0);
+        repeat_samples(reinterpret_cast<const std::byte*>(stored(head)), sizeof(T), step, pairs,
+                       reinterpret_cast<std::byte*>(out + head));
+        done = head + 2 * pairs;
+    }
+    for (; done < tile.columns; ++done) {
+        out[done] = *stored(done);
+    }
+}
+
+/// Stored pairs are `pitch` bytes apart.
+void unpack_row(Sampling sampling, const std::uint8_t* row, std::int64_t pitch, std::int64_t y, const Tile& tile,
+                std::uint16_t* out) {
+    const auto stored = [&](std::int64_t i) { return row + Sampling::stored(sampling.x, tile.x + i) * pitch; };
+    std::int64_t done = 0;
+    if (sampling.x != Pairing::none && !sampling.backwards && pitch == 3) {
+        const std::int64_t head = head_of(sampling.x, tile);
+        out[0] = sampling.unpack(stored(0), y, tile.x);
+        done = head + 2 * unpack_pairs(stored(head), sampling.packing, (tile.columns - head) / 2, out + head);
+    }
+    for (; done < tile.columns; ++done) {
+        out[done] = sampling.unpack(stored(done), y, tile.x + done);
+    }
+}
+
+/// The stored row below a tile's, which is in no stream of the interpreter.
+void fetch_below(Sampling sampling, const Grid& stored, const Tile& tile) {
+    const std::uintptr_t below =
+        std::bit_cast<std::uintptr_t>(stored.data) + (Sampling::stored(sampling.y, tile.y) + 1) * stored.row;
+    const std::int64_t end = Sampling::stored(sampling.x, tile.x + tile.columns) * stored.column;
+    for (std::int64_t at = Sampling::stored(sampling.x, tile.x) * stored.column; at < end; at += 64) {
+        __builtin_prefetch(std::bit_cast<const void*>(below + at), 0, 2);
+    }
+}
+
+void load_rows(Sampling sampling, int size, const Grid& stored, const Tile& tile, std::byte* samples) {
+    const std::int64_t bytes = tile.columns * size;
+    for (std::int64_t y = tile.y; y < tile.y + tile.rows; ++y, samples += bytes) {
+        const std::int64_t line = Sampling::stored(sampling.y, y);
+        const auto* row = reinterpret_cast<const std::uint8_t*>(stored.data + line * stored.row);
+        auto* words = reinterpret_cast<std::uint16_t*>(samples);
+        if (sampling.packing != ir::Packing::none) {
+            unpack_row(sampling, row, stored.column, y, tile, words);
+        } else if (y > tile.y && line == Sampling::stored(sampling.y, y - 1)) {
+            std::memcpy(samples, samples - bytes, bytes);
+        } else if (size == 1) {
+            repeat_row(sampling.x, row, stored.column, tile, reinterpret_cast<std::uint8_t*>(samples));
+        } else {
+            repeat_row(sampling.x, reinterpret_cast<const std::uint16_t*>(row), stored.column / 2, tile, words);
+        }
+    }
+}
+
+/// Vectors repeat samples only forwards along memory, so these are repeated that way in `room`, and then turned.
+void load_turned(const Operand& operand, Grid stored, Tile tile, std::byte* samples, std::byte* room) {
+    const std::int64_t size = operand.size;
+    Sampling sampling = operand.access.sampling;
+    Grid target{samples, tile.columns * size, size};
+    if (operand.access.stored_down) {
+        sampling = sampling.transposed();
+        stored = stored.transposed();
+        target = target.transposed();
+        tile = {tile.image, tile.x, tile.y, tile.columns, tile.rows};
+    }
+    Grid repeated{room, tile.columns * size, size};
+    if (stored.column < 0 && sampling.x != Pairing::none) {
+        const std::int64_t last = tile.x + tile.columns - 1;
+        stored = {stored.data + Sampling::stored(sampling.x, last) * stored.column, stored.row, -stored.column};
+        tile.x = 1 - head_of(sampling.x, {.x = last});
+        sampling.x = Pairing::even;
+        repeated = {room + (tile.columns - 1) * size, repeated.row, -size};
+    }
+    load_rows(sampling, operand.size, stored, tile, room);
+    operand.movers.copy(target, repeated, tile.rows, tile.columns);
+}
+
+}  // namespace
+
+void load_paired(const Operand& operand, const ir::Plane& plane, const Tile& tile, int channel, std::byte* samples,
+                 std::byte* room) {
+    constexpr std::int64_t least_turned = 16;
+    const ir::Access& access = operand.access;
+    const Grid stored = grid_of(plane, {.image = tile.image}, channel);
+    if (access.sampling.packing == ir::Packing::none && tile.columns >= least_turned &&
+        (access.stored_down ? tile.rows >= least_turned : stored.column < 0)) {
+        load_turned(operand, stored, tile, samples, room);
+        return;
+    }
+    if (tile.rows == 1 && access.step > 0 && !access.stored_down && channel == operand.channels.front().index) {
+        fetch_below(access.sampling, stored, tile);
+    }
+    load_rows(access.sampling, operand.size, stored, tile, samples);
+}
+
+}  // namespace pixfuse::cpu

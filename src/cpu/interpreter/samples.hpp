@@ -1,0 +1,79 @@
+#pragma once
+
+// From dtypes to C++ types.
+
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+#include "base/divide.hpp"
+#include "pixfuse/dtype.hpp"
+
+namespace pixfuse::cpu {
+
+/// Calls `f` with a zero of the type that holds samples of `dtype`: u8 for bool, s64 for u64, and u16 for the halves.
+template <class F>
+decltype(auto) visit(DType dtype, F&& f) {
+    switch (dtype) {
+        case DType::boolean:
+        case DType::u8:
+            return f(std::uint8_t{});
+        case DType::s8:
+            return f(std::int8_t{});
+        case DType::u16:
+        case DType::f16:
+        case DType::bf16:
+            return f(std::uint16_t{});
+        case DType::s16:
+            return f(std::int16_t{});
+        case DType::u32:
+            return f(std::uint32_t{});
+        case DType::s32:
+            return f(std::int32_t{});
+        case DType::u64:
+        case DType::s64:
+            return f(std::int64_t{});
+        case DType::f32:
+            return f(float{});
+        case DType::f64:
+            break;
+    }
+    return f(double{});
+}
+
+/// Calls `f` with a zero of the unsigned type of 1, 2, 4 or 8 bytes.
+template <class F>
+decltype(auto) visit_size(int size, F&& f) {
+    switch (size) {
+        case 1:
+            return f(std::uint8_t{});
+        case 2:
+            return f(std::uint16_t{});
+        case 4:
+            return f(std::uint32_t{});
+        default:
+            return f(std::uint64_t{});
+    }
+}
+
+/// The extreme of no samples: the value that every other one equals or beats.
+template <class T, bool Largest>
+constexpr T weakest() {
+    using Limits = std::numeric_limits<T>;
+    if constexpr (Limits::has_infinity) {
+        return Largest ? -Limits::infinity() : Limits::infinity();
+    } else {
+        return Largest ? Limits::lowest() : Limits::max();
+    }
+}
+
+/// As `Instruction::bits`.
+template <class T>
+std::uint64_t bits_of(T value) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &value, sizeof value);
+    return bits;
+}
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,215 @@
+// Totals of rows or of columns. A task takes a block of lines; where there are too few blocks to keep the threads busy,
+// the lines are also cut along their length, and the totals of the cuts combine in order.
+
+#include "cpu/kernels.hpp"
+#include "cpu/projection/line_accumulator.hpp"
+
+namespace pixfuse::cpu {
+namespace {
+
+/// Enough tasks to share out evenly on a large machine.
+constexpr std::int64_t wanted_tasks = 64;
+
+class ProjectionKernel final : public ir::KernelFor<ir::Arguments> {
+public:
+    explicit ProjectionKernel(const ir::ProjectionStage& stage)
+        : of_rows_(stage.lines == ir::ProjectionStage::Lines::rows),
+          finalize_(CodeBuilder(stage, stage.finalize).finish(stage.results)) {
+        CodeBuilder prologue(stage, stage.prologue);
+        for (const ir::Accumulator& accumulator : stage.accumulators) {
+            const LineAccumulator& added = accumulators_.emplace_back(accumulator, prologue);
+            line_bytes_ += added.total_size();
+            widest_ = std::max(widest_, added.sample_size());
+            exact_ &= added.exact();
+        }
+        code_ = prologue.finish();
+    }
+
+    [[nodiscard]] std::size_t scratch_for(const ir::Arguments& arguments) const override {
+        const Plan plan = plan_for(arguments, wanted_tasks);
+        return plan.cuts == 1 ? 0 : arguments.batch * plan.blocks * plan.cuts * plan.task_bytes;
+    }
+
+    void run_on(ir::Backend& /*backend*/, const ir::Arguments& arguments) const override {
+        const std::int64_t lines = arguments.batch * (of_rows_ ? arguments.height : arguments.width);
+        const double time =
+            code_.pixel_time * static_cast<double>(arguments.batch * arguments.height * arguments.width) +
+            (1 + finalize_.pixel_time) * static_cast<double>(lines);
+        // Exact totals do not depend on the cuts, so they need no more of them than there are threads to use.
+        const std::int64_t workers = workers_for(time);
+        const std::int64_t strip = strip_for(arguments, workers);
+        const Plan plan = strip != 0
+                              ? plan_for(arguments, 1, strip)
+                              : plan_for(arguments, exact_ ? std::min(3 * workers - 2, wanted_tasks) : wanted_tasks);
+        const std::int64_t blocks = arguments.batch * plan.blocks;
+        parallel(blocks * plan.cuts, time, [&](Worker& worker) { fold(arguments, plan, worker); });
+        if (plan.cuts > 1) {
+            const auto bytes = static_cast<double>(blocks * plan.cuts * plan.task_bytes);
+            parallel(blocks, bytes / 50, [&](Worker& worker) { combine(arguments, plan, worker); });
+        }
+    }
+
+private:
+    struct Plan {
+        std::int64_t lines;
+        std::int64_t length;
+        /// The lines in a block.
+        std::int64_t block;
+        /// For each image.
+        std::int64_t blocks;
+        std::int64_t cuts;
+        /// The room for the totals of one accumulator is `room` times the size of one.
+        std::int64_t room;
+        std::int64_t task_bytes;
+    };
+
+    /// The totals of a short cut take longer to reach another core than to add up. Where the image is wide enough, each
+    /// thread takes a strip of columns instead: this many, or else 0.
+    [[nodiscard]] std::int64_t strip_for(const ir::Arguments& arguments, std::int64_t workers) const {
+        constexpr std::int64_t short_cut = 300;
+        constexpr std::int64_t fewest_strips = 4;
+        const std::int64_t narrowest = least_tile / widest_;
+        const bool suits = !of_rows_ && exact_ && arguments.batch == 1 && workers >= fewest_strips &&
+                           arguments.height < short_cut * workers && arguments.width >= fewest_strips * narrowest;
+        return suits ? std::max(narrowest, divide_up(arguments.width, workers)) : 0;
+    }
+
+    [[nodiscard]] Plan plan_for(const ir::Arguments& arguments, std::int64_t tasks,
+                                std::int64_t strip = max_tile) const {
+        constexpr std::int64_t task_pixels = 65536;
+        Plan plan{};
+        plan.lines = of_rows_ ? arguments.height : arguments.width;
+        plan.length = of_rows_ ? arguments.width : arguments.height;
+        const std::int64_t most = of_rows_ ? std::clamp<std::int64_t>(task_pixels / (plan.length + 1), 64, 2048)
+                                           : std::min<std::int64_t>(4096 / std::min(widest_, 2), strip);
+        plan.blocks = divide_up(plan.lines, most);
+        plan.block = plan.blocks <= 1 ? plan.lines : round_up(divide_up(plan.lines, plan.blocks), 64);
+        plan.blocks = plan.blocks <= 1 ? plan.blocks : divide_up(plan.lines, plan.block);
+        const std::int64_t worthwhile = std::min(plan.length / 128, plan.block * plan.length / task_pixels);
+        plan.cuts = worthwhile < 2 || arguments.batch == 0
+                        ? 1
+                        : std::min(worthwhile, divide_up(tasks, arguments.batch * plan.blocks));
+        plan.room = round_up(plan.block, 16);
+        plan.task_bytes = plan.room * line_bytes_;
+        return plan;
+    }
+
+    /// The lines of a block, between two places along them.
+    [[nodiscard]] Tile area_of(const Plan& plan, std::int64_t block, std::int64_t begin, std::int64_t end) const {
+        const std::int64_t image = block / plan.blocks;
+        const std::int64_t first = block % plan.blocks * plan.block;
+        const std::int64_t count = std::min(plan.block, plan.lines - first);
+        return of_rows_ ? Tile{image, first, begin, count, end - begin} : Tile{image, begin, first, end - begin, count};
+    }
+
+    void fold(const ir::Arguments& arguments, const Plan& plan, Worker& worker) const {
+        Interpreter pixels(code_, arguments, worker);
+        Interpreter finalize(finalize_, arguments, worker);
+        // Short rows are folded as columns. Where totals are side by side, those of u8 and u16 can be short ones.
+        const bool turns = of_rows_ && arguments.width * widest_ < 2 * vector_bytes;
+        const bool shorts = of_rows_ ? turns : plan.block >= 8;
+        std::byte* room = turns ? worker.take(code_.tile * widest_) : nullptr;
+        std::byte* all_totals = worker.take(plan.task_bytes);
+        const std::span<LineAccumulator::Totals> totals(worker.take<LineAccumulator::Totals>(accumulators_.size()),
+                                                        accumulators_.size());
+        each_accumulator(plan, [&](const LineAccumulator& accumulator, std::int64_t at) {
+            LineAccumulator::Totals& own = totals[&accumulator - accumulators_.data()] = {all_totals + at, nullptr};
+            if (shorts && accumulator.short_size() != 0) {
+                own.shorts = worker.take(plan.block * accumulator.short_size());
+                std::memset(own.shorts, 0, plan.block * accumulator.short_size());
+            }
+        });
+        const bool dense = std::ranges::all_of(code_.loads, [&](const Operand& load) {
+            const Strides& by = arguments.loads[load.index].strides;
+            return by.row == arguments.width * by.pixel;
+        });
+        const auto fold_area = [&](const Tile& area) {
+            // The rows of a block of columns are not neighbours in memory. Float totals depend on sizes alone.
+            Tiling(code_, area, dense && (area.columns == arguments.width || !exact_)).each([&](const Tile& tile) {
+                pixels.run(tile);
+                for (std::size_t i = 0; i < accumulators_.size(); ++i) {
+                    of_rows_ ? accumulators_[i].add_rows(pixels, tile, totals[i], tile.y - area.y, room)
+                             : accumulators_[i].add_columns(pixels, tile, totals[i], tile.x - area.x);
+                }
+            });
+            for (std::size_t i = 0; i < accumulators_.size(); ++i) {
+                accumulators_[i].flush(totals[i], plan.block);
+            }
+        };
+        for (std::int64_t task = worker.next(); task >= 0; task = worker.next()) {
+            const std::int64_t cut = task % plan.cuts;
+            const Tile area = area_of(plan, task / plan.cuts, part_start(plan.length, plan.cuts, cut),
+                                      part_start(plan.length, plan.cuts, cut + 1));
+            each_accumulator(plan, [&](const LineAccumulator& accumulator, std::int64_t at) {
+                accumulator.reset(all_totals + at, plan.block);
+            });
+            const std::int64_t band_rows = shorts && !of_rows_ ? LineAccumulator::short_rows : area.rows;
+            for (Tile band = area; band.y < area.y + area.rows; band.y += band_rows) {
+                band.rows = std::min(band_rows, area.y + area.rows - band.y);
+                fold_area(band);
+            }
+            if (plan.cuts == 1) {
+                finish(finalize, plan, task, all_totals);
+            } else {
+                std::memcpy(arguments.scratch + task * plan.task_bytes, all_totals, plan.task_bytes);
+            }
+        }
+    }
+
+    void combine(const ir::Arguments& arguments, const Plan& plan, Worker& worker) const {
+        Interpreter finalize(finalize_, arguments, worker);
+        for (std::int64_t block = worker.next(); block >= 0; block = worker.next()) {
+            std::byte* totals = arguments.scratch + block * plan.cuts * plan.task_bytes;
+            for (std::int64_t cut = 1; cut < plan.cuts; ++cut) {
+                each_accumulator(plan, [&](const LineAccumulator& accumulator, std::int64_t at) {
+                    accumulator.merge(totals + at, totals + cut * plan.task_bytes + at, plan.block);
+                });
+            }
+            finish(finalize, plan, block, totals);
+        }
+    }
+
+    void finish(Interpreter& finalize, const Plan& plan, std::int64_t block, const std::byte* totals) const {
+        const Tile results = area_of(plan, block, 0, 1);
+        Tiling(finalize_.tile, false, results).each([&](const Tile& tile) {
+            finalize.begin(tile);
+            const std::int64_t line = tile.y - results.y + tile.x - results.x;
+            each_accumulator(plan, [&](const LineAccumulator& accumulator, std::int64_t at) {
+                for (const auto& [value, total] : finalize_.inputs) {
+                    if (&accumulators_[total.index] == &accumulator) {
+                        accumulator.read(totals + at + line * accumulator.total_size(), tile.size(),
+                                         static_cast<ir::Field>(total.part), finalize.at(value));
+                    }
+                }
+            });
+            finalize.compute(tile.size());
+            finalize.store(tile);
+        });
+    }
+
+    /// Calls `f` with each accumulator, and where its totals start among those of a task.
+    template <class F>
+    void each_accumulator(const Plan& plan, F f) const {
+        std::int64_t at = 0;
+        for (const LineAccumulator& accumulator : accumulators_) {
+            f(accumulator, at);
+            at += plan.room * accumulator.total_size();
+        }
+    }
+
+    bool of_rows_;
+    bool exact_ = true;
+    int widest_ = 1;
+    std::int64_t line_bytes_ = 0;
+    Code code_;
+    Code finalize_;
+    std::vector<LineAccumulator> accumulators_;
+};
+
+}  // namespace
+
+std::unique_ptr<ir::Kernel> make_kernel(const ir::ProjectionStage& stage) {
+    return std::make_unique<ProjectionKernel>(stage);
+}
+
+}  // namespace pixfuse::cpu

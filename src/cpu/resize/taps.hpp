@@ -1,0 +1,46 @@
+#pragma once
+
+// The taps of a range of outputs along one axis, as the blend loops take them.
+
+#include <vector>
+
+#include "cpu/resize/blend.hpp"
+#include "cpu/resize/permute.hpp"
+#include "cpu/threads.hpp"
+
+namespace pixfuse::cpu {
+
+class AxisTaps {
+public:
+    /// Of the outputs from `begin` up to `end`. It does nothing, and gives false, if they are the ones that it has.
+    bool compute(ir::Rule rule, const PassLoops& loops, const ir::Axis& axis, const ir::AreaRounding& rounding,
+                 std::int64_t begin, std::int64_t end);
+
+    /// Their lines count from `lines.front()` across, and are places in `lines` down.
+    std::vector<Run> runs;
+    /// The source's coordinates that some tap reads, in order. Across, only the first and the last.
+    std::vector<int> lines;
+
+    [[nodiscard]] const std::byte* weights() const { return reinterpret_cast<const std::byte*>(weights_.data()); }
+
+private:
+    std::array<std::int64_t, 5> key_{};
+    std::vector<double> exact_;
+    std::vector<double> weights_;
+};
+
+/// Taps across, laid out for a `PickLoop`.
+class PickedTaps {
+public:
+    /// Leaves `loop` null if none of `loops` can take them.
+    void compute(const PickLoops& loops, const AxisTaps& horizontal, Worker& worker);
+
+    PickLoop loop = nullptr;
+    PickTable table;
+
+private:
+    std::vector<int> starts_;
+    Buffer lanes_;
+};
+
+}  // namespace pixfuse::cpu

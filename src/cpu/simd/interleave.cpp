@@ -1,0 +1,167 @@
+// The loops that split interleaved pixels into planes, and join them again.
+
+#include "cpu/simd/config.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/simd/interleave.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/simd/move-inl.hpp"
+#include "pixfuse/view.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace pixfuse::cpu::HWY_NAMESPACE {
+namespace {
+
+#if PIXFUSE_SIMD
+template <class D, bool Split, int Lanes>
+HWY_NOINLINE HWY_FLATTEN void weave_vectors(const Weave& weave, int64_t count) {
+    using T = hn::TFromD<D>;
+    const D d;
+    const int64_t ahead = weave.ahead;
+    for (int64_t line = 0; line < weave.lines; ++line) {
+        T* pixels = reinterpret_cast<T*>(weave.pixels + line * weave.pitch);
+        T* planes[Lanes];
+        for (int k = 0; k < Lanes; ++k) {
+            planes[k] = reinterpret_cast<T*>(weave.planes[k]) + line * weave.length;
+        }
+        each_piece(count, lanes_of<D>, [&](int64_t i) PIXFUSE_LAMBDA {
+            for (int byte = 0; byte < Lanes * lanes_of<D> * static_cast<int>(sizeof(T)); byte += 64) {
+                prefetch(pixels + Lanes * i, ahead + byte);
+            }
+            hn::Vec<D> v[Lanes];
+            if constexpr (Split) {
+                if constexpr (Lanes == 2) {
+                    hn::LoadInterleaved2(d, pixels + 2 * i, v[0], v[1]);
+                } else if constexpr (Lanes == 3) {
+                    hn::LoadInterleaved3(d, pixels + 3 * i, v[0], v[1], v[2]);
+                } else {
+                    hn::LoadInterleaved4(d, pixels + 4 * i, v[0], v[1], v[2], v[3]);
+                }
+                for (int k = 0; k < Lanes; ++k) {
+                    hn::StoreU(v[k], d, planes[k] + i);
+                }
+            } else {
+                for (int k = 0; k < Lanes; ++k) {
+                    v[k] = hn::LoadU(d, planes[k] + i);
+                }
+                if constexpr (Lanes == 2) {
+                    hn::StoreInterleaved2(v[0], v[1], d, pixels + 2 * i);
+                } else if constexpr (Lanes == 3) {
+                    hn::StoreInterleaved3(v[0], v[1], v[2], d, pixels + 3 * i);
+                } else {
+                    hn::StoreInterleaved4(v[0], v[1], v[2], v[3], d, pixels + 4 * i);
+                }
+            }
+        });
+    }
+}
+
+/// For pixels of more than 4 lanes: squares of pixels and lanes are transposed. The block of a pixel with fewer lanes
+/// than that runs on into the next ones, so pixels are written in order, and some must follow the `count`.
+template <class D, bool Split>
+HWY_NOINLINE HWY_FLATTEN void weave_squares(const Weave& weave, int64_t count) {
+    using T = hn::TFromD<D>;
+    const D d;
+    constexpr int64_t size = sizeof(T);
+    constexpr int side = lanes_of<Block<T>>;
+    const int lanes = weave.lanes;
+    const int64_t step = lanes * size;
+    const int64_t ahead = weave.ahead;
+    std::array<std::byte*, max_channels> planes{};
+    std::copy_n(weave.planes, lanes, planes.begin());
+    for (int64_t line = 0; line < weave.lines; ++line) {
+        std::byte* pixels = weave.pixels + line * weave.pitch;
+        each_piece(count, lanes_of<D>, [&](int64_t i) PIXFUSE_LAMBDA {
+            const int64_t at = (line * weave.length + i) * size;
+            for (int64_t byte = 0; byte < lanes_of<D> * step; byte += 64) {
+                prefetch(pixels + i * step, ahead + byte);
+            }
+            each_piece(std::max(lanes, side), side, [&](int64_t first) PIXFUSE_LAMBDA {
+                std::byte* corner = pixels + i * step + first * size;
+                hn::Vec<D> v[side];
+                HWY_UNROLL(16)
+                for (int k = 0; k < side; ++k) {
+                    v[k] = Split ? load_blocks(d, corner + k * step, side * step)
+                                 : (k < lanes ? load(d, planes[first + k] + at) : hn::Zero(d));
+                }
+                transpose_blocks(d, v);
+                HWY_ALIGN std::byte blocks[side][blocks_of<D>][16];
+                HWY_UNROLL(16)
+                for (int k = 0; k < side; ++k) {
+                    if (!Split || k < lanes) {
+                        store(v[k], d, Split ? planes[first + k] + at : blocks[k][0]);
+                    }
+                }
+                for (int block = 0; !Split && block < blocks_of<D>; ++block) {
+                    HWY_UNROLL(16)
+                    for (int k = 0; k < side; ++k, corner += step) {
+                        std::memcpy(corner, blocks[k][block], 16);
+                    }
+                }
+            });
+        });
+    }
+}
+
+template <class D, bool Split>
+void weave_lanes(const Weave& weave, int64_t count) {
+    if (weave.lanes == 2) {
+        weave_vectors<D, Split, 2>(weave, count);
+    } else if (weave.lanes == 3) {
+        weave_vectors<D, Split, 3>(weave, count);
+    } else if (weave.lanes == 4) {
+        weave_vectors<D, Split, 4>(weave, count);
+    } else {
+        weave_squares<D, Split>(weave, count);
+    }
+}
+
+/// Weaves as many pixels of each line as vectors can, and tells how many.
+template <class T, bool Split>
+int64_t weave_most(const Weave& weave) {
+    constexpr int64_t block = lanes_of<Block<T>>;
+    const int64_t left_over = weave.lanes > 4 && weave.lanes < block ? divide_up(block - weave.last_lanes, weave.lanes)
+                                                                     : (weave.last_lanes < weave.lanes ? 1 : 0);
+    const int64_t whole = weave.length - left_over;
+    if (whole < block) {
+        return 0;
+    }
+    (whole >= lanes_of<Tag<T>> ? weave_lanes<Tag<T>, Split> : weave_lanes<Block<T>, Split>)(weave, whole);
+    return whole;
+}
+#endif
+
+template <class T, bool Split>
+void weave(const Weave& weave) {
+    constexpr int64_t size = sizeof(T);
+#if PIXFUSE_SIMD
+    const int64_t done = weave_most<T, Split>(weave);
+#else
+    const int64_t done = 0;
+#endif
+    for (int k = 0; k < weave.lanes && done < weave.length; ++k) {
+        const Grid pixels{weave.pixels + (done * weave.lanes + k) * size, weave.pitch, weave.lanes * size};
+        const Grid plane{weave.planes[k] + done * size, weave.length * size, size};
+        const int64_t count = weave.length - done - (k < weave.last_lanes ? 0 : 1);
+        copy_elements<size>(Split ? plane : pixels, Split ? pixels : plane, weave.lines, count);
+    }
+}
+
+WeaveLoop choose_weave(int size, bool split) {
+    return visit_size(size, [&]<class T>(T) -> WeaveLoop { return split ? &weave<T, true> : &weave<T, false>; });
+}
+
+}  // namespace
+}  // namespace pixfuse::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pixfuse::cpu {
+
+HWY_EXPORT(choose_weave);
+
+WeaveLoop weave_loop(int size, bool split) { return HWY_DYNAMIC_DISPATCH(choose_weave)(size, split); }
+
+}  // namespace pixfuse::cpu
+#endif

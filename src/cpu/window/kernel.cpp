@@ -1,0 +1,181 @@
+// A stage with a window core. A task takes a band of a strip of columns, and streams its rows: the source's prologue
+// fills a ring of them, a filter turns that into one row of results, and the stage's own prologue reads those.
+
+#include "cpu/kernels.hpp"
+#include "cpu/map_reduce/image_totals.hpp"
+#include "cpu/window/filters.hpp"
+#include "ir/shared/border.hpp"
+
+namespace pixfuse::cpu {
+namespace {
+
+using ir::reflect;
+
+/// How each image is cut. An empty one has one part, with nothing in it.
+struct Cuts {
+    Cuts(const ir::WindowArguments& arguments, int least_strip) {
+        constexpr std::int64_t parts_in_all = 128;
+        // A filter's own width keeps its lines in the cache, and a wide window needs more to repay its margins.
+        const std::int64_t widest =
+            std::max<std::int64_t>(least_strip, round_up(4 * arguments.window.size.width, vector_bytes));
+        const std::int64_t width = std::max<std::int64_t>(arguments.width, 1);
+        columns = std::min(width, round_up(divide_up(width, divide_up(width, widest)), vector_bytes));
+        strips = divide_up(width, columns);
+        // Each band reads a window's height of rows before it gives any.
+        const std::int64_t least_rows = std::max(arguments.window.size.height, 48);
+        const std::int64_t wanted = divide_up(parts_in_all, strips * std::max<std::int64_t>(arguments.batch, 1));
+        bands = std::clamp<std::int64_t>(arguments.height / least_rows, 1, wanted);
+    }
+
+    [[nodiscard]] std::int64_t parts() const { return bands * strips; }
+
+    [[nodiscard]] Tile area(const ir::WindowArguments& arguments, std::int64_t task) const {
+        const std::int64_t band = task % parts() / strips;
+        const std::int64_t y = part_start(arguments.height, bands, band);
+        const std::int64_t x = task % strips * columns;
+        return {task / parts(), y, x, part_start(arguments.height, bands, band + 1) - y,
+                std::min(columns, arguments.width - x)};
+    }
+
+    std::int64_t columns;
+    std::int64_t strips;
+    std::int64_t bands;
+};
+
+template <class Filter>
+class WindowKernel final : public ir::KernelFor<ir::WindowArguments> {
+public:
+    WindowKernel(const ir::WindowStage& stage, CodeBuilder& epilogue)
+        : stage_(stage), totals_(stage, epilogue), code_(epilogue.finish(stage.stores, widest)) {
+        code_.fetches_pixels = true;
+        CodeBuilder source(stage.input);
+        for (const ir::Value plane : stage.input.planes) {
+            planes_.push_back(source.keep(plane));
+        }
+        source_ = source.finish({}, widest + max_window_side + 1);
+    }
+
+    [[nodiscard]] std::size_t scratch_for(const ir::WindowArguments& arguments) const override {
+        return totals_.scratch_bytes(arguments.batch, Cuts(arguments, Filter::least_strip).parts());
+    }
+
+    void run_on(ir::Backend& /*backend*/, const ir::WindowArguments& arguments) const override {
+        constexpr double plane_time = 0.4;
+        const Cuts cuts(arguments, Filter::least_strip);
+        const double time = (source_.pixel_time + plane_time * stage_.planes() + code_.pixel_time) *
+                            static_cast<double>(arguments.batch * arguments.height * arguments.width);
+        const WindowSetup setup{arguments.window.size,
+                                stage_.input.dtype,
+                                stage_.by_differences(),
+                                has_deviation_,
+                                {arguments.window, stage_.input.dtype}};
+        parallel(arguments.batch * cuts.parts(), time, [&](Worker& worker) { work(arguments, setup, cuts, worker); });
+        totals_.combine(arguments, cuts.parts());
+    }
+
+private:
+    static constexpr int widest = std::max(Filter::least_strip, 4 * (max_window_side + 1));
+
+    struct Plane {
+        Plane(const WindowSetup& setup, std::int64_t columns, Worker& worker)
+            : rows(setup.size, size_of(setup.sample), columns, worker), filter(setup, rows, worker) {}
+
+        RowRing rows;
+        Filter filter;
+        BoxResults results;
+    };
+
+    void work(const ir::WindowArguments& arguments, const WindowSetup& setup, const Cuts& cuts, Worker& worker) const {
+        const std::span planes(worker.take<Plane>(stage_.planes()), stage_.planes());
+        for (Plane& plane : planes) {
+            new (&plane) Plane(setup, cuts.columns, worker);
+            plane.results.area = setup.size.height * setup.size.width;
+        }
+        Interpreter source(source_, arguments.input, worker);
+        Interpreter pixels(code_, arguments, worker, outputs_overlap_loads(code_, arguments));
+        ImageTotals::Part part(totals_, arguments, cuts.parts(), worker);
+        const std::int64_t lead = setup.size.height - 1;
+        for (std::int64_t task = worker.next(); task >= 0; task = worker.next()) {
+            const Tile area = cuts.area(arguments, task);
+            for (std::int64_t row = 0; area.size() != 0 && row < area.rows + lead + Filter::lookahead; ++row) {
+                if (row < area.rows + lead) {
+                    read_row(arguments, area, row, source, planes);
+                }
+                if (const std::int64_t newest = row - Filter::lookahead; newest >= lead) {
+                    const Tile tile{area.image, area.y + newest - lead, area.x, 1, area.columns, 1, 0};
+                    filter_row(tile, newest, pixels, planes);
+                    part.add(pixels, tile);
+                    pixels.store(tile);
+                }
+            }
+            part.end(task);
+        }
+        part.flush();
+    }
+
+    void read_row(const ir::WindowArguments& arguments, const Tile& area, std::int64_t row, Interpreter& source,
+                  std::span<Plane> planes) const {
+        const WindowSize margin = arguments.margin();
+        const std::int64_t width = arguments.input.width;
+        const std::int64_t left = area.x - margin.width;
+        const std::int64_t samples = area.columns + arguments.window.size.width - 1;
+        const std::int64_t first = std::max<std::int64_t>(left, 0);
+        const std::int64_t end = std::min(left + samples, width);
+        source.run(
+            {area.image, reflect(area.y + row - margin.height, arguments.input.height), first, 1, end - first, 1, 0});
+        source.fetch_rest();
+        visit_size(size_of(stage_.input.dtype), [&]<class T>(T) {
+            for (std::size_t i = 0; i < planes.size(); ++i) {
+                T* line = reinterpret_cast<T*>(planes[i].rows[row]);
+                std::memcpy(line + (first - left), source.at(planes_[i]), (end - first) * sizeof(T));
+                const auto mirror = [&](std::int64_t from, std::int64_t to) {
+                    for (std::int64_t x = from; x < to; ++x) {
+                        std::memcpy(line + (x - left), line + (reflect(x, width) - left), sizeof(T));
+                    }
+                };
+                mirror(left, first);
+                mirror(end, left + samples);
+                planes[i].filter.take(row, samples);
+            }
+        });
+    }
+
+    void filter_row(const Tile& tile, std::int64_t newest, Interpreter& pixels, std::span<Plane> planes) const {
+        pixels.begin(tile);
+        for (const auto& [value, core] : code_.inputs) {
+            BoxResults& results = planes[core.index].results;
+            (core.part == ir::window_mean ? results.mean : results.deviation) = pixels.at(value);
+        }
+        for (Plane& plane : planes) {
+            if (plane.results.mean != nullptr || plane.results.deviation != nullptr) {
+                plane.results.ahead = pixels.ahead(tile.size() * size_of(stage_.result_dtype()));
+                plane.filter.give({newest, tile.size(), plane.results});
+            }
+        }
+        pixels.compute(tile.size());
+    }
+
+    const ir::WindowStage& stage_;
+    bool has_deviation_ = stage_.has_deviation();
+    ImageTotals totals_;
+    Code code_;
+    Code source_;
+    std::vector<Register> planes_;
+};
+
+}  // namespace
+
+std::unique_ptr<ir::Kernel> make_kernel(const ir::WindowStage& stage) {
+    CodeBuilder epilogue(stage);
+    switch (stage.method()) {
+        case ir::WindowMethod::weighted:
+            return std::make_unique<WindowKernel<WeightedFilter>>(stage, epilogue);
+        case ir::WindowMethod::exact:
+            return std::make_unique<WindowKernel<ExactFilter>>(stage, epilogue);
+        case ir::WindowMethod::pivoted:
+            break;
+    }
+    return std::make_unique<WindowKernel<PivotedFilter>>(stage, epilogue);
+}
+
+}  // namespace pixfuse::cpu

@@ -1,0 +1,42 @@
+#pragma once
+
+// Loads of groups that start at multiples of their size.
+
+#include "cuda/device/load.cuh"
+
+namespace pixfuse::gpu {
+
+template <class A, int N, Mode M>
+struct EvenLoad : Load<A, N, M> {
+    /// 0 if every group of the plane is aligned.
+    static __forceinline__ u32 misalignment(const Plane& plane) {
+        constexpr Window window = A::window(N);
+        const u32 bits = (u64(plane.data) + window.start) | plane.row | (window.planes > 1 ? plane.channel : 0);
+        return window.chunked() ? bits % window.chunk : 0;
+    }
+};
+
+/// Such a group has whole pairs, so it reads their stored pixels as a group of half its size.
+template <class A, int Y, int N, Mode M>
+struct EvenLoad<Paired<A, int(ir::Pairing::even), Y, 0, false>, N, M> {
+    EvenLoad<A, (N + 1) / 2, M> stored;
+
+    __forceinline__ u32 misalignment(const Plane& plane) const { return stored.misalignment(plane); }
+    __forceinline__ void fetch(const Plane& plane, Position at) {
+        stored.fetch(plane, Paired<A, int(ir::Pairing::even), Y, 0, false>::stored(at));
+    }
+    __forceinline__ void settle() { stored.settle(); }
+    __forceinline__ auto get(int i, int channel) const { return stored.get(i / 2, channel); }
+    __forceinline__ auto lanes(int channel) const {
+        return Lanes<typename A::Sample, N>::from([&](int i) PIXFUSE_INLINE { return stored.piece(i / 2, channel); });
+    }
+};
+
+template <int N, Mode M>
+struct EvenGroup {
+    template <int Index, class A>
+    using Operand = EvenLoad<A, N, M>;
+    static constexpr int pixels = N;
+};
+
+}  // namespace pixfuse::gpu

@@ -1,0 +1,44 @@
+#pragma once
+
+// The walk for stages whose items are boxes. Each block finds its own box, and how to step through it.
+
+#include "cuda/device/traversal.cuh"
+#include "ir/shared/boxes.hpp"
+
+namespace pixfuse::gpu {
+
+template <class Parameters>
+struct WithRegions : Parameters {
+    ir::Regions regions;
+};
+
+struct RegionWalk {
+    struct Box : Share {
+        u32 first_x, width;
+    };
+
+    template <class Stage>
+    static __forceinline__ Box pixels_of(const typename Stage::Parameters& p, Share share) {
+        ir::Region region =
+            p.regions.at(share.item, Stage::turned ? p.width : p.height, Stage::turned ? p.height : p.width);
+        if constexpr (Stage::turned) {
+            region = {region.frame, region.y, region.x, region.height, region.width};
+        }
+        share.item = region.frame;
+        share.first_row = region.y;
+        share.rows = region.height;
+        return {share, u32(region.x), u32(region.width)};
+    }
+
+    template <class Stage, class Visit>
+    static __forceinline__ void run(const typename Stage::Context& context, const Box& box, Visit visit) {
+        const u32 groups = overlapping_groups(box.width, Stage::group);
+        const u32 inners = ::max(Stage::downwards ? box.rows : groups, 1u);
+        const struct {
+            u32 width, groups, step_outer, step_inner;
+        } row{box.width, groups, box.threads / inners, box.threads % inners};
+        RowWalk::run_columns<Stage>(context, box, row, box.first_x, visit);
+    }
+};
+
+}  // namespace pixfuse::gpu

@@ -1,0 +1,172 @@
+#pragma once
+
+// One function for each opcode, on one sample. ir/program.hpp defines them.
+
+#include "cuda/device/base.cuh"
+
+namespace pixfuse::gpu::op {
+
+template <class To, class T>
+__forceinline__ To convert(T x) {
+    if constexpr (same<T, f16>) {
+        f32 wide;
+        asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(u16(x)));
+        return wide;
+    } else if constexpr (same<To, f16>) {
+        u16 bits;
+        asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+        return f16(bits);
+    } else if constexpr (same<T, bf16>) {
+        return from_bits<f32>(to_bits(x) << 16);
+    } else if constexpr (same<To, bf16>) {
+        const u32 bits = to_bits(x);
+        return from_bits<bf16>(x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+    } else {
+        return To(x);
+    }
+}
+
+template <class To, class T>
+__forceinline__ To saturate(T x) {
+    if constexpr (is_float<T>) {
+        // The hardware clamps, but gives 0 for NaN only from f32 to 32 bits.
+        if constexpr (sizeof(To) == 8) {
+            return x != x ? 0 : __double2ll_rn(x);
+        } else if constexpr (same<T, f32>) {
+            return is_signed<To> ? saturate<To>(__float2int_rn(x)) : saturate<To>(__float2uint_rn(x));
+        } else {
+            return x != x ? 0 : is_signed<To> ? saturate<To>(__double2int_rn(x)) : saturate<To>(__double2uint_rn(x));
+        }
+    } else {
+        using Both = If<sizeof(T) == 8 || sizeof(To) == 8 || same<T, u32> || same<To, u32>, s64, s32>;
+        const Both low = limit<To, false>();
+        const Both high = limit<To, true>();
+#if __CUDA_ARCH__ >= 900
+        if constexpr (same<Both, s32> && !is_signed<To>) {
+            s32 clamped;
+            asm("min.relu.s32 %0, %1, %2;" : "=r"(clamped) : "r"(s32(x)), "r"(high));
+            __builtin_assume(clamped >= 0 && clamped <= high);
+            return To(clamped);
+        }
+#endif
+        return To(Both(x) < low ? low : Both(x) > high ? high : Both(x));
+    }
+}
+
+template <class T>
+using Ring = If<is_float<T>, T, Word<T>>;
+
+template <class R, class T>
+__forceinline__ R add(T a, T b) {
+    return R(Ring<T>(a) + Ring<T>(b));
+}
+/// CUDA 13.0's assembler drops a negation when it joins two integer minima or maxima into one instruction. Adding a
+/// zero that it cannot see keeps any difference from becoming a negation, and is free, since additions take three
+/// operands.
+__constant__ u32 hidden_zero;
+
+template <class R, class T>
+__forceinline__ R sub(T a, T b) {
+    if constexpr (is_float<T> || sizeof(T) == 8) {
+        return R(Ring<T>(a) - Ring<T>(b));
+    } else {
+        return R(u32(a) - u32(b) + hidden_zero);
+    }
+}
+template <class R, class T>
+__forceinline__ R mul(T a, T b) {
+    return R(Ring<T>(a) * Ring<T>(b));
+}
+
+template <class R, class T>
+__forceinline__ R absdiff(T a, T b) {
+    if constexpr (sizeof(T) == 8) {
+        return a < b ? sub<R>(b, a) : sub<R>(a, b);
+    } else {
+        return R(is_signed<T> ? __sad(a, b, 0) : __usad(a, b, 0));
+    }
+}
+
+template <class R, class T>
+__forceinline__ R abs(T x) {
+    if constexpr (is_float<T>) {
+        return ::fabs(x);
+    } else {
+        return absdiff<R>(x, T(0));
+    }
+}
+
+template <class R>
+__forceinline__ R min(R a, R b) {
+    return a < b || a != a ? a : b;
+}
+template <class R>
+__forceinline__ R max(R a, R b) {
+    return a > b || a != a ? a : b;
+}
+template <class R>
+__forceinline__ R div(R a, R b) {
+    return a / b;
+}
+template <class R>
+__forceinline__ R fma(R a, R b, R c) {
+    return ::fma(a, b, c);
+}
+template <class R>
+__forceinline__ R sqrt(R x) {
+    return ::sqrt(x);
+}
+template <class R>
+__forceinline__ R exp(R x) {
+    return ::exp(x);
+}
+template <class R>
+__forceinline__ R log(R x) {
+    return ::log(x);
+}
+template <class R>
+__forceinline__ R pow(R a, R b) {
+    return ::pow(a, b);
+}
+template <class R>
+__forceinline__ R floor(R x) {
+    return ::floor(x);
+}
+template <class R, class T>
+__forceinline__ R eq(T a, T b) {
+    return a == b;
+}
+template <class R, class T>
+__forceinline__ R ne(T a, T b) {
+    return a != b;
+}
+template <class R, class T>
+__forceinline__ R lt(T a, T b) {
+    return a < b;
+}
+template <class R, class T>
+__forceinline__ R le(T a, T b) {
+    return a <= b;
+}
+template <class R>
+__forceinline__ R bit_and(R a, R b) {
+    return R(a & b);
+}
+template <class R>
+__forceinline__ R bit_or(R a, R b) {
+    return R(a | b);
+}
+template <class R>
+__forceinline__ R bit_xor(R a, R b) {
+    return R(a ^ b);
+}
+template <class R>
+__forceinline__ R shr(R x, int count) {
+    return R(x >> count);
+}
+template <class R, class Condition>
+__forceinline__ R select(Condition condition, R a, R b) {
+    return condition ? a : b;
+}
+
+}  // namespace pixfuse::gpu::op
