@@ -6,6 +6,7 @@
 
 #include "cpu/interpreter/samples.hpp"
 #include "cpu/simd/channels.hpp"
+#include "ir/shared/totals.hpp"
 
 namespace pixfuse::cpu {
 
@@ -193,7 +194,8 @@ TileTotal CodeBuilder::summarize(Fold fold, Value value, Value mask) {
     const ir::Instruction source = program_[value];
     if (mask == no_value && fold <= Fold::max) {
         const std::uint64_t neutral = visit(source.dtype, [&]<class T>(T zero) {
-            return bits_of(fold == Fold::min ? weakest<T, false>() : (fold == Fold::max ? weakest<T, true>() : zero));
+            return bits_of(fold == Fold::min ? ir::weakest<T, false>()
+                                             : (fold == Fold::max ? ir::weakest<T, true>() : zero));
         });
         if (source.opcode == Opcode::select && is_constant(source.operands[2], neutral)) {
             return summarize(fold, source.operands[1], source.operands[0]);

@@ -57,17 +57,6 @@ decltype(auto) visit_size(int size, F&& f) {
     }
 }
 
-/// The extreme of no samples: the value that every other one equals or beats.
-template <class T, bool Largest>
-constexpr T weakest() {
-    using Limits = std::numeric_limits<T>;
-    if constexpr (Limits::has_infinity) {
-        return Largest ? -Limits::infinity() : Limits::infinity();
-    } else {
-        return Largest ? Limits::lowest() : Limits::max();
-    }
-}
-
 /// As `Instruction::bits`.
 template <class T>
 std::uint64_t bits_of(T value) {

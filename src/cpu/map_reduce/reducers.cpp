@@ -59,14 +59,7 @@ private:
 };
 
 template <class T, bool Largest>
-struct Extreme {
-    T best = weakest<T, Largest>();
-
-    void merge(const Extreme& other) { best = ir::beats<Largest>(other.best, best) ? other.best : best; }
-};
-
-template <class T, bool Largest>
-class ExtremeReducer final : public ReducerOf<Extreme<T, Largest>> {
+class ExtremeReducer final : public ReducerOf<ir::Extreme<T, Largest>> {
 public:
     ExtremeReducer(const ir::Accumulator& accumulator, CodeBuilder& prologue)
         : summaries_(summaries(Largest ? Fold::max : Fold::min, accumulator, prologue)) {}

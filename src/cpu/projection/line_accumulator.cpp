@@ -46,7 +46,8 @@ void LineAccumulator::reset(std::byte* totals, std::int64_t count) const {
         return;
     }
     visit(dtype_, [&]<class T>(T) {
-        std::fill_n(reinterpret_cast<T*>(totals), count, fold_ == Fold::max ? weakest<T, true>() : weakest<T, false>());
+        std::fill_n(reinterpret_cast<T*>(totals), count,
+                    fold_ == Fold::max ? ir::weakest<T, true>() : ir::weakest<T, false>());
     });
 }
 

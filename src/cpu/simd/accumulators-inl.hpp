@@ -177,7 +177,7 @@ template <class T, bool Largest>
 struct Extreme {
     using D = Tag<T>;
     using Total = T;
-    static constexpr T neutral = weakest<T, Largest>();
+    static constexpr T neutral = ir::weakest<T, Largest>();
 
     static HWY_INLINE T add_sample(T total, T sample) { return ir::beats<Largest>(sample, total) ? sample : total; }
     static HWY_INLINE hn::Vec<D> better(hn::Vec<D> a, hn::Vec<D> b) { return Largest ? hn::Max(a, b) : hn::Min(a, b); }

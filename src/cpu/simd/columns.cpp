@@ -26,7 +26,7 @@ struct Sum {
 template <class T, bool Largest>
 struct Extreme {
     using Total = T;
-    static constexpr T neutral = weakest<T, Largest>();
+    static constexpr T neutral = ir::weakest<T, Largest>();
     static HWY_INLINE T add(T a, T b) { return ir::beats<Largest>(b, a) ? b : a; }
     template <class V>
     static HWY_INLINE V add_vectors(V a, V b) {

@@ -44,6 +44,32 @@ bool beats(T a, T b) {
     return !(Largest ? a <= b : a >= b) && b == b;
 }
 
+/// The identity of a maximum or a minimum: the end of T's values that every other one beats. For floats it is infinite.
+template <class T, bool Largest>
+constexpr T weakest() {
+    if constexpr (static_cast<T>(0.5) != 0) {
+#ifdef __CUDACC_RTC__
+        return __uint_as_float(Largest ? 0xff800000 : 0x7f800000);  // NVRTC has no constant expression for infinity.
+#else
+        return Largest ? -__builtin_inff() : __builtin_inff();
+#endif
+    } else {
+        constexpr int sign_bits = static_cast<T>(-1) < static_cast<T>(1) ? 1 : 0;
+        constexpr auto highest = static_cast<T>(~0ULL >> (64 - 8 * sizeof(T) + sign_bits));
+        return Largest ? static_cast<T>(~highest) : highest;
+    }
+}
+
+/// A maximum or a minimum. NaN propagates.
+template <class T, bool Largest>
+struct Extreme {
+    T best = weakest<T, Largest>();
+
+    void merge(const Extreme& other) { best = beats<Largest>(other.best, best) ? other.best : best; }
+
+    [[nodiscard]] T value() const { return best; }
+};
+
 /// The first extreme in row order.
 template <class T, bool Largest>
 struct FirstExtreme {
