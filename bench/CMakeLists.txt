@@ -4,14 +4,13 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(TBB REQUIRED)
 
-add_executable(pixfuse_bench
-  native/agreement.cpp native/cases.cpp native/first_use.cpp native/floor.cpp native/main.cpp native/method.cpp
-  native/npp.cpp native/pool.cpp native/serve.cpp native/tables.cpp native/tensors.cpp native/worker.cpp
-  native/workload.cpp native/sweep/draw.cpp native/sweep/operations.cpp native/sweep/sweep.cpp)
-target_include_directories(pixfuse_bench PRIVATE native)
+include_directories(native)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS native/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/compat\\.cpp$")
+add_executable(pixfuse_bench ${sources})
 target_link_libraries(pixfuse_bench PRIVATE pixfuse::pixfuse CLI11::CLI11 fmt::fmt TBB::tbb)
 
-add_executable(pixfuse_bench_compat native/compat.cpp native/method.cpp)
+add_executable(pixfuse_bench_compat native/compat.cpp native/timing/method.cpp)
 target_link_libraries(pixfuse_bench_compat PRIVATE pixfuse::pixfuse opencv::core fmt::fmt)
 
 if(PIXFUSE_IO)
@@ -30,7 +29,7 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
   set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90-real)
 endif()
 enable_language(CUDA)
-add_library(pixfuse_bench_kernels STATIC native/floor_kernels.cu)
+add_library(pixfuse_bench_kernels STATIC native/baselines/floor_kernels.cu)
 set_target_properties(pixfuse_bench_kernels PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static)
 target_link_libraries(pixfuse_bench PRIVATE pixfuse_bench_kernels)
 target_compile_definitions(pixfuse_bench PRIVATE PIXFUSE_BENCH_CUDA)

@@ -7,7 +7,7 @@ add_executable(pixfuse_demo demo.cpp)
 set_target_properties(pixfuse_demo PROPERTIES OUTPUT_NAME pixfuse-demo)
 target_link_libraries(pixfuse_demo PRIVATE pixfuse::io fmt::fmt)
 
-# The project in docs/migration.md builds this one. The target only tells editors and clang-tidy how.
+# The project in docs/guides/migration.md builds this one. The target only tells editors and clang-tidy how.
 if(TARGET opencv::core)
   add_library(from_opencv OBJECT EXCLUDE_FROM_ALL from_opencv.cpp)
   target_link_libraries(from_opencv PRIVATE pixfuse::pixfuse opencv::core)

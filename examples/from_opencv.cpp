@@ -1,6 +1,6 @@
 // A cv::cuda program that finds the edges of a photo. Two lines differ from the original: the include and the alias.
-// It builds on an OpenCV without CUDA, and runs on the CPU where there is no GPU. docs/migration.md has its CMake
-// project.
+// It builds on an OpenCV without CUDA, and runs on the CPU where there is no GPU. docs/guides/migration.md has its
+// CMake project.
 
 #include <iostream>
 #include <opencv2/imgcodecs.hpp>

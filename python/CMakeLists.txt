@@ -22,9 +22,10 @@ foreach(module IN LISTS modules)
   file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC)
 endforeach()
 
-file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 # Its own domain gives the functions a type of their own, which the package makes picklable.
 nanobind_add_module(_core NB_DOMAIN pixfuse NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+target_include_directories(_core PRIVATE src)
 target_link_libraries(_core PRIVATE pixfuse::pixfuse fmt::fmt)
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})

@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 
-file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+file(GLOB_RECURSE support CONFIGURE_DEPENDS support/*.cpp)
 file(GLOB suites CONFIGURE_DEPENDS engine/*.cpp plan/*.cpp cpu/*.cpp cuda/*.cpp)
 add_executable(pixfuse_tests ${support} ${suites})
 target_include_directories(pixfuse_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)

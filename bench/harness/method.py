@@ -1,4 +1,4 @@
-"""How a time is taken. native/method.cpp does the same for the tables that need no Python."""
+"""How a time is taken. native/timing/method.cpp does the same for the tables that need no Python."""
 
 import itertools
 import statistics

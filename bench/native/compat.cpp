@@ -4,11 +4,11 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "markdown.hpp"
-#include "method.hpp"
 #include "pixfuse/compat/jetson.hpp"
 #include "pixfuse/compat/opencv.hpp"
 #include "pixfuse/pixfuse.hpp"
+#include "tables/markdown.hpp"
+#include "timing/method.hpp"
 
 namespace bench {
 namespace {

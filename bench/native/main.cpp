@@ -5,7 +5,7 @@
 
 #include "serve.hpp"
 #include "sweep/sweep.hpp"
-#include "tables.hpp"
+#include "tables/tables.hpp"
 
 namespace bench {
 namespace {

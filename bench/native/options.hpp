@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "method.hpp"
+#include "timing/method.hpp"
 
 namespace bench {
 

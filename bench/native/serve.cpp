@@ -7,9 +7,9 @@
 #include <optional>
 #include <stdexcept>
 
-#include "agreement.hpp"
-#include "floor.hpp"
+#include "baselines/floor.hpp"
 #include "json.hpp"
+#include "timing/agreement.hpp"
 
 namespace bench {
 namespace {

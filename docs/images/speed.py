@@ -35,7 +35,7 @@ def draw(axes: Any, title: str, speed_ups: dict[str, float]) -> None:
 
 
 def main() -> None:
-    page = (HERE.parent / "performance.md").read_text()
+    page = (HERE.parent / "reference/performance.md").read_text()
     figure, (gpu, cpu) = plt.subplots(1, 2, figsize=(12, 8), layout="constrained")
     draw(gpu, "H100: speed-up over NPP at 4K", speed_ups_at_4k(page, "NPP"))
     draw(cpu, "2 CPU cores: speed-up over OpenCV at 4K", speed_ups_at_4k(page, "OpenCV"))

@@ -2,7 +2,7 @@
 
 #include <nanobind/stl/string.h>
 
-#include "dtypes.hpp"
+#include "arrays/dtypes.hpp"
 #include "gil.hpp"
 #include "pixfuse/device.hpp"
 #include "pixfuse/file.hpp"

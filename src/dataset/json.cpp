@@ -1,5 +1,5 @@
-// The saved form of a summary, which docs/summary-format.md specifies. Users keep these files: a change of meaning
-// needs a new version, and every earlier one must still be read.
+// The saved form of a summary, which docs/reference/summary-format.md specifies. Users keep these files: a change of
+// meaning needs a new version, and every earlier one must still be read.
 
 #include <fmt/ranges.h>
 

@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "codecs/software.hpp"
+#include "codecs/vips.hpp"
 #include "pixfuse/eval.hpp"
 #include "pixfuse/pointwise.hpp"
-#include "software.hpp"
-#include "vips.hpp"
 
 namespace pixfuse {
 namespace io {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Turns a call into stages. See docs/architecture.md for the passes.
+// Turns a call into stages. See docs/internals/architecture.md for the passes.
 
 #include <cstdint>
 #include <vector>

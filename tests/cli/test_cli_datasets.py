@@ -279,7 +279,7 @@ def test_progress_shows_on_a_terminal_and_is_erased(pixfuse, long_folder):
 
 
 def test_the_manuals_examples_print_what_it_shows(pixfuse, photo_folder):
-    manual = (Path(__file__).resolve().parents[2] / "docs/datasets.md").read_text()
+    manual = (Path(__file__).resolve().parents[2] / "docs/guides/datasets.md").read_text()
     examples = re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", manual, re.MULTILINE)
     assert examples
     Path("train/cut.jpg").write_bytes(Path("train/launch/rocket.jpg").read_bytes()[:9000])

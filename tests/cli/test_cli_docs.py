@@ -13,7 +13,7 @@ import skimage.data
 from PIL import Image
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-MANUAL = (DOCS / "cli.md").read_text() + (DOCS / "inspection.md").read_text()
+MANUAL = (DOCS / "reference/cli.md").read_text() + (DOCS / "guides/inspection.md").read_text()
 EXAMPLES = re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", MANUAL, re.MULTILINE)
 
 
@@ -44,7 +44,7 @@ def test_an_example_prints_what_the_manual_shows(pixfuse, command, output):
     )
 
 
-SECTIONS = dict(re.findall(r"^## `?(.*?)`?\n(.*?)(?=^## |\Z)", (DOCS / "cli.md").read_text(), re.M | re.S))
+SECTIONS = dict(re.findall(r"^## `?(.*?)`?\n(.*?)(?=^## |\Z)", (DOCS / "reference/cli.md").read_text(), re.M | re.S))
 RUNS = {
     "compare": ["golden.png golden.png", "old old"],
     "stats": ["cat.png"],

@@ -12,7 +12,7 @@
 #include "plan/plan.hpp"
 #include "runtime/placement.hpp"
 #include "support/contract.hpp"
-#include "support/random_case.hpp"
+#include "support/terms/random_case.hpp"
 
 namespace pixfuse::test {
 namespace {

@@ -57,7 +57,7 @@ namespace px = pixfuse;\nint main() {\n${statements}}\n")
   endif()
 endfunction()
 
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*/*.md)
 # The tests of the installed package build the examples of these two.
 list(FILTER pages EXCLUDE REGEX "/(files|install)\\.md$")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})

@@ -1,4 +1,4 @@
-"""docs/cpp-reference.md has every public name with its defaults, and nothing that has gone."""
+"""docs/reference/cpp-reference.md has every public name with its defaults, and nothing that has gone."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ from cpp_header import declared_in
 
 ROOT = Path(__file__).resolve().parents[2]
 HEADERS = sorted(set((ROOT / "include/pixfuse").glob("*.hpp")) - {ROOT / "include/pixfuse/pixfuse.hpp"})
-PAGE = (ROOT / "docs/cpp-reference.md").read_text()
+PAGE = (ROOT / "docs/reference/cpp-reference.md").read_text()
 SECTIONS = dict(re.findall(r"^## `(.*?)`\n(.*?)(?=^## |\Z)", PAGE, re.M | re.S))
 
 
@@ -43,7 +43,7 @@ def test_nothing_is_listed_that_no_header_has():
 
 
 def test_the_page_on_migration_names_every_drop_in_function():
-    page = (ROOT / "docs/migration.md").read_text()
+    page = (ROOT / "docs/guides/migration.md").read_text()
     compat = ROOT / "include/pixfuse/compat"
     headers = "".join(header.read_text() for header in (compat / "jetson.hpp", *compat.glob("opencv/*.hpp")))
     public = re.sub(r"^namespace (\S*detail) \{.*?^\}  // namespace \1", "", headers, flags=re.M | re.S)

@@ -1,4 +1,4 @@
-"""Folders depend on each other only as the table in docs/architecture.md says."""
+"""Folders depend on each other only as the table in docs/internals/architecture.md says."""
 
 import ast
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-SECTION = (ROOT / "docs/architecture.md").read_text().split("\n## Folders\n")[1].split("\n## ")[0]
+SECTION = (ROOT / "docs/internals/architecture.md").read_text().split("\n## Folders\n")[1].split("\n## ")[0]
 MAY_USE = {
     folder: {name.strip(" `") for name in uses.split(",") if name.strip()}
     for folders, uses in re.findall(r"^\| (`.*?) \|.*\|(.*)\|$", SECTION, re.M)

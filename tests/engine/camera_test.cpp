@@ -1,6 +1,6 @@
 // `yuv` and `unpack`: their values, and that they work wherever an image does.
 
-#include "support/camera_terms.hpp"
+#include "support/terms/camera.hpp"
 #include "support/contract.hpp"
 
 namespace pixfuse::test {

@@ -6,7 +6,7 @@
 
 #include "cpu/targets.hpp"
 #include "support/contract.hpp"
-#include "support/random_case.hpp"
+#include "support/terms/random_case.hpp"
 
 namespace pixfuse::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "support/contract.hpp"
-#include "support/reference_resize.hpp"
+#include "support/reference/resize.hpp"
 
 namespace pixfuse::test {
 namespace {

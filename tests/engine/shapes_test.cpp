@@ -1,7 +1,7 @@
 // Shapes at which a back end shares out its work in another way: many items, ragged rows, wide pixels and turned views.
 
 #include "support/contract.hpp"
-#include "support/window_terms.hpp"
+#include "support/terms/windows.hpp"
 
 namespace pixfuse::test {
 namespace {

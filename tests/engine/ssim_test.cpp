@@ -1,6 +1,6 @@
 #include "cpu/targets.hpp"
 #include "support/contract.hpp"
-#include "support/reference_windows.hpp"
+#include "support/reference/windows.hpp"
 
 namespace pixfuse::test {
 namespace {

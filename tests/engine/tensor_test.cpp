@@ -1,7 +1,7 @@
 // `to_tensor`: its fits, lists, boxes and stores.
 
 #include "support/contract.hpp"
-#include "support/reference_resize.hpp"
+#include "support/reference/resize.hpp"
 
 namespace pixfuse::test {
 namespace {

@@ -1,8 +1,8 @@
 // Blurs, local deviation and Sauvola's threshold.
 
+#include "support/reference/windows.hpp"
 #include "support/contract.hpp"
-#include "support/reference_windows.hpp"
-#include "support/window_terms.hpp"
+#include "support/terms/windows.hpp"
 
 namespace pixfuse::test {
 namespace {

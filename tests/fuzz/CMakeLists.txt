@@ -10,7 +10,7 @@ set_tests_properties(mutations PROPERTIES ENVIRONMENT VIPS_WARNING=0)
 # The readers and the allocator of their pixels are compiled again, with coverage and sanitizers. The rest is linked.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   set(src ${PROJECT_SOURCE_DIR}/src)
-  file(GLOB readers ${src}/io/*.cpp ${src}/dataset/*.cpp ${src}/cuda/jit/disk_cache.cpp ${src}/runtime/queue.cpp)
+  file(GLOB_RECURSE readers ${src}/io/*.cpp ${src}/dataset/*.cpp ${src}/cuda/jit/disk_cache.cpp ${src}/runtime/queue.cpp)
   add_executable(pixfuse_fuzz EXCLUDE_FROM_ALL fuzzer.cpp ${targets} ${readers})
   target_link_libraries(pixfuse_fuzz PRIVATE pixfuse::io fmt::fmt)
   target_include_directories(pixfuse_fuzz PRIVATE $<TARGET_PROPERTY:pixfuse_io,INCLUDE_DIRECTORIES>

@@ -35,31 +35,31 @@ def prefix(tmp_path_factory):
 
 
 def configure(folder, prefix, project, page, *options, status=0):
-    (folder / "CMakeLists.txt").write_text(blocks("install.md", "cmake")[project])
+    (folder / "CMakeLists.txt").write_text(blocks("guides/install.md", "cmake")[project])
     (folder / "main.cpp").write_text(blocks(page, "cpp")[0])
     return run("cmake", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}", *options, ".", folder=folder, status=status)
 
 
 def test_the_library_works_without_libvips(prefix, tmp_path):
-    configure(tmp_path, prefix, 0, "install.md", WITHOUT_VIPS)
+    configure(tmp_path, prefix, 0, "guides/install.md", WITHOUT_VIPS)
     run("cmake", "--build", tmp_path)
-    assert run(tmp_path / "inspect") == blocks("install.md", "text")[0]
+    assert run(tmp_path / "inspect") == blocks("guides/install.md", "text")[0]
     assert "libvips" not in run("ldd", tmp_path / "inspect")
 
 
 def test_the_io_component_reads_and_writes_files(prefix, tmp_path):
-    configure(tmp_path, prefix, 1, "files.md")
+    configure(tmp_path, prefix, 1, "reference/files.md")
     run("cmake", "--build", tmp_path)
     shutil.copy(Path(skimage.data.__file__).parent / "chelsea.png", tmp_path / "cat.png")
-    assert run(tmp_path / "inspect", folder=tmp_path) == blocks("files.md", "text")[0]
+    assert run(tmp_path / "inspect", folder=tmp_path) == blocks("reference/files.md", "text")[0]
 
 
 def test_the_io_component_says_what_it_lacks(prefix, tmp_path):
-    assert "libvips" in configure(tmp_path, prefix, 1, "files.md", WITHOUT_VIPS, status=1)
+    assert "libvips" in configure(tmp_path, prefix, 1, "reference/files.md", WITHOUT_VIPS, status=1)
 
 
 def test_a_cv_cuda_program_builds_on_stock_opencv(prefix, tmp_path):
-    (tmp_path / "CMakeLists.txt").write_text(blocks("migration.md", "cmake")[0])
+    (tmp_path / "CMakeLists.txt").write_text(blocks("guides/migration.md", "cmake")[0])
     shutil.copy(DOCS.parent / "examples" / "from_opencv.cpp", tmp_path)
     run("cmake", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}", ".", folder=tmp_path)
     run("cmake", "--build", tmp_path)

@@ -60,8 +60,9 @@ def test_the_extra_admits_only_the_ray_that_is_tested():
 
 
 def examples():
-    for page in (ROOT / "README.md", ROOT / "docs/python.md", ROOT / "docs/tensors.md", ROOT / "docs/inspection.md"):
-        blocks = re.findall(r"^```python\n(.*?)^```", page.read_text() if page.exists() else "", re.M | re.S)
+    for name in ("README.md", "docs/tutorials/python.md", "docs/guides/tensors.md", "docs/guides/inspection.md"):
+        page = ROOT / name
+        blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S)
         yield from (pytest.param(block, id=f"{page.name}-{index}") for index, block in enumerate(blocks, 1))
 
 

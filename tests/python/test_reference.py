@@ -1,4 +1,4 @@
-"""docs/python-reference.md has every public name with its defaults, and nothing that has gone."""
+"""docs/reference/python-reference.md has every public name with its defaults, and nothing that has gone."""
 
 import ast
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 import pixfuse as px
 
 PACKAGE = Path(px.__file__).parent
-PAGE = (Path(__file__).parents[2] / "docs/python-reference.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/python-reference.md").read_text()
 ROWS = [
     line for line in PAGE.split("\n## Pointwise\n")[1].split("\n## Exceptions\n")[0].splitlines() if line[:3] == "| `"
 ]

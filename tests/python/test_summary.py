@@ -398,7 +398,7 @@ def test_a_summary_that_makes_no_sense_is_refused_by_name(tmp_path, old, new, wo
 
 
 def test_the_manuals_examples_run(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/datasets.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/guides/datasets.md").read_text()
     blocks = [
         block for block in re.findall(r"^```python\n(.*?)^```", manual, re.M | re.S) if "pixfuse.ray" not in block
     ]

@@ -76,7 +76,7 @@ def local(folder):
         expected = Image.fromarray(images[index]).convert("RGB").resize((30, 20), Image.BILINEAR)
         np.testing.assert_array_equal(tensor, np.asarray(expected).transpose(2, 0, 1))
 
-    manual = (Path(__file__).parents[2] / "docs/datasets.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/guides/datasets.md").read_text()
     examples = [block for block in re.findall(r"^```python\n(.*?)^```", manual, re.M | re.S) if "pixfuse.ray" in block]
     assert examples
     for example in examples:

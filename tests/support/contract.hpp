@@ -11,7 +11,7 @@
 #include "pixfuse/pixfuse.hpp"
 #include "support/random.hpp"
 #include "support/scale.hpp"
-#include "support/term.hpp"
+#include "support/terms/term.hpp"
 
 namespace pixfuse::test {
 

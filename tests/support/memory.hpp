@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "pixfuse/expr.hpp"
-#include "support/array.hpp"
+#include "support/reference/array.hpp"
 
 namespace pixfuse::test {
 

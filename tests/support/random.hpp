@@ -5,7 +5,7 @@
 #include <iterator>
 #include <random>
 
-#include "support/array.hpp"
+#include "support/reference/array.hpp"
 
 namespace pixfuse::test {
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <oneapi/tbb/parallel_for_each.h>
 
-#include "agreement.hpp"
-#include "floor.hpp"
+#include "baselines/floor.hpp"
+#include "timing/agreement.hpp"
 
 namespace bench {
 namespace {

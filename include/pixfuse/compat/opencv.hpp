@@ -1,7 +1,7 @@
 #pragma once
 
 // cv::cuda's arithmetic for an OpenCV 4 or 5 that was built without CUDA. Write `pixfuse::cvcompat` where a program has
-// `cv::cuda`, and link pixfuse::pixfuse and opencv_core. docs/migration.md lists every difference.
+// `cv::cuda`, and link pixfuse::pixfuse and opencv_core. docs/guides/migration.md lists every difference.
 
 #include "pixfuse/compat/opencv/arithmetic.hpp"
 #include "pixfuse/compat/opencv/bitwise.hpp"

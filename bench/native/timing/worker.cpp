@@ -1,0 +1,137 @@
+#include "timing/worker.hpp"
+
+#include <oneapi/tbb/parallel_for_each.h>
+
+#include <cmath>
+#include <stdexcept>
+
+#include "baselines/floor.hpp"
+#include "baselines/npp.hpp"
+#include "pixfuse/eval.hpp"
+#include "tables/markdown.hpp"
+#include "timing/process.hpp"
+
+namespace bench {
+namespace {
+
+constexpr int most_restarts = 10;
+
+void print_machine(const Options& options, const px::Stream& stream) {
+    if (options.device.is_cuda()) {
+        const px::CudaInfo info = px::cuda_info();
+        const std::string npp = npp_version();
+        fmt::print("{}, CUDA driver {}, NVRTC {}, NPP {}.", info.gpus.at(0).name, info.driver_version,
+                   info.nvrtc_version, npp.empty() ? "left out (not found by the build)" : npp);
+        fmt::print("{}", bare_launch(stream) ? "" : " The floor is left out: this build had no CUDA toolkit.");
+    } else {
+        fmt::print("CPU, {}, threads: {}.", px::cpu_info().simd, px::cpu_info().threads);
+    }
+    fmt::print(" Microseconds a call, {} of {} rounds.\n", options.method.minimum ? "minimum" : "median",
+               options.method.rounds);
+}
+
+/// On all cores, since compiling one kernel after another would take most of the run.
+void compile_ahead(const px::Stream& stream, const Pool& pool, const std::vector<Workload>& workloads) {
+    std::vector<std::vector<const Workload*>> groups;
+    for (const Workload& workload : workloads) {
+        // A case's sizes mostly share a kernel, so they stay on one thread, which compiles it once.
+        const bool follows = !groups.empty() && groups.back().back()->test == workload.test &&
+                             groups.back().back()->size != workload.size;
+        (follows ? groups.back() : groups.emplace_back()).push_back(&workload);
+    }
+    tbb::parallel_for_each(groups, [&](const std::vector<const Workload*>& group) {
+        for (const Workload* workload : group) {
+            try {
+                px::compile_all(stream, workload->test->build(pool.place(*workload).spare.inputs));
+            } catch (const std::exception&) {
+                return;  // Its row meets the same error, and reports it.
+            }
+        }
+    });
+}
+
+void finish_row(const Row& row, std::vector<std::string> cells, Progress& progress) {
+    cells.insert(cells.begin(), row.name);
+    cells.resize(row.header.size());
+    print_row(cells);
+    progress.row += 1;
+    progress.header_printed = progress.in_peer = progress.skip_peer = false;
+}
+
+void work(const Options& options, const std::vector<Row>& rows, Progress& progress) {
+    const px::Stream stream = options.open_stream();
+    std::vector<Workload> workloads;
+    for (std::size_t i = progress.row; i < rows.size(); ++i) {
+        workloads.insert(workloads.end(), rows[i].workloads.begin(), rows[i].workloads.end());
+    }
+    const Pool pool(stream, workloads);
+    if (!progress.started) {
+        print_machine(options, stream);
+        if (options.device.is_cuda()) {
+            compile_ahead(stream, pool, workloads);
+        }
+        progress.started = true;
+    }
+    const Worker worker{options, stream, pool, progress};
+    while (progress.row < rows.size()) {
+        const Row& row = rows[progress.row];
+        if (!progress.header_printed && (progress.row == 0 || rows[progress.row - 1].header != row.header)) {
+            print_header(row.header);
+        }
+        progress.header_printed = true;
+        const int failures = progress.failures;
+        std::vector<std::string> cells = row.measure(worker, row);
+        if (progress.failures != failures || progress.skip_peer) {
+            cells.back() += " FAILED";
+        }
+        finish_row(row, cells, progress);
+    }
+}
+
+}  // namespace
+
+void GeometricMean::add(double value) {
+    if (!std::isnan(value)) {
+        log_sum += std::log(value);
+        count += 1;
+    }
+}
+
+double GeometricMean::value() const { return count == 0 ? NAN : std::exp(log_sum / count); }
+
+bool Worker::attempt(const std::string& what, const std::function<void()>& work) const {
+    try {
+        work();
+        stream.synchronize();
+        return true;
+    } catch (const std::exception& error) {
+        fmt::print(stderr, "pixfuse_bench: {}: {}\n", what, error.what());
+        stream.synchronize();  // After a fault this throws too, and ends the child.
+        progress.failures += 1;
+        return false;
+    }
+}
+
+Progress run_rows(const Options& options, const std::vector<Row>& rows) {
+    const auto progress = share_with_children<Progress>();
+    if (!options.device.is_cuda()) {
+        work(options, rows, *progress);
+    }
+    for (int restarts = 0; progress->row < rows.size(); ++restarts) {
+        if (run_in_child([&] { work(options, rows, *progress); })) {
+            break;
+        }
+        if (!progress->started || restarts == most_restarts) {
+            throw std::runtime_error("the GPU's benchmark cannot run");
+        }
+        progress->failures += 1;
+        if (std::exchange(progress->in_peer, false)) {
+            progress->skip_peer = true;
+        } else {
+            finish_row(rows[progress->row], {"CRASHED"}, *progress);
+        }
+    }
+    return *progress;
+}
+
+}  // namespace bench

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "arrays/source.hpp"
+#include "gil.hpp"
+#include "pixfuse/image.hpp"
+
+namespace pixfuse::python {
+
+/// Chooses the stream of one call, and ties it to the streams of the arrays involved.
+///
+/// A framework writes its arrays, and reuses their memory, in the order of its current stream. Work on any other
+/// stream therefore starts after that one, which in turn waits for the work. Where a producer has no such stream, as
+/// JAX has none, the host waits instead. The engine orders `pixfuse.Image`s itself.
+class Ordering {
+public:
+    /// `stream` is the caller's choice, or None. Sources on other devices are left out. It throws while a source's
+    /// framework is recording a graph that the work would be missing from.
+    Ordering(const char* operation, Device device, std::span<Source* const> sources, nb::handle stream);
+
+    [[nodiscard]] const Lane& lane() const { return lane_; }
+
+    /// Calls `work` with the stream, and without the GIL.
+    template <class Work>
+    void run(const Work& work) const {
+        const WithoutGil release;
+        for (const Stream& other : others_) {
+            lane_.stream.wait_for(other);
+        }
+        work(lane_.stream);
+        for (const Stream& other : others_) {
+            other.wait_for(lane_.stream);
+        }
+        if (host_waits_) {
+            lane_.stream.synchronize();
+        }
+    }
+
+private:
+    void tie(const Stream& stream);
+
+    Lane lane_;
+    std::vector<Stream> others_;
+    bool host_waits_ = false;
+};
+
+/// A view of a source, as the engine takes an output.
+Pixels pixels_of(const Source& source, const AnyView& view);
+
+}  // namespace pixfuse::python

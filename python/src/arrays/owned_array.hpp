@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "arrays/array.hpp"
+#include "arrays/streams.hpp"
+#include "pixfuse/image.hpp"
+
+namespace pixfuse::python {
+
+/// `pixfuse.Image`: a row-major array in pixfuse's own memory.
+struct OwnedArray {
+    /// Uninitialised memory with the dtype and shape of `like`, on the stream's device, or page-locked for it.
+    OwnedArray(const Array& like, const Lane& lane, bool pinned = false);
+
+    /// Keeps a framework's stream alive, since the memory's release may be ordered on it.
+    void retain(const Lane& lane);
+
+    Array array;
+    Lane home;  ///< Where work on it runs, unless something else chooses.
+    std::vector<Lane> borrowed;
+    Image storage;  ///< Last, so that it goes before the streams.
+};
+
+/// Gives `pixfuse.Image` DLPack, and CUDA's and NumPy's array interfaces.
+void bind_exports(nb::class_<OwnedArray>& image);
+
+/// A copy of any array, as a `pixfuse.Image`.
+nb::object copy_to(nb::handle array, Device device, nb::handle stream);
+
+}  // namespace pixfuse::python

@@ -1,0 +1,51 @@
+#pragma once
+
+// Borrowing the memory of any Python array.
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "arrays/framework.hpp"
+#include "fused_call.hpp"
+
+namespace pixfuse::python {
+
+struct OwnedArray;
+
+/// An array that a call reads or writes, and what keeps its memory alive. Release it only with the GIL.
+struct Source {
+    Source(nb::handle given, Argument argument);
+
+    /// An array that pixfuse has just allocated `like` this, which needs fewer checks, and is writable.
+    Source(nb::handle given, const Array& like, Argument argument);
+
+    /// The stream that orders the memory's uses and its release, if the producer tells.
+    [[nodiscard]] std::optional<Lane> home() const;
+
+    /// Readies an array that an expression has held for a while: its producer may have written it since, or moved it.
+    void refresh(const char* operation);
+
+    nb::object object;
+    Framework* framework;
+    Array array;
+    bool may_be_on_host = false;  ///< Beside operands on a GPU, as boxes may.
+    OwnedArray* owned = nullptr;  ///< Set for a `pixfuse.Image`.
+
+private:
+    void read(Argument argument);
+    void read_buffer(nb::handle exporter, Argument argument);
+    void read_exchange(Argument argument);
+    void read_torch_capsule(Argument argument);
+    void read_dlpack(Argument argument);
+    void read_capsule(Argument argument);
+    void read_cuda_interface(const nb::dict& interface, Argument argument);
+
+    std::uint64_t fused_call_ = FusedCall::id();  ///< The one that read the array.
+    nb::object capsule_;
+    std::optional<std::uintptr_t> stream_;
+};
+
+using Sources = std::vector<std::shared_ptr<Source>>;
+
+}  // namespace pixfuse::python
