@@ -28,9 +28,8 @@ Expr shift_left(const Expr& a, const Expr& b);
 Expr shift_right(const Expr& a, const Expr& b);
 Expr abs(const Expr& x);
 Expr sqr(const Expr& x);
-Expr sqrt(const Expr& x);
-Expr exp(const Expr& x);
-Expr log(const Expr& x);
+/// The C function of that name, in floats.
+Expr math(std::string_view name, const Expr& a, const Expr& b = {});
 Expr pow(const Expr& a, const Expr& b);
 Expr absdiff(const Expr& a, const Expr& b);
 Expr minimum(const Expr& a, const Expr& b);
@@ -168,21 +167,21 @@ ExprFor<A> sqr(const A& x) {
 template <class A>
     requires Operands<A>
 ExprFor<A> sqrt(const A& x) {
-    return ExprFor<A>(detail::sqrt(x));
+    return ExprFor<A>(detail::math("sqrt", x));
 }
 
 /// Like `log` and `pow`, within 2 ulp, and with C's special values.
 template <class A>
     requires Operands<A>
 ExprFor<A> exp(const A& x) {
-    return ExprFor<A>(detail::exp(x));
+    return ExprFor<A>(detail::math("exp", x));
 }
 
 /// The natural logarithm: -Inf at 0 and NaN below it.
 template <class A>
     requires Operands<A>
 ExprFor<A> log(const A& x) {
-    return ExprFor<A>(detail::log(x));
+    return ExprFor<A>(detail::math("log", x));
 }
 
 /// C's `pow`. A small whole number as the exponent multiplies, so an integer to such a power is exact.

@@ -33,11 +33,11 @@ Reindex Reindex::transpose(const Shape& shape) {
 }
 
 Reindex Reindex::after(const Reindex& first) const {
-    const auto turn = [&](Offset by) -> Offset {
+    const auto mapped = [&](Offset by) -> Offset {
         return {by.x * first.right.x + by.y * first.down.x, by.x * first.right.y + by.y * first.down.y};
     };
-    const Offset moved = turn(origin);
-    return {{first.origin.x + moved.x, first.origin.y + moved.y}, turn(right), turn(down), height, width};
+    const Offset moved = mapped(origin);
+    return {{first.origin.x + moved.x, first.origin.y + moved.y}, mapped(right), mapped(down), height, width};
 }
 
 Shape Reindex::apply(Shape shape) const {

@@ -23,15 +23,15 @@ ir::Pairing follow_pairs(ir::Pairing pairing, bool reverses, std::int64_t& origi
 
 Source reindexed(Source source, Reindex by) {
     ir::Sampling& sampling = source.sampling;
-    const bool turns = by.right.x == 0;
+    const bool transposes = by.right.x == 0;
     const bool reverses_x = by.right.x + by.down.x < 0;
     const bool reverses_y = by.right.y + by.down.y < 0;
-    sampling.x = follow_pairs(sampling.x, reverses_x, by.origin.x, turns ? by.height : by.width);
-    sampling.y = follow_pairs(sampling.y, reverses_y, by.origin.y, turns ? by.width : by.height);
+    sampling.x = follow_pairs(sampling.x, reverses_x, by.origin.x, transposes ? by.height : by.width);
+    sampling.y = follow_pairs(sampling.y, reverses_y, by.origin.y, transposes ? by.width : by.height);
     if (sampling.packing != ir::Packing::none) {
         sampling.backwards = sampling.backwards != (sampling.x == ir::Pairing::none ? reverses_y : reverses_x);
     }
-    sampling = turns ? sampling.transposed() : sampling;
+    sampling = transposes ? sampling.transposed() : sampling;
     source.view = by.apply(source.view);
     return source;
 }

@@ -177,7 +177,7 @@ Expr finish(std::string_view operation, std::unique_ptr<Node> node) {
     for (const Expr& input : node->inputs) {
         node->size += input.has_value() ? input.node()->size : 0;
     }
-    // That counts a shared node once for each use, so only a walk can say that the limit is passed.
+    // That counts a shared node once for each use, so only a traversal can say that the limit is passed.
     if (node->size > max_expression_nodes) {
         node->size = closer_size(*node);
         if (node->size > max_expression_nodes) {

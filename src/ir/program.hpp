@@ -11,52 +11,64 @@
 
 namespace pixfuse::ir {
 
+/// Each opcode's name, its number of operands, its cost in additions, and whether it is the C function of that name on
+/// floats, which is all that a GPU and `detail::math` need to know of it.
+///
 /// Unless noted, the operands and the result have one dtype, which is an integer type other than u64, f32 or f64.
 /// Integer arithmetic wraps: the graph has chosen types in which that happens only where it is meant to.
 /// A bool is 0 or 1. f16 and bf16 are only loaded, stored and converted to or from f32; u64 arrives as s64.
-enum class Opcode : std::uint8_t {
-    load,           ///< Channel `part` of `Stage::loads[index]`. Never bool: those are read as u8.
-    scalar,         ///< `Arguments::scalars[index]`.
-    constant,       ///< `bits`.
-    total,          ///< In a finalize step: `Field(part)` of `Stage::accumulators[index]`.
-    neighbourhood,  ///< Result `part` of a window or a resize of `InputStage::planes[index]`.
-    entry,          ///< In a table: its index, as a u8 or an s8.
-    lookup,         ///< `Stage::tables[index]` at the bits of a u8 or an s8.
-    convert,   ///< From any dtype to a float, rounding to nearest even; or from a bool or an integer to an integer,
-               ///< keeping the low bits.
-    saturate,  ///< From an integer or a float to an integer: rounds half to even and clamps; NaN gives 0.
-    add,
-    sub,
-    mul,
-    abs,      ///< Of a float or a signed integer. s8, s16 and s32 give the unsigned type of their width.
-    absdiff,  ///< Integers only, and exact. s8, s16 and s32 give the unsigned type of their width.
-    min,      ///< `a < b || a != a ? a : b`.
-    max,      ///< `a > b || a != a ? a : b`.
-    div,      ///< Floats only, from here to `floor`. `div`, `fma` and `sqrt` round correctly.
-    fma,
-    sqrt,
-    exp,  ///< `exp`, `log` and `pow` have C's special values, and are within 2 ulp of the truth.
-    log,
-    pow,
-    floor,
-    eq,  ///< Comparisons give bool.
-    ne,
-    lt,
-    le,
-    bit_and,  ///< Bit operations take integers or bools.
-    bit_or,
-    bit_xor,
-    shr,     ///< An integer shifted right by `index` bits, fewer than it has, rounding down.
-    select,  ///< `a ? b : c`, where `a` is a bool or a u8, and `b` and `c` may be bools.
-};
+// clang-format off
+#define PIXFUSE_OPCODES(X) \
+    X(load, 0, 0, false)          /* Channel `part` of `Stage::loads[index]`. Never bool: those are read as u8. */ \
+    X(scalar, 0, 0, false)        /* `Arguments::scalars[index]`. */ \
+    X(constant, 0, 0, false)      /* `bits`. */ \
+    X(total, 0, 0, false)         /* In a finalize step: `Field(part)` of accumulator `index`. */ \
+    X(neighbourhood, 0, 0, false) /* Result `part` of the window or resize of `InputStage::planes[index]`. */ \
+    X(entry, 0, 0, false)         /* In a table: its index, as a u8 or an s8. */ \
+    X(lookup, 1, 2, false)        /* `Stage::tables[index]` at the bits of a u8 or an s8. */ \
+    X(convert, 1, 1, false)       /* To a float, rounding to nearest even; or to an integer, keeping the low bits. */ \
+    X(saturate, 1, 3, false)      /* To an integer: rounds half to even and clamps; NaN gives 0. */ \
+    X(add, 2, 1, false) \
+    X(sub, 2, 1, false) \
+    X(mul, 2, 1, false) \
+    X(abs, 1, 1, false)           /* Not of unsigned types. s8, s16 and s32 give the unsigned type of their width. */ \
+    X(absdiff, 2, 1, false)       /* Exact on integers, with the dtypes of `abs`. */ \
+    X(min, 2, 1, false)           /* `a < b || a != a ? a : b`. */ \
+    X(max, 2, 1, false)           /* `a > b || a != a ? a : b`. */ \
+    X(div, 2, 10, false)          /* Floats only. Like `fma` and `sqrt`, it rounds correctly. */ \
+    X(fma, 3, 1, true) \
+    X(sqrt, 1, 10, true) \
+    X(exp, 1, 15, true)           /* `exp`, `log` and `pow` are within 2 ulp of the truth. */ \
+    X(log, 1, 20, true) \
+    X(pow, 2, 60, true) \
+    X(floor, 1, 2, true) \
+    X(eq, 2, 1, false)            /* The four comparisons give bool. */ \
+    X(ne, 2, 1, false) \
+    X(lt, 2, 1, false) \
+    X(le, 2, 1, false) \
+    X(bit_and, 2, 1, false)       /* Bit operations take integers or bools. */ \
+    X(bit_or, 2, 1, false) \
+    X(bit_xor, 2, 1, false) \
+    X(shr, 1, 1, false)           /* An integer shifted right by `index` bits, fewer than it has, rounding down. */ \
+    X(select, 3, 1, false)        /* `a ? b : c`, where `a` is a bool or a u8, and `b` and `c` may be bools. */
+// clang-format on
+
+#define PIXFUSE_NAME(name, ...) name,
+enum class Opcode : std::uint8_t { PIXFUSE_OPCODES(PIXFUSE_NAME) };
+#undef PIXFUSE_NAME
 
 struct OpcodeInfo {
     std::string_view name;
     int operands;
-    int cost;  ///< Roughly in additions; decides what is worth a table.
+    int cost;
+    bool is_math;
 };
 
-const OpcodeInfo& info(Opcode opcode);
+#define PIXFUSE_INFO(name, ...) OpcodeInfo{#name, __VA_ARGS__},
+inline constexpr std::array opcodes{PIXFUSE_OPCODES(PIXFUSE_INFO)};
+#undef PIXFUSE_INFO
+
+constexpr const OpcodeInfo& info(Opcode opcode) { return opcodes.at(static_cast<std::size_t>(opcode)); }
 
 /// The index of the instruction that computes a value.
 using Value = int;

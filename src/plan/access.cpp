@@ -28,17 +28,17 @@ ir::Plane plane_of(const AnyView& view) {
 
 ir::Access access_of(const ir::Plane& plane, DType dtype, const Shape& shape) {
     const int shift = std::countr_zero(static_cast<unsigned>(size_of(dtype)));
-    const std::int64_t across = plane.strides.pixel >> shift;
-    const std::int64_t down = plane.strides.row >> shift;
+    const std::int64_t horizontal = plane.strides.pixel >> shift;
+    const std::int64_t vertical = plane.strides.row >> shift;
     const std::int64_t channel = plane.strides.channel >> shift;
     const auto near = [](std::int64_t step) { return step != 0 && std::abs(step) <= max_channels; };
 
     ir::Access access{.dtype = dtype, .channels = shape.channels};
-    if (across == 0 && down == 0) {
+    if (horizontal == 0 && vertical == 0) {
         access.pattern = ir::Pattern::uniform;
-    } else if (near(across) || (near(down) && shape.height > 1)) {
-        access.pattern = near(across) ? ir::Pattern::row : ir::Pattern::column;
-        access.step = static_cast<int>(near(across) ? across : down);
+    } else if (near(horizontal) || (near(vertical) && shape.height > 1)) {
+        access.pattern = near(horizontal) ? ir::Pattern::row : ir::Pattern::column;
+        access.step = static_cast<int>(near(horizontal) ? horizontal : vertical);
         const bool interleaved = std::abs(channel) * (shape.channels - 1) < std::abs(access.step);
         access.channel_step = interleaved ? static_cast<int>(channel) : 0;
     }

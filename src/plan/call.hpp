@@ -1,6 +1,6 @@
 #pragma once
 
-// One evaluation's graph, flattened in a single walk. The walk runs on every call, so it does little: it numbers the
+// One evaluation's graph, listed in a single traversal. That runs on every call, so it does little: it numbers the
 // nodes, finds the images that are the same, and spells out the key under which the plan is cached. A plan may depend
 // only on what the key holds.
 

@@ -39,7 +39,8 @@ Cuts::Cuts(const Call& call)
     std::int64_t all_so_far = 0;
     for (int entry = 0; entry < std::ssize(call.entries); ++entry) {
         all_so_far += own_cost(entry);
-        // This counts a shared value once for each use, and the other bound counts too many. They spare most walks.
+        // This counts a shared value once for each use, and the other bound counts too many. They spare most
+        // traversals.
         int bound = own_cost(entry);
         for (const int input : call.entries[entry].inputs) {
             bound += input == Call::none || is_read(entry) ? 0 : is_read(input) ? own_cost(input) : bounds_[input];
@@ -59,16 +60,16 @@ int Cuts::own_cost(int entry) const {
     return is_read(entry) ? std::max(image_cost, loaded_channel_cost * node.shape.channels) : node.shape.channels;
 }
 
-int Cuts::walk(int entry, bool through_accumulators) {
-    if (entry == Call::none || std::exchange(met_in_[entry], walk_) == walk_) {
+int Cuts::visit(int entry, bool through_reductions) {
+    if (entry == Call::none || std::exchange(met_in_[entry], traversal_) == traversal_) {
         return 0;
     }
     met_.push_back(entry);
-    const bool is_own_accumulator = through_accumulators && call_.node(entry).form.kind == Kind::reduction;
-    int cost = is_own_accumulator ? call_.node(entry).shape.channels : own_cost(entry);
-    if (is_own_accumulator || !is_read(entry)) {
+    const bool is_own_reduction = through_reductions && call_.node(entry).form.kind == Kind::reduction;
+    int cost = is_own_reduction ? call_.node(entry).shape.channels : own_cost(entry);
+    if (is_own_reduction || !is_read(entry)) {
         for (const int input : call_.entries[entry].inputs) {
-            cost += walk(input, through_accumulators && !is_own_accumulator);
+            cost += visit(input, through_reductions && !is_own_reduction);
         }
     }
     return cost;
@@ -76,7 +77,7 @@ int Cuts::walk(int entry, bool through_accumulators) {
 
 int Cuts::cost_of(int entry) {
     start_stage();
-    return walk(entry);
+    return visit(entry);
 }
 
 int Cuts::fit(int entry) {
@@ -108,17 +109,17 @@ int Cuts::fit(int entry) {
 }
 
 void Cuts::start_stage() {
-    ++walk_;
+    ++traversal_;
     met_.clear();
     stage_cost_ = 0;
 }
 
 bool Cuts::add_result(int entry, bool is_store) {
-    int cost = walk(entry, !is_store);
+    int cost = visit(entry, !is_store);
     if (kept_[entry] && !is_store) {
         // This is the stage that computes it.
         for (const int input : call_.entries[entry].inputs) {
-            cost += walk(input, true);
+            cost += visit(input, true);
         }
     }
     // A result that adds little shares the pass even of one that fills it.

@@ -31,8 +31,8 @@ private:
     /// The cost of using the value, without what it is computed from.
     [[nodiscard]] int own_cost(int entry) const;
 
-    /// The cost of all that computing the value takes, but for what this walk has met already.
-    int walk(int entry, bool through_accumulators = false);
+    /// The cost of all that computing the value takes, but for what this traversal has met already.
+    int visit(int entry, bool through_reductions = false);
     int cost_of(int entry);
 
     /// Keeps values under the entry until it fits a stage, and returns its cost.
@@ -45,10 +45,10 @@ private:
     std::vector<int> last_user_;
     /// At least the cost of each value.
     std::vector<int> bounds_;
-    /// The walk that last met each entry, and the entries that this one has met.
+    /// The traversal that last met each entry, and the entries that this one has met.
     std::vector<int> met_in_;
     std::vector<int> met_;
-    int walk_ = 0;
+    int traversal_ = 0;
     int stage_cost_ = 0;
 };
 

@@ -28,7 +28,7 @@ private:
     }
 
     bool allows(int entry, bool in_finalize) {
-        // One refusal ends the walk, so whatever has been seen before was allowed.
+        // One refusal ends the search, so whatever has been seen before was allowed.
         if (entry == Call::none || !seen_.emplace(entry, in_finalize).second) {
             return true;
         }

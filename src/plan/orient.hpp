@@ -1,7 +1,7 @@
 #pragma once
 
-// Runs a stage over the transposed domain where that follows its memory better: back ends turn loads through tiles,
-// but not stores, and a stage whose operands are all transposed needs no tiles at all.
+// Runs a stage over the transposed domain where that follows its memory better: back ends transpose loads through
+// tiles, but not stores, and a stage whose operands are all transposed needs no tiles at all.
 
 #include "plan/plan.hpp"
 

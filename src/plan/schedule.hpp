@@ -1,6 +1,6 @@
 #pragma once
 
-// Decides which stage computes what. Accumulators over the same pixels share a stage unless one needs another's result,
+// Decides which stage computes what. Reductions over the same pixels share a stage unless one needs another's result,
 // and arithmetic on the totals of a single stage runs in that stage's finalize step.
 
 #include <compare>

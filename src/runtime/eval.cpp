@@ -155,7 +155,7 @@ void eval_all_into(const Stream& stream, std::span<const Pixels> outputs, std::s
 }
 
 std::size_t workspace_bytes_all(const Stream& stream, std::span<const Expr> exprs) {
-    // An output's layout decides whether a stage joins its rows and folds its channels, or is transposed.
+    // An output's layout decides whether a stage joins its rows and flattens its channels, or is transposed.
     return std::max(Job(stream, placeholders(stream, exprs), exprs).scratch_bytes(),
                     Job(stream, placeholders(stream, exprs, true), exprs).scratch_bytes());
 }

@@ -15,15 +15,66 @@ namespace {
 using ir::Opcode;
 
 template <Opcode Code>
+using Of = std::integral_constant<Opcode, Code>;
+
+// The opcodes of floats alone, other than those in math.cpp. `float_loop` finds each by its tag.
+
+template <class V>
+HWY_INLINE V of_floats(Of<Opcode::div> /*tag*/, V a, V b) {
+    return hn::Div(a, b);
+}
+
+template <class V>
+HWY_INLINE V of_floats(Of<Opcode::fma> /*tag*/, V a, V b, V c) {
+    if constexpr (PIXFUSE_SIMD) {
+        return hn::MulAdd(a, b, c);
+    } else {
+        return hn::Set(hn::DFromV<V>(), std::fma(hn::GetLane(a), hn::GetLane(b), hn::GetLane(c)));
+    }
+}
+
+template <class V>
+HWY_INLINE V of_floats(Of<Opcode::sqrt> /*tag*/, V a) {
+    return hn::Sqrt(a);
+}
+
+/// The one-lane `Floor` loses the sign of zero.
+template <class V>
+HWY_INLINE V of_floats(Of<Opcode::floor> /*tag*/, V a) {
+    return hn::CopySign(hn::Floor(a), a);
+}
+
+template <Opcode Code>
+struct OfFloats {
+    template <class... V>
+    static HWY_INLINE auto apply(V... operands) -> decltype(of_floats(Of<Code>(), operands...)) {
+        return of_floats(Of<Code>(), operands...);
+    }
+};
+
+/// Tries each opcode from `Code` on, and gives each as many operands as it takes.
+template <Opcode Code, class T, class... Operands>
+Loop float_loop(Opcode opcode) {
+    if constexpr (static_cast<std::size_t>(Code) == ir::opcodes.size()) {
+        return nullptr;
+    } else if constexpr (sizeof...(Operands) < ir::info(Code).operands) {
+        return float_loop<Code, T, T, Operands...>(opcode);
+    } else {
+        if constexpr (requires(hn::Vec<Tag<Operands>>... operands) { OfFloats<Code>::apply(operands...); }) {
+            if (opcode == Code) {
+                return &Map<OfFloats<Code>, T, Operands...>::loop;
+            }
+        }
+        return float_loop<static_cast<Opcode>(static_cast<int>(Code) + 1), T>(opcode);
+    }
+}
+
+/// The opcodes that take integers too.
+template <Opcode Code>
 struct Apply {
     template <class V>
     static HWY_INLINE auto apply(V a) {
-        if constexpr (Code == Opcode::sqrt) {
-            return hn::Sqrt(a);
-        } else if constexpr (Code == Opcode::floor) {
-            // The one-lane `Floor` loses the sign of zero.
-            return hn::CopySign(hn::Floor(a), a);
-        } else if constexpr (is_real<hn::TFromV<V>>) {
+        if constexpr (is_real<hn::TFromV<V>>) {
             return hn::Abs(a);
         } else {
             return distance(a, hn::Zero(hn::DFromV<V>()));
@@ -38,8 +89,6 @@ struct Apply {
             return hn::Sub(a, b);
         } else if constexpr (Code == Opcode::mul) {
             return product(a, b);
-        } else if constexpr (Code == Opcode::div) {
-            return hn::Div(a, b);
         } else if constexpr (Code == Opcode::absdiff) {
             return distance(a, b);
         } else if constexpr (Code == Opcode::min || Code == Opcode::max) {
@@ -58,13 +107,7 @@ struct Apply {
     template <class M, class V>
     static HWY_INLINE V apply(M a, V b, V c) {
         const hn::DFromV<V> d;
-        if constexpr (Code == Opcode::select) {
-            return hn::IfThenElse(hn::Eq(widen(d, a), hn::Zero(d)), c, b);
-        } else if constexpr (PIXFUSE_SIMD) {
-            return hn::MulAdd(a, b, c);
-        } else {
-            return hn::Set(d, std::fma(hn::GetLane(a), hn::GetLane(b), hn::GetLane(c)));
-        }
+        return hn::IfThenElse(hn::Eq(widen(d, a), hn::Zero(d)), c, b);
     }
 
     template <class V>
@@ -158,18 +201,7 @@ Loop typed_loop(Opcode opcode) {
             break;
     }
     if constexpr (is_real<T>) {
-        switch (opcode) {
-            case Opcode::div:
-                return map<Opcode::div, T, T, T>;
-            case Opcode::fma:
-                return map<Opcode::fma, T, T, T, T>;
-            case Opcode::sqrt:
-                return map<Opcode::sqrt, T, T>;
-            case Opcode::floor:
-                return map<Opcode::floor, T, T>;
-            default:
-                return nullptr;
-        }
+        return float_loop<Opcode::add, T>(opcode);
     } else {
         return opcode == Opcode::shr ? &shift_right<T> : nullptr;
     }

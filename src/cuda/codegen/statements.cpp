@@ -54,7 +54,8 @@ std::string expression(const ir::Stage& stage, const Instruction& instruction) {
         case Opcode::shr:
             return fmt::format("op::shr(v{}, {})", operands[0], index);
         default:
-            return fmt::format("op::{}<{}>({})", ir::info(opcode).name, type, operand_list(instruction, 'v'));
+            return fmt::format(fmt::runtime(ir::info(opcode).is_math ? "::{0}({2})" : "op::{0}<{1}>({2})"),
+                               ir::info(opcode).name, type, operand_list(instruction, 'v'));
     }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// One function for each opcode, on one sample. ir/program.hpp defines them.
+// A function for each opcode of ir/program.hpp, on one sample. Those that are C functions need none.
 
 #include "cuda/device/base.cuh"
 
@@ -107,30 +107,6 @@ __forceinline__ R max(R a, R b) {
 template <class R>
 __forceinline__ R div(R a, R b) {
     return a / b;
-}
-template <class R>
-__forceinline__ R fma(R a, R b, R c) {
-    return ::fma(a, b, c);
-}
-template <class R>
-__forceinline__ R sqrt(R x) {
-    return ::sqrt(x);
-}
-template <class R>
-__forceinline__ R exp(R x) {
-    return ::exp(x);
-}
-template <class R>
-__forceinline__ R log(R x) {
-    return ::log(x);
-}
-template <class R>
-__forceinline__ R pow(R a, R b) {
-    return ::pow(a, b);
-}
-template <class R>
-__forceinline__ R floor(R x) {
-    return ::floor(x);
 }
 template <class R, class T>
 __forceinline__ R eq(T a, T b) {

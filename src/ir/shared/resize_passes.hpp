@@ -1,6 +1,6 @@
 #pragma once
 
-// The arithmetic of a resize: a pass across the rows, and then one down the columns of its results. An output is
+// The arithmetic of a resize: a horizontal pass, and then a vertical one over its results. An output is
 // `finish` of `start` with each tap added in order. Both back ends compile this file.
 
 #include "ir/shared/boxes.hpp"
@@ -141,7 +141,7 @@ struct AreaPasses : Passes<AreaHorizontal, AreaVertical> {
     static Vertical vertical(const AreaRounding& rounding) { return {horizontal(rounding)}; }
 };
 
-/// When the pass down comes first, which only Pillow's rounding between the passes shows.
+/// When the vertical pass comes first, which only Pillow's rounding between the passes shows.
 enum class Order : short { horizontal_first, pillow12, pillow13 };
 
 /// What a library does at certain sizes, which may be known only on the GPU.

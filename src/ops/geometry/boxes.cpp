@@ -39,7 +39,7 @@ BoxLayout box_layout(std::string_view operation, const Expr& boxes) {
         fail(operation, "boxes must be K x 4, but they are {}{}", describe(shape),
              shape.samples() == 4 ? ": one box is a table of one row" : "");
     }
-    return shape.width == 1 ? BoxLayout::pixels_down : BoxLayout::pixels_across;
+    return shape.width == 1 ? BoxLayout::pixels_in_a_column : BoxLayout::pixels_in_a_row;
 }
 
 std::int64_t read_boxes(std::string_view operation, const Boxes& boxes, Device device, ir::BoxList& list) {
@@ -48,9 +48,9 @@ std::int64_t read_boxes(std::string_view operation, const Boxes& boxes, Device d
     if (is_float(corners.dtype) && !boxes.format) {
         fail(operation, "float boxes need a box_format: xyxy, as most detectors give them, or xywh");
     }
-    const bool across = layout == BoxLayout::pixels_across;
-    const std::int64_t count = across ? corners.shape.width : corners.shape.height;
-    list.corners = numbers_of(corners, across ? corners.strides.pixel : corners.strides.row,
+    const bool in_a_row = layout == BoxLayout::pixels_in_a_row;
+    const std::int64_t count = in_a_row ? corners.shape.width : corners.shape.height;
+    list.corners = numbers_of(corners, in_a_row ? corners.strides.pixel : corners.strides.row,
                               layout == BoxLayout::rows ? corners.strides.pixel : corners.strides.channel);
     list.has_sizes = boxes.format != BoxFormat::xyxy;
     if (!boxes.image.has_value()) {

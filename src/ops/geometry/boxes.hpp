@@ -8,7 +8,7 @@
 namespace pixfuse::ops {
 
 /// The axis along which a table of boxes lists them.
-enum class BoxLayout : std::uint8_t { rows, pixels_down, pixels_across };
+enum class BoxLayout : std::uint8_t { rows, pixels_in_a_column, pixels_in_a_row };
 
 BoxLayout box_layout(std::string_view operation, const Expr& boxes);
 

@@ -1,5 +1,6 @@
 #include "pixfuse/pointwise.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <limits>
@@ -108,9 +109,11 @@ Expr abs(const Expr& x) {
 }
 
 Expr sqr(const Expr& x) { return arithmetic("sqr", Opcode::mul, x, x); }
-Expr sqrt(const Expr& x) { return floating("sqrt", Opcode::sqrt, x); }
-Expr exp(const Expr& x) { return floating("exp", Opcode::exp, x); }
-Expr log(const Expr& x) { return floating("log", Opcode::log, x); }
+
+Expr math(std::string_view name, const Expr& a, const Expr& b) {
+    const auto* found = std::ranges::find(ir::opcodes, name, &ir::OpcodeInfo::name);
+    return floating(found->name, static_cast<Opcode>(found - ir::opcodes.begin()), a, b);
+}
 
 Expr pow(const Expr& a, const Expr& b) {
     const Node& base = operand("pow", a);

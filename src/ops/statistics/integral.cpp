@@ -82,8 +82,9 @@ Expr rect_std(const Expr& sums, const Expr& squares, Box window) {
              window.x, window.y, window.width, window.height, shape.width - 1, shape.height - 1);
     }
     const auto pixels = static_cast<double>(window.width * window.height);
-    const Expr spread = window_totals(squares, window, true) * pixels - sqr(window_totals(sums, window, false));
-    const Expr variance = spread * (1 / (pixels * pixels));
+    const Expr scaled_variance =
+        window_totals(squares, window, true) * pixels - sqr(window_totals(sums, window, false));
+    const Expr variance = scaled_variance * (1 / (pixels * pixels));
     // The variance of integers fits f32, whose root is much cheaper.
     return cast(sqrt(maximum(is_float(sums.dtype()) ? variance : cast(variance, DType::f32), ops::zero())), DType::f32);
 }

@@ -8,50 +8,22 @@ namespace {
 
 bool is_test(Op op) { return op == Op::isfinite || (op >= Op::equal && op <= Op::greater_equal); }
 bool is_bitwise(Op op) { return op == Op::bit_not || (op >= Op::bit_and && op <= Op::bit_xor); }
-bool is_transcendental(Op op) { return op == Op::exp || op == Op::log || op == Op::pow; }
 
 /// `T` is float or double, or `Number` for integers, on which it is exact.
 template <class T>
 T compute(Op op, T a, T b, T c) {
     const auto bits = [](T value) { return static_cast<std::int64_t>(value); };
-    // clang-format off
-    switch (op) {
-        case Op::negate: return -a;
-        case Op::abs: return std::abs(a);
-        case Op::sqr: return a * a;
-        case Op::sqrt: return std::sqrt(a);
-        case Op::exp: return std::exp(a);
-        case Op::log: return std::log(a);
-        case Op::isfinite: return std::isfinite(a);
-        case Op::add: return a + b;
-        case Op::subtract: return a - b;
-        case Op::multiply: return a * b;
-        case Op::divide: return a / b;
-        case Op::absdiff: return std::abs(a - b);
-        case Op::minimum: return a < b || std::isnan(a) ? a : b;
-        case Op::maximum: return a > b || std::isnan(a) ? a : b;
-        case Op::pow: return std::pow(a, b);
-        case Op::equal: return a == b;
-        case Op::not_equal: return a != b;
-        case Op::less: return a < b;
-        case Op::less_equal: return a <= b;
-        case Op::greater: return a > b;
-        case Op::greater_equal: return a >= b;
-        case Op::bit_and: return bits(a) & bits(b);
-        case Op::bit_or: return bits(a) | bits(b);
-        case Op::bit_xor: return bits(a) ^ bits(b);
-        case Op::shift_left: return std::ldexp(a, static_cast<int>(b));
-        case Op::shift_right: return bits(a) >> bits(b);
-        case Op::fma: return std::fma(a, b, c);
-        default: return a != 0 ? b : c;
-    }
-    // clang-format on
+#define PIXFUSE_COMPUTE(name, operands, works, built, plain) \
+    case Op::name:                                           \
+        return plain;
+    switch (op) { PIXFUSE_TESTED_OPERATIONS(PIXFUSE_COMPUTE) }
+    return a;
 }
 
 template <class T>
 Sample compute_float(Op op, Number a, Number b, Number c) {
     const T value = compute<T>(op, op == Op::where ? a != 0 : a, b, c);
-    if (!is_transcendental(op) || !std::isfinite(value)) {
+    if (info(op).works != Works::near || !std::isfinite(value)) {
         return value;
     }
     const T ulp = std::nextafter(std::abs(value), std::numeric_limits<T>::infinity()) - std::abs(value);
@@ -177,7 +149,7 @@ Array apply(Op op, const Arrays& operands) {
 
     Range range;
     DType working = DType::s64;
-    if (any_float(values) || op == Op::divide || op == Op::sqrt || (is_transcendental(op) && !whole_power)) {
+    if (any_float(values) || (info(op).works != Works::any && !whole_power)) {
         working = float_for(values, all.role);
     } else if (op == Op::bit_not || (keeps_bools && all_are(values, DType::boolean))) {
         range = range_of(op, operands);

@@ -217,7 +217,7 @@ private:
             return cast(x, any_dtype());
         }
         const auto op = choice_.one_in(4) ? choice_.pick({Op::add, Op::subtract, Op::multiply, Op::absdiff, Op::where})
-                                          : static_cast<Op>(choice_.between(0, static_cast<int>(Op::where)));
+                                          : static_cast<Op>(choice_.between(0, std::ssize(all_ops) - 1));
         const Term x = pixels(frame, channels, depth - 1);
         const auto other = [&] { return operand(frame, channels, depth - 1); };
         switch (op) {
@@ -239,7 +239,7 @@ private:
             case Op::clamp:
                 return apply(op, {x, other(), other()});
             default:
-                if (op < Op::add) {
+                if (info(op).operands == 1) {
                     return apply(op, {x});
                 }
                 return choice_.one_in(3) ? apply(op, {other(), x}) : apply(op, {x, other()});

@@ -10,40 +10,11 @@ namespace pixfuse::test {
 namespace {
 
 Expr build(Op op, const Expr& a, const Expr& b, const Expr& c) {
-    // clang-format off
-    switch (op) {
-        case Op::negate: return -a;
-        case Op::abs: return abs(a);
-        case Op::sqr: return sqr(a);
-        case Op::sqrt: return sqrt(a);
-        case Op::exp: return exp(a);
-        case Op::log: return log(a);
-        case Op::isfinite: return isfinite(a);
-        case Op::bit_not: return ~a;
-        case Op::add: return a + b;
-        case Op::subtract: return a - b;
-        case Op::multiply: return a * b;
-        case Op::divide: return a / b;
-        case Op::absdiff: return absdiff(a, b);
-        case Op::minimum: return minimum(a, b);
-        case Op::maximum: return maximum(a, b);
-        case Op::pow: return pow(a, b);
-        case Op::equal: return a == b;
-        case Op::not_equal: return a != b;
-        case Op::less: return a < b;
-        case Op::less_equal: return a <= b;
-        case Op::greater: return a > b;
-        case Op::greater_equal: return a >= b;
-        case Op::bit_and: return a & b;
-        case Op::bit_or: return a | b;
-        case Op::bit_xor: return a ^ b;
-        case Op::shift_left: return a << b;
-        case Op::shift_right: return a >> b;
-        case Op::fma: return fma(a, b, c);
-        case Op::clamp: return clamp(a, b, c);
-        default: return where(a, b, c);
-    }
-    // clang-format on
+#define PIXFUSE_BUILD(name, operands, works, built, plain) \
+    case Op::name:                                         \
+        return built;
+    switch (op) { PIXFUSE_TESTED_OPERATIONS(PIXFUSE_BUILD) }
+    return {};
 }
 
 Expr build(Stat stat, const Expr& x, const Selection& selection) {
@@ -76,9 +47,6 @@ std::string_view word(Enum value, std::string_view words) {
     return words.substr(0, words.find(' '));
 }
 
-constexpr std::string_view op_names =
-    "negate abs sqr sqrt exp log isfinite bit_not add subtract multiply divide absdiff minimum maximum pow equal "
-    "not_equal less less_equal greater greater_equal bit_and bit_or bit_xor shift_left shift_right fma clamp where";
 constexpr std::string_view stat_names =
     "sum abs_sum sqr_sum count_nonzero mean std min max first_min min_x min_y first_max max_x max_y";
 
@@ -146,7 +114,7 @@ Term apply(Op op, const std::vector<Term>& operands) {
     std::vector<Expr> exprs = exprs_of(operands);
     exprs.resize(3);
     return {build(op, exprs[0], exprs[1], exprs[2]), reference::apply(op, wants_of(operands)),
-            fmt::format("{}({})", word(op, op_names), listed(operands))};
+            fmt::format("{}({})", info(op).name, listed(operands))};
 }
 
 Term cast(const Term& x, DType dtype) {
