@@ -12,9 +12,9 @@
 #include <memory>
 #include <vector>
 
+#include "base/divide.hpp"
 #include "base/fail.hpp"
 #include "base/per_thread.hpp"
-#include "cpu/interpreter/samples.hpp"
 #include "pixfuse/device.hpp"
 
 namespace pixfuse::cpu {

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <functional>
 
-#include "cpu/simd/upsample.hpp"
+#include "cpu/histogram/loops.hpp"
 
 namespace pixfuse::cpu {
 namespace {
@@ -114,12 +114,6 @@ void Counters::gather() {
     }
     if (pairs_ != nullptr) {
         gather_pairs(pairs_, bins, counts_);
-    }
-}
-
-void Counters::move_to(const Grid& output) {
-    for (std::int64_t bin = 0, bins = bins_; bin < bins; ++bin) {
-        *reinterpret_cast<std::int64_t*>(output.data + bin * output.column) += std::exchange(counts_[bin], 0);
     }
 }
 

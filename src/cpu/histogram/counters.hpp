@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <utility>
 
 #include "cpu/simd/loops.hpp"
@@ -21,15 +20,11 @@ public:
     /// Brings all the counts into the first table.
     void gather();
 
-    void move_to(const Grid& output);
-
-    /// For counts of bytes, whose bins are in a table.
-    template <class Bin>
-    void move_to(const Grid& output, const Bin* table, std::int64_t bins) {
-        for (std::int64_t byte = 0; byte < byte_values; ++byte) {
-            // A byte that is never selected need not have a bin.
-            const std::int64_t bin = std::min<std::int64_t>(table[byte], bins - 1);
-            *reinterpret_cast<std::int64_t*>(output.data + bin * output.column) += std::exchange(counts_[byte], 0);
+    /// Adds counter `i` to bin `bin_of(i)` of the output, and clears it. Call `gather` first.
+    template <class F>
+    void move_to(const Grid& output, F bin_of) {
+        for (std::int64_t i = 0, count = bins_; i < count; ++i) {
+            *reinterpret_cast<std::int64_t*>(output.data + bin_of(i) * output.column) += std::exchange(counts_[i], 0);
         }
     }
 

@@ -1,13 +1,13 @@
 // Histograms. Each thread counts on its own, and adds its counts to the output when it leaves an image.
 
+#include <functional>
 #include <mutex>
 
 #include "cpu/histogram/counters.hpp"
+#include "cpu/histogram/loops.hpp"
 #include "cpu/interpreter/builder.hpp"
 #include "cpu/interpreter/interpreter.hpp"
-#include "cpu/interpreter/items.hpp"
 #include "cpu/kernels.hpp"
-#include "cpu/simd/upsample.hpp"
 
 namespace pixfuse::cpu {
 namespace {
@@ -20,7 +20,7 @@ public:
             const bool masked = mask != ir::no_value;
             channels_.push_back({prologue.keep(bin), masked ? prologue.keep(mask) : ir::no_value,
                                  masked ? prologue.summarize(Fold::count, mask) : TileTotal(),
-                                 size_of(prologue.dtype(bin)), static_cast<int>(channels_.size()), table,
+                                 size_of(prologue.dtype(bin)), table,
                                  table < 0 ? 0 : size_of(stage.tables[table].back().dtype)});
             if (table >= 0) {
                 prologue.keep_tables();
@@ -53,7 +53,6 @@ private:
         Register mask;
         TileTotal selected;
         int size;
-        int index;
         /// As `ir::HistogramStage::Channel::table`, and the bytes of its entries.
         int table;
         int bin_size;
@@ -63,19 +62,17 @@ private:
         return channels_.front().table < 0 ? arguments.bins : byte_values;
     }
 
-    static void hand_in(const Channel& channel, const Interpreter& pixels, Counters& counters, const Grid& output,
-                        std::int64_t bins) {
+    static void flush(const Channel& channel, const Interpreter& pixels, Counters& counters, const Grid& output,
+                      std::int64_t bins) {
         if (channel.table < 0) {
-            counters.move_to(output);
-        } else if (channel.bin_size == 1) {
-            counters.move_to(output, reinterpret_cast<const std::uint8_t*>(pixels.table(channel.table)), bins);
-        } else {
-            counters.move_to(output, reinterpret_cast<const std::uint16_t*>(pixels.table(channel.table)), bins);
+            counters.move_to(output, std::identity());
+            return;
         }
-    }
-
-    static Grid output_of(const ir::HistogramArguments& arguments, const Channel& channel, std::int64_t image) {
-        return grid_of(arguments.outputs[0], {.image = image}, channel.index);
+        visit_size(channel.bin_size, [&]<class Bin>(Bin) {
+            // A byte that the mask never selects may have a bin that is out of range.
+            const auto* table = reinterpret_cast<const Bin*>(pixels.table(channel.table));
+            counters.move_to(output, [=](std::int64_t byte) { return std::min<std::int64_t>(table[byte], bins - 1); });
+        });
     }
 
     void count(const ir::HistogramArguments& arguments, const Items& items, std::int64_t parts, bool pairs,
@@ -101,8 +98,8 @@ private:
                 std::for_each_n(counters, channels_.size(), [](Counters& counts) { counts.gather(); });
                 const auto lock = parts > 1 ? std::unique_lock(output) : std::unique_lock<std::mutex>();
                 for (std::size_t i = 0; i < channels_.size(); ++i) {
-                    hand_in(channels_[i], pixels, counters[i], output_of(arguments, channels_[i], image),
-                            arguments.bins);
+                    const Grid bins = grid_of(arguments.outputs[0], {.image = image}, static_cast<int>(i));
+                    flush(channels_[i], pixels, counters[i], bins, arguments.bins);
                 }
                 pending = 0;
             }

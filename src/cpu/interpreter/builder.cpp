@@ -4,9 +4,7 @@
 
 #include <algorithm>
 
-#include "cpu/interpreter/samples.hpp"
-#include "cpu/simd/channels.hpp"
-#include "ir/shared/totals.hpp"
+#include "cpu/dtypes.hpp"
 
 namespace pixfuse::cpu {
 

@@ -5,9 +5,8 @@
 #include <utility>
 
 #include "base/fail.hpp"
+#include "cpu/dtypes.hpp"
 #include "cpu/interpreter/builder.hpp"
-#include "cpu/interpreter/samples.hpp"
-#include "cpu/simd/channels.hpp"
 
 namespace pixfuse::cpu {
 namespace {

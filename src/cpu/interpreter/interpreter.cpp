@@ -5,8 +5,6 @@
 #include <numeric>
 #include <utility>
 
-#include "cpu/interpreter/paired.hpp"
-
 namespace pixfuse::cpu {
 namespace {
 
@@ -118,9 +116,7 @@ void Interpreter::add_streams(const Operand& operand, const ir::Plane& plane, bo
 
 void Interpreter::fetch_rest() {
     for (; fetching_ != streams_end_; ++fetching_) {
-        for (std::uintptr_t line = fetching_->next; line < fetching_->end; line += 64) {
-            __builtin_prefetch(std::bit_cast<const void*>(line));
-        }
+        prefetch_lines(fetching_->next, static_cast<std::int64_t>(fetching_->end - fetching_->next));
     }
 }
 

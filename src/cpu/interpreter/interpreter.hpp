@@ -13,6 +13,10 @@ namespace pixfuse::cpu {
 /// Whether any output shares memory with any load.
 bool outputs_overlap_loads(const Code& code, const ir::Arguments& arguments);
 
+/// Fills a register with one channel of the tile. It works in `room`, which is as large.
+void load_paired(const Operand& operand, const ir::Plane& plane, const Tile& tile, int channel, std::byte* samples,
+                 std::byte* room);
+
 class Interpreter {
 public:
     /// Computes the tables, and all that is uniform. Unless `overlap`, results go straight to the outputs if they can.

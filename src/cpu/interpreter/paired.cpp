@@ -1,8 +1,6 @@
-#include "cpu/interpreter/paired.hpp"
-
 #include <bit>
 
-#include "cpu/simd/upsample.hpp"
+#include "cpu/interpreter/interpreter.hpp"
 
 namespace pixfuse::cpu {
 namespace {
@@ -49,10 +47,8 @@ void unpack_row(Sampling sampling, const std::uint8_t* row, std::int64_t pitch, 
 void fetch_below(Sampling sampling, const Grid& stored, const Tile& tile) {
     const std::uintptr_t below =
         std::bit_cast<std::uintptr_t>(stored.data) + (Sampling::stored(sampling.y, tile.y) + 1) * stored.row;
-    const std::int64_t end = Sampling::stored(sampling.x, tile.x + tile.columns) * stored.column;
-    for (std::int64_t at = Sampling::stored(sampling.x, tile.x) * stored.column; at < end; at += 64) {
-        __builtin_prefetch(std::bit_cast<const void*>(below + at), 0, 2);
-    }
+    const std::int64_t begin = Sampling::stored(sampling.x, tile.x) * stored.column;
+    prefetch_lines<2>(below + begin, Sampling::stored(sampling.x, tile.x + tile.columns) * stored.column - begin);
 }
 
 void load_rows(Sampling sampling, int size, const Grid& stored, const Tile& tile, std::byte* samples) {

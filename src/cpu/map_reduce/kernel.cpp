@@ -2,10 +2,9 @@
 
 #include <numeric>
 
-#include "cpu/interpreter/items.hpp"
 #include "cpu/kernels.hpp"
 #include "cpu/map_reduce/image_totals.hpp"
-#include "cpu/simd/reorder.hpp"
+#include "cpu/map_reduce/loops.hpp"
 
 namespace pixfuse::cpu {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <new>
 
-#include "base/fail.hpp"
+#include "cpu/map_reduce/loops.hpp"
 
 namespace pixfuse::cpu {
 namespace {
@@ -30,13 +30,14 @@ protected:
     static const State& state(const Total& total) { return *std::launder(reinterpret_cast<const State*>(&total)); }
 };
 
-/// A tile adds up in `Partial`.
-template <class Partial, class State = ir::Sum<std::conditional_t<std::is_same_v<Partial, double>, double, ir::Int128>>>
-class SumReducer final : public ReducerOf<State> {
+/// A sum or an extreme. Each tile gives a `Partial` for each of the accumulator's values, which merges into `State`.
+template <class Partial, class State>
+class MergingReducer final : public ReducerOf<State> {
 public:
-    explicit SumReducer(std::vector<TileTotal> summaries) : summaries_(std::move(summaries)) {}
+    MergingReducer(Fold fold, const ir::Accumulator& accumulator, CodeBuilder& prologue)
+        : summaries_(summaries(fold, accumulator, prologue)) {}
 
-    [[nodiscard]] bool exact() const override { return !std::is_same_v<Partial, double>; }
+    [[nodiscard]] bool exact() const override { return !std::is_same_v<State, ir::Sum<double>>; }
 
     void add(Total& total, const Interpreter& pixels, const Tile& /*tile*/, std::int64_t /*width*/) const override {
         for (const TileTotal summary : summaries_) {
@@ -46,7 +47,7 @@ public:
 
     [[nodiscard]] std::uint64_t read(const Total& total, [[maybe_unused]] Field field,
                                      std::int64_t /*place_width*/) const override {
-        if constexpr (!std::is_same_v<Partial, double>) {
+        if constexpr (std::is_same_v<State, ir::Sum<ir::Int128>>) {
             if (field == Field::integer) {
                 return bits_of(this->state(total).integer());
             }
@@ -59,31 +60,14 @@ private:
 };
 
 template <class T, bool Largest>
-class ExtremeReducer final : public ReducerOf<ir::Extreme<T, Largest>> {
-public:
-    ExtremeReducer(const ir::Accumulator& accumulator, CodeBuilder& prologue)
-        : summaries_(summaries(Largest ? Fold::max : Fold::min, accumulator, prologue)) {}
-
-    void add(Total& total, const Interpreter& pixels, const Tile& /*tile*/, std::int64_t /*width*/) const override {
-        for (const TileTotal summary : summaries_) {
-            this->state(total).merge({pixels.total<T>(summary)});
-        }
-    }
-
-    [[nodiscard]] std::uint64_t read(const Total& total, Field /*field*/, std::int64_t /*place_width*/) const override {
-        return bits_of(this->state(total).best);
-    }
-
-private:
-    std::vector<TileTotal> summaries_;
-};
+using ExtremeReducer = MergingReducer<T, ir::Extreme<T, Largest>>;
 
 /// Finds each tile's extreme, and looks for its place only if it could be the image's.
 template <class T, bool Largest>
 class PlaceReducer final : public ReducerOf<ir::FirstExtreme<T, Largest>> {
 public:
-    PlaceReducer(const ir::Accumulator& accumulator, CodeBuilder& prologue)
-        : best_(summaries(Largest ? Fold::max : Fold::min, accumulator, prologue).front()),
+    PlaceReducer(Fold fold, const ir::Accumulator& accumulator, CodeBuilder& prologue)
+        : best_(summaries(fold, accumulator, prologue).front()),
           value_(prologue.keep(accumulator.values[0])),
           mask_(accumulator.mask == ir::no_value ? ir::no_value : prologue.keep(accumulator.mask)) {}
 
@@ -165,17 +149,19 @@ private:
 };
 
 std::unique_ptr<Reducer> make_sum(Fold fold, const ir::Accumulator& accumulator, CodeBuilder& prologue) {
-    return visit(prologue.dtype(prologue.foldable(fold, accumulator.values[0])),
-                 [&]<class T>(T) -> std::unique_ptr<Reducer> {
-                     return std::make_unique<SumReducer<SumOf<T>>>(summaries(fold, accumulator, prologue));
-                 });
+    const DType dtype = prologue.dtype(prologue.foldable(fold, accumulator.values[0]));
+    return visit(dtype, [&]<class T>(T) -> std::unique_ptr<Reducer> {
+        using State = ir::Sum<std::conditional_t<std::is_floating_point_v<T>, double, ir::Int128>>;
+        return std::make_unique<MergingReducer<SumOf<T>, State>>(fold, accumulator, prologue);
+    });
 }
 
 template <template <class, bool> class Kind>
 std::unique_ptr<Reducer> make_extreme(bool largest, const ir::Accumulator& accumulator, CodeBuilder& prologue) {
     return visit(prologue.dtype(accumulator.values[0]), [&]<class T>(T) {
-        return std::unique_ptr<Reducer>(largest ? static_cast<Reducer*>(new Kind<T, true>(accumulator, prologue))
-                                                : new Kind<T, false>(accumulator, prologue));
+        return std::unique_ptr<Reducer>(largest
+                                            ? static_cast<Reducer*>(new Kind<T, true>(Fold::max, accumulator, prologue))
+                                            : new Kind<T, false>(Fold::min, accumulator, prologue));
     });
 }
 
@@ -194,13 +180,12 @@ std::unique_ptr<Reducer> make_reducer(const ir::Accumulator& accumulator, CodeBu
         case AccumulatorKind::first_max:
             return make_extreme<PlaceReducer>(accumulator.kind == AccumulatorKind::first_max, accumulator, prologue);
         case AccumulatorKind::moments:
-            if (size_of(prologue.dtype(accumulator.values[0])) <= 2) {
-                return std::make_unique<ExactMomentsReducer>(accumulator, prologue);
-            }
-            return std::make_unique<PivotMomentsReducer>(accumulator, prologue);
-        default:
-            fail<InternalError>("cpu", "a histogram or an integral needs a sweep of its own");
+            break;
     }
+    if (size_of(prologue.dtype(accumulator.values[0])) <= 2) {
+        return std::make_unique<ExactMomentsReducer>(accumulator, prologue);
+    }
+    return std::make_unique<PivotMomentsReducer>(accumulator, prologue);
 }
 
 }  // namespace pixfuse::cpu

@@ -18,6 +18,7 @@ public:
         CodeBuilder prologue(stage, stage.prologue);
         for (const ir::Accumulator& accumulator : stage.accumulators) {
             const LineAccumulator& added = accumulators_.emplace_back(accumulator, prologue);
+            offsets_.push_back(line_bytes_);
             line_bytes_ += added.total_size();
             widest_ = std::max(widest_, added.sample_size());
             exact_ &= added.exact();
@@ -110,15 +111,14 @@ private:
         const bool shorts = of_rows_ ? turns : plan.block >= 8;
         std::byte* room = turns ? worker.take(code_.tile * widest_) : nullptr;
         std::byte* all_totals = worker.take(plan.task_bytes);
-        const std::span<LineAccumulator::Totals> totals(worker.take<LineAccumulator::Totals>(accumulators_.size()),
-                                                        accumulators_.size());
-        each_accumulator(plan, [&](const LineAccumulator& accumulator, std::int64_t at) {
-            LineAccumulator::Totals& own = totals[&accumulator - accumulators_.data()] = {all_totals + at, nullptr};
-            if (shorts && accumulator.short_size() != 0) {
-                own.shorts = worker.take(plan.block * accumulator.short_size());
-                std::memset(own.shorts, 0, plan.block * accumulator.short_size());
+        auto* totals = worker.take<LineAccumulator::Totals>(accumulators_.size());
+        for (std::size_t i = 0; i < accumulators_.size(); ++i) {
+            totals[i] = {all_totals + offsets_[i] * plan.room, nullptr};
+            if (const std::int64_t bytes = plan.block * accumulators_[i].short_size(); shorts && bytes != 0) {
+                totals[i].shorts = worker.take(bytes);
+                std::memset(totals[i].shorts, 0, bytes);
             }
-        });
+        }
         const bool dense = std::ranges::all_of(code_.loads, [&](const Operand& load) {
             const Strides& by = arguments.loads[load.index].strides;
             return by.row == arguments.width * by.pixel;
@@ -140,9 +140,9 @@ private:
             const std::int64_t cut = task % plan.cuts;
             const Tile area = area_of(plan, task / plan.cuts, part_start(plan.length, plan.cuts, cut),
                                       part_start(plan.length, plan.cuts, cut + 1));
-            each_accumulator(plan, [&](const LineAccumulator& accumulator, std::int64_t at) {
-                accumulator.reset(all_totals + at, plan.block);
-            });
+            for (std::size_t i = 0; i < accumulators_.size(); ++i) {
+                accumulators_[i].reset(totals[i].data, plan.block);
+            }
             const std::int64_t band_rows = shorts && !of_rows_ ? LineAccumulator::short_rows : area.rows;
             for (Tile band = area; band.y < area.y + area.rows; band.y += band_rows) {
                 band.rows = std::min(band_rows, area.y + area.rows - band.y);
@@ -161,9 +161,10 @@ private:
         for (std::int64_t block = worker.next(); block >= 0; block = worker.next()) {
             std::byte* totals = arguments.scratch + block * plan.cuts * plan.task_bytes;
             for (std::int64_t cut = 1; cut < plan.cuts; ++cut) {
-                each_accumulator(plan, [&](const LineAccumulator& accumulator, std::int64_t at) {
-                    accumulator.merge(totals + at, totals + cut * plan.task_bytes + at, plan.block);
-                });
+                for (std::size_t i = 0; i < accumulators_.size(); ++i) {
+                    std::byte* first = totals + offsets_[i] * plan.room;
+                    accumulators_[i].merge(first, first + cut * plan.task_bytes, plan.block);
+                }
             }
             finish(finalize, plan, block, totals);
         }
@@ -174,27 +175,14 @@ private:
         Tiling(finalize_.tile, false, results).each([&](const Tile& tile) {
             finalize.begin(tile);
             const std::int64_t line = tile.y - results.y + tile.x - results.x;
-            each_accumulator(plan, [&](const LineAccumulator& accumulator, std::int64_t at) {
-                for (const auto& [value, total] : finalize_.inputs) {
-                    if (&accumulators_[total.index] == &accumulator) {
-                        accumulator.read(totals + at + line * accumulator.total_size(), tile.size(),
-                                         static_cast<ir::Field>(total.part), finalize.at(value));
-                    }
-                }
-            });
+            for (const auto& [value, total] : finalize_.inputs) {
+                const LineAccumulator& accumulator = accumulators_[total.index];
+                accumulator.read(totals + offsets_[total.index] * plan.room + line * accumulator.total_size(),
+                                 tile.size(), static_cast<ir::Field>(total.part), finalize.at(value));
+            }
             finalize.compute(tile.size());
             finalize.store(tile);
         });
-    }
-
-    /// Calls `f` with each accumulator, and where its totals start among those of a task.
-    template <class F>
-    void each_accumulator(const Plan& plan, F f) const {
-        std::int64_t at = 0;
-        for (const LineAccumulator& accumulator : accumulators_) {
-            f(accumulator, at);
-            at += plan.room * accumulator.total_size();
-        }
     }
 
     bool of_rows_;
@@ -204,6 +192,8 @@ private:
     Code code_;
     Code finalize_;
     std::vector<LineAccumulator> accumulators_;
+    /// Among the totals of a task, those of accumulator `i` start at byte `offsets_[i] * Plan::room`.
+    std::vector<std::int64_t> offsets_;
 };
 
 }  // namespace

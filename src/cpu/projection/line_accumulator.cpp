@@ -3,9 +3,13 @@
 namespace pixfuse::cpu {
 namespace {
 
-void add_wide_totals(const void* others, std::size_t /*rows*/, std::size_t count, void* totals, const void* /*ahead*/) {
-    for (std::size_t i = 0; i < count; ++i) {
-        static_cast<ir::Int128*>(totals)[i] += static_cast<const ir::Int128*>(others)[i];
+/// The `FoldLoop` for column sums in 128 bits, which have no vector instructions.
+template <class T>
+void sum_wide_columns(const void* tile, std::size_t rows, std::size_t columns, void* totals, const void* /*ahead*/) {
+    for (std::size_t y = 0; y < rows; ++y) {
+        for (std::size_t x = 0; x < columns; ++x) {
+            static_cast<ir::Int128*>(totals)[x] += static_cast<const T*>(tile)[y * columns + x];
+        }
     }
 }
 
@@ -30,7 +34,9 @@ LineAccumulator::LineAccumulator(const ir::Accumulator& accumulator, CodeBuilder
     if (fold_ == Fold::sum) {
         const DType total = is_float(dtype_) ? DType::f64 : DType::s64;
         total_size_ = visit(dtype_, []<class T>(T) { return sizeof(SumOf<T>); });
-        merge_ = total_size_ == sizeof(ir::Int128) ? &add_wide_totals : column_sum(total, total);
+        const bool wide = total_size_ == sizeof(ir::Int128);
+        add_columns_ = wide ? &sum_wide_columns<std::int64_t> : add_columns_;
+        merge_ = wide ? &sum_wide_columns<ir::Int128> : column_sum(total, total);
         const DType shorts = dtype_ == DType::u16 ? DType::u32 : DType::u16;
         add_shorts_ = column_sum(dtype_, shorts);
         merge_shorts_ = column_fold(Fold::sum, shorts);

@@ -7,6 +7,9 @@
 
 namespace pixfuse::cpu {
 
+/// One `sum`, `min` or `max` for each row, as `summary_loop` gives them.
+FoldLoop row_fold(Fold fold, DType dtype);
+
 class LineAccumulator {
 public:
     /// The rows that totals of twice their width hold.

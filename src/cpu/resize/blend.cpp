@@ -1,12 +1,9 @@
 // The passes of ir/shared/resize_passes.hpp on blocks of samples. The compiler vectorises them for each target.
 
-#include "cpu/simd/config.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/resize/blend.cpp"
-#include <hwy/foreach_target.h>
+#include "cpu/simd/each_target.hpp"
 
-#include "cpu/resize/blend.hpp"
+#include "cpu/resize/loops.hpp"
 #include "cpu/simd/common-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -138,7 +135,7 @@ public:
 
     HWY_INLINE void turn() {
         for (std::int64_t i = 0; i < share_ && left_.rows > 0; ++i) {
-            __builtin_prefetch(std::bit_cast<const void*>(left_.first + at_), 0, 2);
+            prefetch_lines<2>(left_.first + at_);
             at_ += line;
             if (at_ >= left_.bytes) {
                 at_ = 0;
@@ -207,7 +204,7 @@ ResizeLoops twice() {
     return {Loops<ir::Passes<Pass>, false>::get(), Loops<ir::Passes<Pass>, false>::get()};
 }
 
-ResizeLoops choose_resize(ir::Arithmetic arithmetic, int size) {
+ResizeLoops resize_loops(ir::Arithmetic arithmetic, int size) {
     switch (arithmetic) {
         case ir::Arithmetic::copy:
             return visit_size(size, []<class T>(T) { return twice<ir::CopyPass<T>>(); });
@@ -227,14 +224,4 @@ ResizeLoops choose_resize(ir::Arithmetic arithmetic, int size) {
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pixfuse::cpu {
-
-HWY_EXPORT(choose_resize);
-
-ResizeLoops resize_loops(ir::Arithmetic arithmetic, int size) {
-    return HWY_DYNAMIC_DISPATCH(choose_resize)(arithmetic, size);
-}
-
-}  // namespace pixfuse::cpu
-#endif
+PIXFUSE_DISPATCH(ResizeLoops, resize_loops, (ir::Arithmetic arithmetic, int size), (arithmetic, size));

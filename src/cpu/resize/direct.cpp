@@ -2,7 +2,7 @@
 
 #include "cpu/resize/resizer.hpp"
 
-namespace pixfuse::cpu::resizing {
+namespace pixfuse::cpu {
 namespace {
 
 /// Past this, the libraries' positions in f32 have no room for the half.
@@ -12,33 +12,9 @@ template <int64_t Size>
 void copy_at(std::span<const int> offsets, const std::byte* row, int64_t ahead, std::byte* out) {
 #pragma GCC unroll 4
     for (const int offset : offsets) {
-        __builtin_prefetch(std::bit_cast<const void*>(std::bit_cast<std::uintptr_t>(row + offset) + ahead));
+        prefetch_lines(std::bit_cast<std::uintptr_t>(row + offset) + ahead);
         std::memcpy(out, row + offset, Size);
         out += Size;
-    }
-}
-
-using PixelLoop = decltype(&copy_at<4>);
-
-/// Narrower pixels are quicker to pick out of vectors.
-PixelLoop pixel_loop(int64_t size) {
-    switch (size) {
-        case 4:
-            return copy_at<4>;
-        case 6:
-            return copy_at<6>;
-        case 8:
-            return copy_at<8>;
-        case 12:
-            return copy_at<12>;
-        case 16:
-            return copy_at<16>;
-        case 24:
-            return copy_at<24>;
-        case 32:
-            return copy_at<32>;
-        default:
-            return nullptr;
     }
 }
 
@@ -82,7 +58,9 @@ void Resizer::halve(std::span<const Code::Source> planes, const Interpreter& tar
 
 bool Resizer::copy_pixels(const Tile& patch, int channels, const Grid& out) {
     const int64_t size = int64_t{program_.loops.horizontal.in_size} * channels;
-    const PixelLoop loop = pixel_loop(size);
+    // Narrower pixels are faster to permute in vectors.
+    const auto loop = visit_constant<decltype(&copy_at<4>), 4, 6, 8, 12, 16, 24, 32>(
+        size, [](auto bytes) { return &copy_at<decltype(bytes)::value>; });
     if (loop == nullptr) {
         return false;
     }
@@ -113,4 +91,4 @@ bool Resizer::copy_pixels(const Tile& patch, int channels, const Grid& out) {
     return true;
 }
 
-}  // namespace pixfuse::cpu::resizing
+}  // namespace pixfuse::cpu

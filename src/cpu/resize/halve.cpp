@@ -1,11 +1,7 @@
-#include "cpu/resize/halve.hpp"
-
-#include "cpu/simd/config.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/resize/halve.cpp"
-#include <hwy/foreach_target.h>
+#include "cpu/simd/each_target.hpp"
 
+#include "cpu/resize/loops.hpp"
 #include "cpu/simd/move-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -58,9 +54,7 @@ HWY_FLATTEN void halve(const std::byte* row, int64_t count, std::byte* sums, std
     constexpr int64_t size = sizeof(typename Pass::Sample);
     constexpr int64_t sum_size = sizeof(hn::TFromD<D>);
     each_piece(count, lanes_of<D>, [&](int64_t i) PIXFUSE_LAMBDA {
-        for (int64_t line = 0; line < 2 * size * lanes_of<D>; line += 64) {
-            prefetch(ahead, 2 * size * i + line);
-        }
+        prefetch(ahead, 2 * size * i, 2 * size * lanes_of<D>);
         const auto own = Pass::horizontal(row + 2 * size * i);
         if constexpr (Lower) {
             const auto means = Pass::vertical(load(D(), sums + sum_size * i), own);
@@ -75,7 +69,7 @@ HWY_FLATTEN void halve(const std::byte* row, int64_t count, std::byte* sums, std
 template <class Pass>
 constexpr HalveLoops loops_of{&halve<Pass, false>, &halve<Pass, true>};
 
-HalveLoops choose_halve(ir::Arithmetic arithmetic, int size) {
+HalveLoops halve_loops(ir::Arithmetic arithmetic, int size) {
     switch (arithmetic) {
         case ir::Arithmetic::copy:
             return {};
@@ -88,21 +82,11 @@ HalveLoops choose_halve(ir::Arithmetic arithmetic, int size) {
     }
 }
 #else
-HalveLoops choose_halve(ir::Arithmetic /*arithmetic*/, int /*size*/) { return {}; }
+HalveLoops halve_loops(ir::Arithmetic /*arithmetic*/, int /*size*/) { return {}; }
 #endif
 
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pixfuse::cpu {
-
-HWY_EXPORT(choose_halve);
-
-HalveLoops halve_loops(ir::Arithmetic arithmetic, int size) {
-    return HWY_DYNAMIC_DISPATCH(choose_halve)(arithmetic, size);
-}
-
-}  // namespace pixfuse::cpu
-#endif
+PIXFUSE_DISPATCH(HalveLoops, halve_loops, (ir::Arithmetic arithmetic, int size), (arithmetic, size));

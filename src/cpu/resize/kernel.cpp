@@ -9,10 +9,6 @@
 namespace pixfuse::cpu {
 namespace {
 
-using resizing::Program;
-using resizing::Resizer;
-using std::int64_t;
-
 /// Of a patch's source, so that the staged rows stay in the second-level cache.
 constexpr int patch_row_bytes = 2048;
 constexpr int patch_rows = 4 * blend_lanes;
@@ -20,7 +16,7 @@ constexpr int patch_rows = 4 * blend_lanes;
 constexpr int low_row_bytes = 16384;
 constexpr int low_rows = 32;
 /// It leaves a picked row room for the taps at its ends.
-constexpr double most_row_pixels = resizing::longest_picked_row - 128;
+constexpr double most_row_pixels = longest_picked_row - 128;
 
 /// Nanoseconds for each staged byte, and for each sample of the output.
 constexpr double staging_time = 0.2;

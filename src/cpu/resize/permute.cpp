@@ -1,11 +1,7 @@
-#include "cpu/resize/permute.hpp"
-
-#include "cpu/simd/config.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/resize/permute.cpp"
-#include <hwy/foreach_target.h>
+#include "cpu/simd/each_target.hpp"
 
+#include "cpu/resize/loops.hpp"
 #include "cpu/simd/common-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -101,7 +97,7 @@ HWY_FLATTEN void pick_row(const PickTable& given, const std::byte* row, std::byt
 template <class Pass>
 constexpr PickLoops loops_of{lanes, {&pick_row<Pass, 1>, &pick_row<Pass, 2>, &pick_row<Pass, 4>}};
 
-PickLoops choose_picks(ir::Arithmetic arithmetic, int size) {
+PickLoops pick_loops(ir::Arithmetic arithmetic, int size) {
     if (size > 4) {
         return {};
     }
@@ -119,21 +115,11 @@ PickLoops choose_picks(ir::Arithmetic arithmetic, int size) {
     }
 }
 #else
-PickLoops choose_picks(ir::Arithmetic /*arithmetic*/, int /*size*/) { return {}; }
+PickLoops pick_loops(ir::Arithmetic /*arithmetic*/, int /*size*/) { return {}; }
 #endif
 
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pixfuse::cpu {
-
-HWY_EXPORT(choose_picks);
-
-PickLoops pick_loops(ir::Arithmetic arithmetic, int size) {
-    return HWY_DYNAMIC_DISPATCH(choose_picks)(arithmetic, size);
-}
-
-}  // namespace pixfuse::cpu
-#endif
+PIXFUSE_DISPATCH(PickLoops, pick_loops, (ir::Arithmetic arithmetic, int size), (arithmetic, size));

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace pixfuse::cpu::resizing {
+namespace pixfuse::cpu {
 
 ir::Axes Resizer::place(const Tile& patch, const ir::Region& region) {
     const ir::Axes axes(program_.method.rule, resize_.fitting, region, resize_.quirks);
@@ -184,4 +184,4 @@ void Resizer::blend_pairs(const ir::Region& region) {
     }
 }
 
-}  // namespace pixfuse::cpu::resizing
+}  // namespace pixfuse::cpu

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "cpu/interpreter/interpreter.hpp"
-#include "cpu/resize/program.hpp"
+#include "cpu/resize/setup.hpp"
 #include "cpu/resize/taps.hpp"
 
-namespace pixfuse::cpu::resizing {
+namespace pixfuse::cpu {
 
 using std::int64_t;
 
@@ -144,4 +144,4 @@ private:
     Buffer staged_buffer_, shrunk_buffer_, turned_buffer_, blended_buffer_, middle_buffer_;
 };
 
-}  // namespace pixfuse::cpu::resizing
+}  // namespace pixfuse::cpu

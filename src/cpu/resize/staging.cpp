@@ -2,7 +2,7 @@
 
 #include "cpu/resize/resizer.hpp"
 
-namespace pixfuse::cpu::resizing {
+namespace pixfuse::cpu {
 namespace {
 
 /// Gathering copies a word for each output, which is worth it once an output stands for more source bytes than this.
@@ -103,4 +103,4 @@ void Resizer::blend_horizontal(const Grid& staged, int64_t first, int64_t rows, 
     }
 }
 
-}  // namespace pixfuse::cpu::resizing
+}  // namespace pixfuse::cpu

@@ -4,8 +4,7 @@
 
 #include <vector>
 
-#include "cpu/resize/blend.hpp"
-#include "cpu/resize/permute.hpp"
+#include "cpu/resize/loops.hpp"
 #include "cpu/threads.hpp"
 
 namespace pixfuse::cpu {

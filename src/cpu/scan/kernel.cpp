@@ -4,6 +4,7 @@
 #include "cpu/interpreter/builder.hpp"
 #include "cpu/interpreter/interpreter.hpp"
 #include "cpu/kernels.hpp"
+#include "cpu/scan/loops.hpp"
 
 namespace pixfuse::cpu {
 namespace {

@@ -3,17 +3,10 @@
 // A tally takes vectors of type `D`, whose lanes hold `neutral` where they have no sample, through `add(k, vector)`.
 // `k` is from 0 to 3, so that four totals can hide the latency of one. `add_sample` is the same for one sample.
 
-#if defined(PIXFUSE_CPU_TALLIES_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef PIXFUSE_CPU_TALLIES_INL
-#undef PIXFUSE_CPU_TALLIES_INL
-#else
-#define PIXFUSE_CPU_TALLIES_INL
-#endif
-
 #include "cpu/simd/common-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace pixfuse::cpu::HWY_NAMESPACE::tally {
+namespace pixfuse::cpu::HWY_NAMESPACE {
 
 template <class D>
 HWY_INLINE hn::Mask<D> selected(D d, const std::uint8_t* mask) {
@@ -64,7 +57,7 @@ using Addends =
     Tag<std::conditional_t<is_real<T>, double, std::conditional_t<PIXFUSE_SIMD && sizeof(T) <= 2, T, std::int64_t>>>;
 
 template <class T>
-struct Sum {
+struct SumAccumulator {
     using D = Addends<T>;
     using Total = SumOf<T>;
     using Lane = std::conditional_t<sizeof(hn::TFromD<D>) == 2, std::int32_t,
@@ -73,7 +66,7 @@ struct Sum {
 
     static HWY_INLINE Total add_sample(Total total, T sample) { return total + sample; }
 
-    HWY_INLINE Sum() {}
+    HWY_INLINE SumAccumulator() {}
 
     HWY_INLINE void add(int k, hn::Vec<D> v) {
         if constexpr (std::is_same_v<T, std::int64_t>) {
@@ -104,7 +97,7 @@ struct Sum {
 };
 
 template <class T>
-struct Squares {
+struct SquaresAccumulator {
     using D = Addends<T>;
     using Total = SumOf<T>;
     static constexpr bool whole = sizeof(hn::TFromD<D>) == 8;
@@ -112,7 +105,7 @@ struct Squares {
 
     static HWY_INLINE Total add_sample(Total total, T sample) { return total + Total{sample} * sample; }
 
-    HWY_INLINE Squares() {}
+    HWY_INLINE SquaresAccumulator() {}
 
     HWY_INLINE void add(int k, hn::Vec<D> v) {
         if constexpr (is_real<T>) {
@@ -143,7 +136,7 @@ struct Squares {
 };
 
 template <class T>
-struct Count {
+struct CountAccumulator {
     using D = Tag<T>;
     using Total = long long;
     static constexpr T neutral = 0;
@@ -174,15 +167,16 @@ HWY_INLINE hn::TFromD<D> extreme_lane(D d, hn::Vec<D> v) {
 }
 
 template <class T, bool Largest>
-struct Extreme {
+struct ExtremeAccumulator {
     using D = Tag<T>;
     using Total = T;
     static constexpr T neutral = ir::weakest<T, Largest>();
 
     static HWY_INLINE T add_sample(T total, T sample) { return ir::beats<Largest>(sample, total) ? sample : total; }
+    static HWY_INLINE auto add_lanes(auto a, auto b) { return extreme<Largest>(a, b); }
     static HWY_INLINE hn::Vec<D> better(hn::Vec<D> a, hn::Vec<D> b) { return Largest ? hn::Max(a, b) : hn::Min(a, b); }
 
-    HWY_INLINE Extreme()
+    HWY_INLINE ExtremeAccumulator()
         : best{hn::Set(D(), neutral), hn::Set(D(), neutral), hn::Set(D(), neutral), hn::Set(D(), neutral)} {}
 
     HWY_INLINE void add(int k, hn::Vec<D> v) {
@@ -208,7 +202,108 @@ struct Extreme {
 
 // NOLINTEND(modernize-use-equals-default)
 
-}  // namespace pixfuse::cpu::HWY_NAMESPACE::tally
-HWY_AFTER_NAMESPACE();
-
+// Unrolled, these loops take minutes to compile with the address sanitizer. On the one-lane target, GCC 12's vectoriser
+// drops terms from their sums of integers.
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr bool unrolls = false;
+#else
+inline constexpr bool unrolls = PIXFUSE_SIMD;
 #endif
+
+/// Samples as `Summarized` describes them.
+template <class T, bool Masked = false, bool Distance = false>
+struct Samples {
+    static HWY_INLINE Samples of(const Step& step, std::byte* const* registers) {
+        return {reinterpret_cast<const T*>(registers[step.operands[0]]),
+                reinterpret_cast<const T*>(registers[step.operands[1]]),
+                reinterpret_cast<const std::uint8_t*>(registers[step.operands[Distance ? 2 : 1]])};
+    }
+
+    [[nodiscard]] HWY_INLINE T at(std::size_t i, T neutral) const {
+        if (Masked && mask[i] == 0) {
+            return neutral;
+        }
+        if constexpr (Distance) {
+            return static_cast<T>(std::abs(values[i] - others[i]));
+        } else {
+            return values[i];
+        }
+    }
+
+    template <class D>
+    [[nodiscard]] HWY_INLINE hn::Vec<D> at(D d, std::size_t i, hn::Vec<D> neutral) const {
+        const hn::Rebind<T, D> own;
+        auto v = hn::LoadU(own, values + i);
+        if constexpr (Distance) {
+            v = distance(v, hn::LoadU(own, others + i));
+        }
+        if constexpr (Masked) {
+            return hn::IfThenElse(selected(d, mask + i), widen(d, v), neutral);
+        } else {
+            return widen(d, v);
+        }
+    }
+
+    const T* values;
+    const T* others;
+    const std::uint8_t* mask;
+};
+
+/// Calls `add(k, vector)` with each vector of `count` samples, which are at least one vector. `vector(neutral)` gives
+/// it with `neutral` in the lanes that the mask excludes, and in those that an earlier vector had.
+template <class D, class S, class F>
+HWY_INLINE void each_sample(D d, S samples, std::size_t count, [[maybe_unused]] const void* ahead, F add) {
+    [[maybe_unused]] constexpr std::size_t size = sizeof(*samples.values);
+    const std::size_t lanes = hn::Lanes(d);
+    const auto vector_at = [&](std::size_t i) PIXFUSE_LAMBDA {
+        return [=](hn::Vec<D> neutral) PIXFUSE_LAMBDA { return samples.at(d, i, neutral); };
+    };
+    std::size_t i = 0;
+    if constexpr (unrolls) {
+        for (; i + 4 * lanes <= count; i += 4 * lanes) {
+            prefetch(ahead, i * size, 4 * lanes * size);
+            add(0, vector_at(i));
+            add(1, vector_at(i + lanes));
+            add(2, vector_at(i + 2 * lanes));
+            add(3, vector_at(i + 3 * lanes));
+        }
+    }
+    for (; i + lanes <= count; i += lanes) {
+        add(0, vector_at(i));
+    }
+    if (i < count) {
+        add(1, [&](hn::Vec<D> neutral) PIXFUSE_LAMBDA {
+            return hn::IfThenElse(fresh_lanes(d, i, count), samples.at(d, count - lanes, neutral), neutral);
+        });
+    }
+}
+
+template <class S, class... Tally>
+HWY_INLINE void add_vectors(S samples, std::size_t count, const void* ahead, Tally&... tallies) {
+    const std::common_type_t<typename Tally::D...> d;
+    each_sample(d, samples, count, ahead,
+                [&](int k, auto vector) PIXFUSE_LAMBDA { (tallies.add(k, vector(splat(d, Tally::neutral))), ...); });
+}
+
+/// For fewer samples than fill a vector.
+template <class Tally, class S>
+HWY_NOINLINE typename Tally::Total add_samples(S samples, std::size_t count) {
+    typename Tally::Total total = Tally::neutral;
+    for (std::size_t i = 0; i < count && i + 1 < hn::MaxLanes(typename Tally::D()); ++i) {
+        total = Tally::add_sample(total, samples.at(i, Tally::neutral));
+    }
+    return total;
+}
+
+template <class Tally, class S>
+HWY_INLINE typename Tally::Total total_of(S samples, std::size_t count, const void* ahead) {
+    if (count < hn::Lanes(typename Tally::D())) {
+        return add_samples<Tally>(samples, count);
+    }
+    Tally tally;
+    add_vectors(samples, count, ahead, tally);
+    return tally.total();
+}
+
+}  // namespace pixfuse::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,12 +1,7 @@
 // The loop that runs several instructions on a block of vectors, which stays in the processor's registers meanwhile.
 
-#include "cpu/simd/config.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/chain.cpp"
-#include <hwy/foreach_target.h>
-
-#include <span>
+#include "cpu/simd/each_target.hpp"
 
 #include "cpu/simd/common-inl.hpp"
 
@@ -247,9 +242,7 @@ HWY_NOINLINE HWY_FLATTEN void run_blocks(std::span<const Link> links, std::byte*
     constexpr std::size_t length = Vectors * lanes;
     for (Block<Vectors> block{registers, 0, {}}; i < end; i += length) {
         block.first = std::min(i, last);
-        for (std::size_t line = 0; line < length * sizeof(float); line += 64) {
-            prefetch(ahead, i * sizeof(float) + line);
-        }
+        prefetch(ahead, i * sizeof(float), length * sizeof(float));
         for (const Link& link : links) {
             block.apply(link);
         }
@@ -288,8 +281,8 @@ struct Known {
         for (std::size_t i = 0, last = std::max<std::size_t>(count, vector_bytes) - vector_bytes; i < count;
              i += vector_bytes) {
             block.first = std::min(i, last);
-            for (std::size_t line = 0; fetches && line < vector_bytes * sizeof(float); line += 64) {
-                prefetch(ahead, i * sizeof(float) + line);
+            if (fetches) {
+                prefetch(ahead, i * sizeof(float), vector_bytes * sizeof(float));
             }
             (block.apply(links[I]), ...);
         }
@@ -309,25 +302,17 @@ Loop first_fitting(std::span<const Link> links) {
 }
 
 /// The links of sums in fixed point take less time than choosing them does.
-Loop choose_chain(std::span<const Link> links) {
+Loop chain_loop(std::span<const Link> links) {
     using enum Link::Kind;
     return first_fitting<Known<load, add_u32, shr_s32, saturate_8>, Known<widen_u32, mul_u32, add_u32, store_32>,
                          Known<widen_u32, mul_u32, add_u32, add_scaled_u32, store_32>>(links);
 }
 #else
-Loop choose_chain(std::span<const Link> /*links*/) { return nullptr; }
+Loop chain_loop(std::span<const Link> /*links*/) { return nullptr; }
 #endif
 
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pixfuse::cpu {
-
-HWY_EXPORT(choose_chain);
-
-Loop chain_loop(std::span<const Link> links) { return HWY_DYNAMIC_DISPATCH(choose_chain)(links); }
-
-}  // namespace pixfuse::cpu
-#endif
+PIXFUSE_DISPATCH(Loop, chain_loop, (std::span<const Link> links), (links));

@@ -14,7 +14,7 @@
 #include <cmath>
 #include <utility>
 
-#include "cpu/interpreter/samples.hpp"
+#include "cpu/dtypes.hpp"
 #include "cpu/simd/loops.hpp"
 
 // The one-lane target lacks every operation that changes the number of lanes, and does not fuse `MulAdd`.
@@ -23,6 +23,18 @@
 
 #undef PIXFUSE_LAMBDA
 #define PIXFUSE_LAMBDA HWY_ATTR __attribute__((always_inline))
+
+// Defines `pixfuse::cpu::name`, which calls the function of the same name that was compiled for the current target.
+#undef PIXFUSE_DISPATCH
+#if HWY_ONCE
+#define PIXFUSE_DISPATCH(Result, name, parameters, arguments)               \
+    namespace pixfuse::cpu {                                                \
+    HWY_EXPORT(name);                                                       \
+    Result name parameters { return HWY_DYNAMIC_DISPATCH(name) arguments; } \
+    }
+#else
+#define PIXFUSE_DISPATCH(...)
+#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
@@ -50,9 +62,9 @@ HWY_INLINE hn::Vec<D> splat(D d, T value) {
 }
 
 /// The address need not be valid. One-lane loops are too slow to gain, and the compiler could not vectorise them.
-HWY_INLINE void prefetch(const void* from, std::uintptr_t offset) {
+HWY_INLINE void prefetch(const void* from, std::uintptr_t offset, std::int64_t bytes = 1) {
     if constexpr (PIXFUSE_SIMD) {
-        __builtin_prefetch(std::bit_cast<const void*>(std::bit_cast<std::uintptr_t>(from) + offset));
+        prefetch_lines(std::bit_cast<std::uintptr_t>(from) + offset, bytes);
     }
 }
 
@@ -192,6 +204,10 @@ struct MapSamples {
         }
     }
 };
+
+/// For an `Op` that is written for vectors, and again as a scalar function for the one-lane target.
+template <class Op, class Out, class... In>
+using MapIfSimd = std::conditional_t<PIXFUSE_SIMD, Map<Op, Out, In...>, MapSamples<Op, Out, In...>>;
 
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -1,12 +1,7 @@
 // The loops that change a sample's type.
 
-#include "cpu/simd/config.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/convert.cpp"
-#include <hwy/foreach_target.h>
-
-#include <bit>
+#include "cpu/simd/each_target.hpp"
 
 #include "cpu/simd/common-inl.hpp"
 
@@ -18,22 +13,16 @@ template <class To>
 struct Convert {
     template <class V>
     static HWY_INLINE auto apply(V v) {
-        if constexpr (sizeof(To) < sizeof(hn::TFromV<V>)) {
-            return narrow<To>(v);
+        const hn::Rebind<To, hn::DFromV<V>> d;
+        if constexpr (sizeof(To) >= sizeof(hn::TFromV<V>)) {
+            return widen(d, v);
+        } else if constexpr (is_real<To>) {
+            return hn::DemoteTo(d, v);
         } else {
-            return widen(hn::Rebind<To, hn::DFromV<V>>(), v);
+            return narrow<To>(v);
         }
     }
 };
-
-#if PIXFUSE_SIMD
-struct DoubleToFloat {
-    template <class V>
-    static HWY_INLINE auto apply(V v) {
-        return hn::DemoteTo(hn::Rebind<float, hn::DFromV<V>>(), v);
-    }
-};
-#endif
 
 struct RoundToFloat {
     template <class T>
@@ -124,9 +113,6 @@ struct FromHalf {
         return hn::PromoteTo(hn::Rebind<float, D>(), hn::BitCast(hn::Rebind<hwy::float16_t, D>(), v));
     }
 };
-
-constexpr Loop to_half = &Map<ToHalf, std::uint16_t, float>::loop;
-constexpr Loop from_half = &Map<FromHalf, float, std::uint16_t>::loop;
 #else
 // Highway's own truncates, and has no Inf or NaN.
 struct ToHalf {
@@ -152,19 +138,14 @@ struct FromHalf {
         return (half & 0x8000) != 0 ? -size : size;
     }
 };
-
-constexpr Loop to_half = &MapSamples<ToHalf, std::uint16_t, float>::loop;
-constexpr Loop from_half = &MapSamples<FromHalf, float, std::uint16_t>::loop;
 #endif
 
 template <class From, class To>
 Loop convert() {
-#if PIXFUSE_SIMD
-    if constexpr (std::is_same_v<From, double> && std::is_same_v<To, float>) {
-        return &Map<DoubleToFloat, float, double>::loop;
-    }
-#endif
-    if constexpr (std::is_same_v<To, float> && (sizeof(From) == 8 || std::is_same_v<From, std::uint32_t>)) {
+    // Highway has no exact conversion to f32 from these, nor from f64 on the one-lane target.
+    constexpr bool by_samples =
+        is_real<From> ? sizeof(From) == 8 && !PIXFUSE_SIMD : sizeof(From) == 8 || std::is_same_v<From, std::uint32_t>;
+    if constexpr (std::is_same_v<To, float> && by_samples) {
         return &MapSamples<RoundToFloat, float, From>::loop;
     } else if constexpr (is_real<To>) {
         return &Map<Convert<To>, To, From>::loop;
@@ -190,9 +171,10 @@ Loop saturate() {
     }
 }
 
-Loop choose_conversion(ir::Opcode opcode, DType from, DType to) {
+Loop conversion_loop(ir::Opcode opcode, DType from, DType to) {
     if (from == DType::f16 || to == DType::f16) {
-        return to == DType::f16 ? to_half : from_half;
+        return to == DType::f16 ? &MapIfSimd<ToHalf, std::uint16_t, float>::loop
+                                : &MapIfSimd<FromHalf, float, std::uint16_t>::loop;
     }
     if (from == DType::bf16 || to == DType::bf16) {
         return to == DType::bf16 ? &Map<ToBFloat, std::uint16_t, float>::loop
@@ -209,14 +191,4 @@ Loop choose_conversion(ir::Opcode opcode, DType from, DType to) {
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pixfuse::cpu {
-
-HWY_EXPORT(choose_conversion);
-
-Loop conversion_loop(ir::Opcode opcode, DType from, DType to) {
-    return HWY_DYNAMIC_DISPATCH(choose_conversion)(opcode, from, to);
-}
-
-}  // namespace pixfuse::cpu
-#endif
+PIXFUSE_DISPATCH(Loop, conversion_loop, (ir::Opcode opcode, DType from, DType to), (opcode, from, to));

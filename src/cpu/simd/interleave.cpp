@@ -1,10 +1,7 @@
 // The loops that split interleaved pixels into planes, and join them again.
 
-#include "cpu/simd/config.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/interleave.cpp"
-#include <hwy/foreach_target.h>
+#include "cpu/simd/each_target.hpp"
 
 #include "cpu/simd/move-inl.hpp"
 #include "pixfuse/view.hpp"
@@ -26,9 +23,7 @@ HWY_NOINLINE HWY_FLATTEN void weave_vectors(const Weave& weave, int64_t count) {
             planes[k] = reinterpret_cast<T*>(weave.planes[k]) + line * weave.length;
         }
         each_piece(count, lanes_of<D>, [&](int64_t i) PIXFUSE_LAMBDA {
-            for (int byte = 0; byte < Lanes * lanes_of<D> * static_cast<int>(sizeof(T)); byte += 64) {
-                prefetch(pixels + Lanes * i, ahead + byte);
-            }
+            prefetch(pixels + Lanes * i, ahead, Lanes * lanes_of<D> * sizeof(T));
             hn::Vec<D> v[Lanes];
             if constexpr (Split) {
                 if constexpr (Lanes == 2) {
@@ -74,9 +69,7 @@ HWY_NOINLINE HWY_FLATTEN void weave_squares(const Weave& weave, int64_t count) {
         std::byte* pixels = weave.pixels + line * weave.pitch;
         each_piece(count, lanes_of<D>, [&](int64_t i) PIXFUSE_LAMBDA {
             const int64_t at = (line * weave.length + i) * size;
-            for (int64_t byte = 0; byte < lanes_of<D> * step; byte += 64) {
-                prefetch(pixels + i * step, ahead + byte);
-            }
+            prefetch(pixels + i * step, ahead, lanes_of<D> * step);
             each_piece(std::max(lanes, side), side, [&](int64_t first) PIXFUSE_LAMBDA {
                 std::byte* corner = pixels + i * step + first * size;
                 hn::Vec<D> v[side];
@@ -148,7 +141,7 @@ void weave(const Weave& weave) {
     }
 }
 
-WeaveLoop choose_weave(int size, bool split) {
+WeaveLoop weave_loop(int size, bool split) {
     return visit_size(size, [&]<class T>(T) -> WeaveLoop { return split ? &weave<T, true> : &weave<T, false>; });
 }
 
@@ -156,12 +149,4 @@ WeaveLoop choose_weave(int size, bool split) {
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pixfuse::cpu {
-
-HWY_EXPORT(choose_weave);
-
-WeaveLoop weave_loop(int size, bool split) { return HWY_DYNAMIC_DISPATCH(choose_weave)(size, split); }
-
-}  // namespace pixfuse::cpu
-#endif
+PIXFUSE_DISPATCH(WeaveLoop, weave_loop, (int size, bool split), (size, split));

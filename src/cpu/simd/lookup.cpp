@@ -1,10 +1,7 @@
 // The loops that read a table of 256 entries.
 
-#include "cpu/simd/config.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/lookup.cpp"
-#include <hwy/foreach_target.h>
+#include "cpu/simd/each_target.hpp"
 
 #include "cpu/simd/common-inl.hpp"
 
@@ -87,7 +84,7 @@ HWY_FLATTEN void lookup(const Step& step, std::byte* const* registers, std::size
     }
 }
 
-Loop choose_lookup(int size) {
+Loop lookup_loop(int size) {
     return visit_size(size, []<class T>(T) -> Loop { return &lookup<T>; });
 }
 
@@ -95,12 +92,4 @@ Loop choose_lookup(int size) {
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pixfuse::cpu {
-
-HWY_EXPORT(choose_lookup);
-
-Loop lookup_loop(int size) { return HWY_DYNAMIC_DISPATCH(choose_lookup)(size); }
-
-}  // namespace pixfuse::cpu
-#endif
+PIXFUSE_DISPATCH(Loop, lookup_loop, (int size), (size));

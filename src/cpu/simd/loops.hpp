@@ -3,6 +3,7 @@
 // The loops that are compiled for each instruction set. Each function here returns those of the one in use.
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -10,6 +11,7 @@
 
 #include "cpu/simd/link.hpp"
 #include "ir/program.hpp"
+#include "ir/shared/sampling.hpp"
 #include "ir/shared/totals.hpp"
 
 namespace pixfuse::cpu {
@@ -25,6 +27,14 @@ inline constexpr int max_tile = 16384;
 
 /// Tells the instruction sets apart.
 std::int64_t current_target();
+
+/// Prefetches the cache lines of `bytes` bytes at an address that need not be valid. Locality 3 is L1, and 2 is L2.
+template <int Locality = 3>
+[[gnu::always_inline]] inline void prefetch_lines(std::uintptr_t address, std::int64_t bytes = 1) {
+    for (std::int64_t line = 0; line < bytes; line += 64) {
+        __builtin_prefetch(std::bit_cast<const void*>(address + line), 0, Locality);
+    }
+}
 
 struct Step;
 
@@ -102,28 +112,21 @@ struct Summarized {
 /// are for the sums and the `max` of u8, u16 and f32. It reads nothing past the end.
 Loop summary_loop(Fold fold, bool pair, Summarized samples);
 
+/// How far apart the channels' totals are in the result.
+inline constexpr int channel_summary_bytes = 32;
+
+/// As `summary_loop`, but a sample of its first operand is a whole pixel. Null unless the case is common: sums and
+/// extremes of 3 or 4 channels of u8 or u16. Of `min` and `max`, it always gives both.
+Loop channels_loop(Fold fold, bool pair, Summarized samples, int channels);
+
 /// Folds a dense tile into running totals, and reads nothing outside it. It prefetches as much from `ahead`.
 using FoldLoop = void (*)(const void* samples, std::size_t rows, std::size_t columns, void* totals, const void* ahead);
-
-/// One `sum`, `min` or `max` for each row, as `summary_loop` gives them.
-FoldLoop row_fold(Fold fold, DType dtype);
 
 /// One total for each column, as above.
 FoldLoop column_fold(Fold fold, DType dtype);
 
 /// Column sums in totals of a given dtype, where integers wrap. Null if there is no loop for the pair.
 FoldLoop column_sum(DType dtype, DType totals);
-
-/// The index of the first selected sample that is equal to `*wanted` or is NaN, or else `count`. The mask may be null.
-using FindLoop = std::size_t (*)(const void* samples, const std::uint8_t* mask, std::size_t count, const void* wanted);
-FindLoop find_loop(DType dtype);
-
-/// Continues a summed-area table over a dense tile. `above` holds the table's row above the tile, and `left` the sum
-/// of each row up to the tile; both move on past it. It prefetches as much as `table` holds from `ahead`. Null if
-/// there is no loop for the pair, as for `column_sum`.
-using ScanLoop = void (*)(const void* samples, std::size_t rows, std::size_t columns, void* above, void* left,
-                          void* table, const void* ahead);
-ScanLoop scan_loop(DType dtype, DType totals);
 
 /// Elements in memory, with distances in bytes.
 struct Grid {
@@ -165,5 +168,12 @@ struct Movers {
 
 /// `copy` is null if there are no loops for the size.
 Movers movers(int size);
+
+/// Writes each of `count` samples of 1 or 2 bytes twice. They are `step` samples apart, and nothing past the last is
+/// read.
+void repeat_samples(const std::byte* stored, int size, std::int64_t step, std::int64_t count, std::byte* out);
+
+/// Unpacks the first of `count` pairs, as many as vectors can, and tells how many.
+std::int64_t unpack_pairs(const std::uint8_t* stored, ir::Packing packing, std::int64_t count, std::uint16_t* out);
 
 }  // namespace pixfuse::cpu

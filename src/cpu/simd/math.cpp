@@ -1,13 +1,11 @@
 // exp, log and pow. Highway's own ignore special values, and a pow made of them is far from accurate.
 // The polynomials are Chebyshev fits, listed from the highest power down.
 
-#include "cpu/simd/config.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/math.cpp"
-#include <hwy/foreach_target.h>
+#include "cpu/simd/each_target.hpp"
 
 #include <numbers>
+#include <tuple>
 
 #include "cpu/simd/common-inl.hpp"
 
@@ -42,6 +40,11 @@ template <class T>
 constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
 template <class T>
 constexpr T infinity = std::numeric_limits<T>::infinity();
+
+template <class V>
+constexpr const auto& terms_for(const auto& of_f32, const auto& of_f64) {
+    return std::get < sizeof(hn::TFromV<V>) == 4 ? 0 : 1 > (std::tie(of_f32, of_f64));
+}
 
 template <class V, std::size_t N>
 HWY_INLINE V polynomial(V x, const std::array<double, N>& coefficients) {
@@ -173,32 +176,17 @@ HWY_INLINE V special_pow(V x, V y, V power) {
 }
 
 struct Exp {
-    template <class V>
-    static HWY_INLINE V apply(V x) {
-        if constexpr (sizeof(hn::TFromV<V>) == 4) {
-            return exponential(x, exp_short);
-        } else {
-            return exponential(x, exp_long);
-        }
-    }
+    static HWY_INLINE auto apply(auto x) { return exponential(x, terms_for<decltype(x)>(exp_short, exp_long)); }
 };
 
 struct Log : Costly {
     template <class V>
     static HWY_INLINE V apply(V x) {
+        const auto& terms = terms_for<V>(log_direct, log_long);
         if (HWY_LIKELY(all_positive_normal(x))) {
-            return of(split_normal(x));
+            return logarithm(split_normal(x), terms);
         }
-        return special_log(x, of(split(x)));
-    }
-
-    template <class V>
-    static HWY_INLINE V of(Split<V> x) {
-        if constexpr (sizeof(hn::TFromV<V>) == 4) {
-            return logarithm(x, log_direct);
-        } else {
-            return logarithm(x, log_long);
-        }
+        return special_log(x, logarithm(split(x), terms));
     }
 };
 
@@ -266,9 +254,6 @@ struct Pow : Costly {
         return exponential(product, exp_long, hn::MulAdd(y, low, hn::MulSub(y, high, product)));
     }
 };
-
-template <class Op, class T, class... In>
-using MathMap = Map<Op, T, In...>;
 #else
 struct Exp {
     static auto apply(auto x) { return std::exp(x); }
@@ -281,20 +266,17 @@ struct Log {
 struct Pow {
     static auto apply(auto x, auto y) { return std::pow(x, y); }
 };
-
-template <class Op, class T, class... In>
-using MathMap = MapSamples<Op, T, In...>;
 #endif
 
 template <class T>
 Loop typed_loop(ir::Opcode opcode) {
     if (opcode == ir::Opcode::pow) {
-        return &MathMap<Pow, T, T, T>::loop;
+        return &MapIfSimd<Pow, T, T, T>::loop;
     }
-    return opcode == ir::Opcode::exp ? &MathMap<Exp, T, T>::loop : &MathMap<Log, T, T>::loop;
+    return opcode == ir::Opcode::exp ? &MapIfSimd<Exp, T, T>::loop : &MapIfSimd<Log, T, T>::loop;
 }
 
-Loop choose_math(ir::Opcode opcode, DType dtype) {
+Loop math_loop(ir::Opcode opcode, DType dtype) {
     return dtype == DType::f32 ? typed_loop<float>(opcode) : typed_loop<double>(opcode);
 }
 
@@ -302,12 +284,4 @@ Loop choose_math(ir::Opcode opcode, DType dtype) {
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pixfuse::cpu {
-
-HWY_EXPORT(choose_math);
-
-Loop math_loop(ir::Opcode opcode, DType dtype) { return HWY_DYNAMIC_DISPATCH(choose_math)(opcode, dtype); }
-
-}  // namespace pixfuse::cpu
-#endif
+PIXFUSE_DISPATCH(Loop, math_loop, (ir::Opcode opcode, DType dtype), (opcode, dtype));

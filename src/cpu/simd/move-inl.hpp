@@ -1,12 +1,5 @@
 // What the loops that move samples share. Highway includes this file once for each target.
 
-#if defined(PIXFUSE_CPU_MOVE_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef PIXFUSE_CPU_MOVE_INL
-#undef PIXFUSE_CPU_MOVE_INL
-#else
-#define PIXFUSE_CPU_MOVE_INL
-#endif
-
 #include "cpu/simd/common-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -128,5 +121,3 @@ HWY_INLINE void transpose_blocks(D d, hn::Vec<D> (&v)[Side]) {
 
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -1,12 +1,7 @@
 // The loops that copy, mirror and transpose.
 
-#include "cpu/simd/config.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/move.cpp"
-#include <hwy/foreach_target.h>
-
-#include <bit>
+#include "cpu/simd/each_target.hpp"
 
 #include "cpu/simd/move-inl.hpp"
 
@@ -195,9 +190,7 @@ bool rearrange(Grid to, Grid from, int64_t rows, int64_t columns) {
     }
     return false;
 }
-#endif
 
-#if PIXFUSE_SIMD
 template <class D>
 HWY_INLINE void copy_vectors(D d, Grid to, Grid from, int64_t rows, int64_t bytes) {
     for (int64_t y = 0; y < rows; ++y, to.data += to.row, from.data += from.row) {
@@ -254,48 +247,14 @@ void copy(Grid to, Grid from, int64_t rows, int64_t columns) {
     copy_elements<Size>(to, from, rows, columns);
 }
 
-template <class T>
-Movers sample_movers() {
-    return {&copy<sizeof(T)>, weave_loop(sizeof(T), true), weave_loop(sizeof(T), false)};
-}
-
-Movers choose_movers(int size) {
-    switch (size) {
-        case 1:
-            return sample_movers<std::uint8_t>();
-        case 2:
-            return sample_movers<std::uint16_t>();
-        case 4:
-            return sample_movers<std::uint32_t>();
-        case 8:
-            return sample_movers<std::uint64_t>();
-        case 3:
-            return {&copy<3>};
-        case 6:
-            return {&copy<6>};
-        case 12:
-            return {&copy<12>};
-        case 16:
-            return {&copy<16>};
-        case 24:
-            return {&copy<24>};
-        case 32:
-            return {&copy<32>};
-        default:
-            return {};
-    }
+Movers movers(int size) {
+    const auto loop = visit_constant<decltype(Movers::copy), 1, 2, 3, 4, 6, 8, 12, 16, 24, 32>(
+        size, [](auto bytes) { return &copy<decltype(bytes)::value>; });
+    return 8 % size == 0 ? Movers{loop, weave_loop(size, true), weave_loop(size, false)} : Movers{loop};
 }
 
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pixfuse::cpu {
-
-HWY_EXPORT(choose_movers);
-
-Movers movers(int size) { return HWY_DYNAMIC_DISPATCH(choose_movers)(size); }
-
-}  // namespace pixfuse::cpu
-#endif
+PIXFUSE_DISPATCH(Movers, movers, (int size), (size));

@@ -1,12 +1,7 @@
 // The loops that repeat, unpack, count and leave out samples.
 
-#include "cpu/simd/upsample.hpp"
-
-#include "cpu/simd/config.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/upsample.cpp"
-#include <hwy/foreach_target.h>
+#include "cpu/simd/each_target.hpp"
 
 #include "cpu/simd/move-inl.hpp"
 
@@ -53,7 +48,7 @@ void repeat_each(const T* stored, int64_t step, int64_t count, T* out) {
     }
 }
 
-void repeat(const std::byte* stored, int size, int64_t step, int64_t count, std::byte* out) {
+void repeat_samples(const std::byte* stored, int size, int64_t step, int64_t count, std::byte* out) {
     if (size == 1) {
         repeat_each(reinterpret_cast<const std::uint8_t*>(stored), step, count, reinterpret_cast<std::uint8_t*>(out));
     } else {
@@ -62,7 +57,7 @@ void repeat(const std::byte* stored, int size, int64_t step, int64_t count, std:
 }
 
 #if PIXFUSE_SIMD
-int64_t unpack(const std::uint8_t* stored, ir::Packing packing, int64_t count, std::uint16_t* out) {
+int64_t unpack_pairs(const std::uint8_t* stored, ir::Packing packing, int64_t count, std::uint16_t* out) {
     const Tag<std::uint16_t> d;
     constexpr int64_t pairs = lanes_of<decltype(d)> / 2;
     // A block holds 4 pairs, and is read with the 4 bytes after them.
@@ -85,96 +80,19 @@ int64_t unpack(const std::uint8_t* stored, ir::Packing packing, int64_t count, s
     return whole;
 }
 #else
-int64_t unpack(const std::uint8_t* /*stored*/, ir::Packing /*packing*/, int64_t /*count*/, std::uint16_t* /*out*/) {
+int64_t unpack_pairs(const std::uint8_t* /*stored*/, ir::Packing /*packing*/, int64_t /*count*/,
+                     std::uint16_t* /*out*/) {
     return 0;
 }
 #endif
-
-template <class T>
-void compress_each(const T* samples, const std::uint8_t* mask, std::size_t count, T* out) {
-    std::size_t i = 0;
-#if PIXFUSE_SIMD
-    // The most lanes that the target compresses with one shuffle.
-    const std::conditional_t<HWY_TARGET == HWY_AVX3, Tag<std::uint32_t>, Block<std::uint16_t>> d;
-    for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
-        const auto selected = hn::Gt(load_as(d, mask + i), hn::Zero(d));
-        hn::StoreU(narrow<T>(hn::Compress(load_as(d, samples + i), selected)), hn::Rebind<T, decltype(d)>(), out);
-        out += hn::CountTrue(d, selected);
-    }
-#endif
-    for (; i < count; ++i) {
-        *out = samples[i];
-        out += mask[i] != 0 ? 1 : 0;
-    }
-}
-
-void compress(const std::byte* samples, int size, const std::uint8_t* mask, std::size_t count, std::byte* out) {
-    if (size == 1) {
-        compress_each(reinterpret_cast<const std::uint8_t*>(samples), mask, count,
-                      reinterpret_cast<std::uint8_t*>(out));
-    } else {
-        compress_each(reinterpret_cast<const std::uint16_t*>(samples), mask, count,
-                      reinterpret_cast<std::uint16_t*>(out));
-    }
-}
-
-template <class T>
-TwoValues count_two(const T* samples, std::size_t count) {
-    const Tag<T> d;
-    const std::size_t lanes = hn::Lanes(d);
-    if (!PIXFUSE_SIMD || count < lanes) {
-        return {};
-    }
-    const T first = samples[0];
-    T second = first;
-    std::size_t firsts = 0;
-    std::size_t i = 0;
-    for (; i + lanes <= count; i += lanes) {
-        const auto v = hn::LoadU(d, samples + i);
-        const auto is_first = hn::Eq(v, hn::Set(d, first));
-        if (second == first && !hn::AllTrue(d, is_first)) {
-            second = samples[i + hn::FindKnownFirstTrue(d, hn::Not(is_first))];
-        }
-        if (!hn::AllTrue(d, hn::Or(is_first, hn::Eq(v, hn::Set(d, second))))) {
-            break;
-        }
-        firsts += hn::CountTrue(d, is_first);
-    }
-    return {i, {first, second}, firsts};
-}
-
-TwoValues two_values(const std::byte* samples, int size, std::size_t count) {
-    return size == 1 ? count_two(reinterpret_cast<const std::uint8_t*>(samples), count)
-                     : count_two(reinterpret_cast<const std::uint16_t*>(samples), count);
-}
 
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pixfuse::cpu {
-
-HWY_EXPORT(repeat);
-HWY_EXPORT(unpack);
-HWY_EXPORT(compress);
-HWY_EXPORT(two_values);
-
-TwoValues count_two_values(const std::byte* samples, int size, std::size_t count) {
-    return HWY_DYNAMIC_DISPATCH(two_values)(samples, size, count);
-}
-
-void repeat_samples(const std::byte* stored, int size, std::int64_t step, std::int64_t count, std::byte* out) {
-    HWY_DYNAMIC_DISPATCH(repeat)(stored, size, step, count, out);
-}
-
-std::int64_t unpack_pairs(const std::uint8_t* stored, ir::Packing packing, std::int64_t count, std::uint16_t* out) {
-    return HWY_DYNAMIC_DISPATCH(unpack)(stored, packing, count, out);
-}
-
-void compress_samples(const std::byte* samples, int size, const std::uint8_t* mask, std::size_t count, std::byte* out) {
-    HWY_DYNAMIC_DISPATCH(compress)(samples, size, mask, count, out);
-}
-
-}  // namespace pixfuse::cpu
-#endif
+PIXFUSE_DISPATCH(void, repeat_samples,
+                 (const std::byte* stored, int size, std::int64_t step, std::int64_t count, std::byte* out),
+                 (stored, size, step, count, out));
+PIXFUSE_DISPATCH(std::int64_t, unpack_pairs,
+                 (const std::uint8_t* stored, ir::Packing packing, std::int64_t count, std::uint16_t* out),
+                 (stored, packing, count, out));

@@ -1,14 +1,10 @@
 // The loops of boxes of 8- and 16-bit samples.
 
-#include "cpu/simd/config.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/window/exact_boxes.cpp"
-#include <hwy/foreach_target.h>
+#include "cpu/simd/each_target.hpp"
 
-#include "cpu/simd/scans-inl.hpp"
+#include "cpu/simd/prefix_sums-inl.hpp"
 #include "cpu/window/loops-inl.hpp"
-#include "cpu/window/loops.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
@@ -127,9 +123,7 @@ HWY_FLATTEN void finish_exact(Sums columns, int side, std::size_t count, BoxResu
     RunningSum<T> squares(columns.squares, Deviation ? side : 1);
     const std::size_t length = abreast * hn::Lanes(d);
     for (std::size_t x = 0; x < count; x += length) {
-        for (std::size_t line = 0; line < length * sizeof(float); line += 64) {
-            prefetch(results.ahead, x * sizeof(float) + line);
-        }
+        prefetch(results.ahead, x * sizeof(float), length * sizeof(float));
         const auto sum = sums.next(x);
         const auto rounded = for_all(nearest_to, sum);
         const auto pivot = for_all(pivot_of, rounded);
@@ -158,7 +152,7 @@ ExactLoops exact_loops_with(DType sample) {
     });
 }
 
-ExactLoops choose_exact(DType sample, bool has_deviation) {
+ExactLoops exact_loops(DType sample, bool has_deviation) {
     return has_deviation ? exact_loops_with<true>(sample) : exact_loops_with<false>(sample);
 }
 
@@ -166,14 +160,4 @@ ExactLoops choose_exact(DType sample, bool has_deviation) {
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pixfuse::cpu {
-
-HWY_EXPORT(choose_exact);
-
-ExactLoops exact_loops(DType sample, bool has_deviation) {
-    return HWY_DYNAMIC_DISPATCH(choose_exact)(sample, has_deviation);
-}
-
-}  // namespace pixfuse::cpu
-#endif
+PIXFUSE_DISPATCH(ExactLoops, exact_loops, (DType sample, bool has_deviation), (sample, has_deviation));

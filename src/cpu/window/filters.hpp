@@ -3,7 +3,7 @@
 // The methods of the window core, for one plane of a strip of columns. A filter is told of each source row as it
 // arrives; once a window's height of them has, it gives a row of results for each, `lookahead` rows late.
 
-#include "cpu/interpreter/samples.hpp"
+#include "cpu/dtypes.hpp"
 #include "cpu/threads.hpp"
 #include "cpu/window/loops.hpp"
 #include "ir/window.hpp"

@@ -1,13 +1,7 @@
 // What the loops of windows share. Highway includes this file once for each target.
 
-#if defined(PIXFUSE_CPU_WINDOWS_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef PIXFUSE_CPU_WINDOWS_INL
-#undef PIXFUSE_CPU_WINDOWS_INL
-#else
-#define PIXFUSE_CPU_WINDOWS_INL
-#endif
-
 #include "cpu/simd/common-inl.hpp"
+#include "cpu/window/loops.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
@@ -45,5 +39,3 @@ HWY_INLINE auto rounded_to(V v) {
 
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -1,14 +1,10 @@
 // The loops of boxes of floats.
 
-#include "cpu/simd/config.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/window/pivoted_boxes.cpp"
-#include <hwy/foreach_target.h>
+#include "cpu/simd/each_target.hpp"
 
-#include "cpu/simd/scans-inl.hpp"
+#include "cpu/simd/prefix_sums-inl.hpp"
 #include "cpu/window/loops-inl.hpp"
-#include "cpu/window/loops.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
@@ -176,7 +172,7 @@ constexpr PivotedLoops pivoted{
     &add_spans<Deviation>,  hn::MaxLanes(Tag<double>()),       &sum_blocks<Deviation>,
     &add_ends<Deviation>,   &finish_pivoted<Sample, Deviation>};
 
-PivotedLoops choose_pivoted(DType sample, bool has_deviation) {
+PivotedLoops pivoted_loops(DType sample, bool has_deviation) {
     if (sample == DType::f32) {
         return has_deviation ? pivoted<float, true> : pivoted<float, false>;
     }
@@ -187,14 +183,4 @@ PivotedLoops choose_pivoted(DType sample, bool has_deviation) {
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pixfuse::cpu {
-
-HWY_EXPORT(choose_pivoted);
-
-PivotedLoops pivoted_loops(DType sample, bool has_deviation) {
-    return HWY_DYNAMIC_DISPATCH(choose_pivoted)(sample, has_deviation);
-}
-
-}  // namespace pixfuse::cpu
-#endif
+PIXFUSE_DISPATCH(PivotedLoops, pivoted_loops, (DType sample, bool has_deviation), (sample, has_deviation));

@@ -1,12 +1,7 @@
 // The loops of weighted windows.
 
-#include "cpu/window/loops.hpp"
-
-#include "cpu/simd/config.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/window/weighted.cpp"
-#include <hwy/foreach_target.h>
+#include "cpu/simd/each_target.hpp"
 
 #include "cpu/window/loops-inl.hpp"
 
@@ -26,9 +21,7 @@ HWY_INLINE void weigh_block(const std::byte* const* lines, const T* taps, int si
     for (auto& sum : sums) {
         sum = hn::Zero(d);
     }
-    for (std::size_t line = 0; line < Vectors * lanes * sizeof(T); line += 64) {
-        prefetch(ahead, x * sizeof(T) + line);
-    }
+    prefetch(ahead, x * sizeof(T), Vectors * lanes * sizeof(T));
     hn::Vec<Tag<T>> before[Vectors];
     HWY_UNROLL(8)
     for (int k = 0; k < Vectors; ++k) {
@@ -115,7 +108,7 @@ WeighLoops loops_for(WindowSize size) {
     return {loop_for<T, Differences, weighed_rows>(size.height), loop_for<T, Differences, 1>(size.width)};
 }
 
-WeighLoops choose_weigh(DType sample, WindowSize size, bool by_differences) {
+WeighLoops weigh_loops(DType sample, WindowSize size, bool by_differences) {
     if (sample == DType::f32) {
         return by_differences ? loops_for<float, true>(size) : loops_for<float, false>(size);
     }
@@ -126,14 +119,5 @@ WeighLoops choose_weigh(DType sample, WindowSize size, bool by_differences) {
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pixfuse::cpu {
-
-HWY_EXPORT(choose_weigh);
-
-WeighLoops weigh_loops(DType sample, WindowSize size, bool by_differences) {
-    return HWY_DYNAMIC_DISPATCH(choose_weigh)(sample, size, by_differences);
-}
-
-}  // namespace pixfuse::cpu
-#endif
+PIXFUSE_DISPATCH(WeighLoops, weigh_loops, (DType sample, WindowSize size, bool by_differences),
+                 (sample, size, by_differences));

@@ -1,10 +1,5 @@
-#include "cpu/simd/channels.hpp"
-
-#include "cpu/simd/config.hpp"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/simd/channels.cpp"
-#include <hwy/foreach_target.h>
+#define HWY_TARGET_INCLUDE "cpu/simd/reduce_channels.cpp"
+#include "cpu/simd/each_target.hpp"
 
 #include "cpu/simd/accumulators-inl.hpp"
 
@@ -71,7 +66,7 @@ HWY_INLINE void add_pixels(const T* pixels, const std::uint8_t* mask, std::size_
         for (int channel = 0; channel < Channels; ++channel) {
             if constexpr (Masked) {
                 const auto both = [&](V own, V neutral) PIXFUSE_LAMBDA {
-                    return choose(hn::IfThenElse(tally::selected(d, mask + i), own, neutral), neutral);
+                    return choose(hn::IfThenElse(selected(d, mask + i), own, neutral), neutral);
                 };
                 (all.add(channel, v[channel], both), ...);
             } else {
@@ -81,9 +76,7 @@ HWY_INLINE void add_pixels(const T* pixels, const std::uint8_t* mask, std::size_
     };
     std::size_t i = 0;
     for (; i + lanes <= count; i += lanes) {
-        for (std::size_t line = 0; line < Channels * lanes * sizeof(T); line += 64) {
-            prefetch(ahead, Channels * i * sizeof(T) + line);
-        }
+        prefetch(ahead, Channels * i * sizeof(T), Channels * lanes * sizeof(T));
         add(i, Masked, [](V own, V /*neutral*/) PIXFUSE_LAMBDA { return own; });
     }
     if (i < count) {
@@ -108,13 +101,13 @@ HWY_FLATTEN void summarize(const Step& step, std::byte* const* registers, std::s
 template <class T, int Channels, bool Masked>
 Loop typed_loop(Fold fold, bool pair) {
     if (share_loop(fold, Fold::min)) {
-        return &summarize<T, Channels, Masked, Tallies<tally::Extreme<T, false>, Fold::min>,
-                          Tallies<tally::Extreme<T, true>, Fold::max>>;
+        return &summarize<T, Channels, Masked, Tallies<ExtremeAccumulator<T, false>, Fold::min>,
+                          Tallies<ExtremeAccumulator<T, true>, Fold::max>>;
     }
-    using Sums = Tallies<tally::Sum<T>, Fold::sum>;
+    using Sums = Tallies<SumAccumulator<T>, Fold::sum>;
     return fold == Fold::sum && !pair
                ? &summarize<T, Channels, Masked, Sums>
-               : &summarize<T, Channels, Masked, Sums, Tallies<tally::Squares<T>, Fold::sqr_sum>>;
+               : &summarize<T, Channels, Masked, Sums, Tallies<SquaresAccumulator<T>, Fold::sqr_sum>>;
 }
 
 template <class T>
@@ -125,7 +118,7 @@ Loop loop_for(Fold fold, bool pair, bool masked, int channels) {
     return (masked ? typed_loop<T, 4, true> : typed_loop<T, 4, false>)(fold, pair);
 }
 
-Loop choose_channels(Fold fold, bool pair, Summarized samples, int channels) {
+Loop channels_loop(Fold fold, bool pair, Summarized samples, int channels) {
     if (fold > Fold::max || channels < 3 || channels > 4 ||
         (samples.dtype != DType::u8 && samples.dtype != DType::u16)) {
         return nullptr;
@@ -134,21 +127,12 @@ Loop choose_channels(Fold fold, bool pair, Summarized samples, int channels) {
                                                                                            channels);
 }
 #else
-Loop choose_channels(Fold /*fold*/, bool /*pair*/, Summarized /*samples*/, int /*channels*/) { return nullptr; }
+Loop channels_loop(Fold /*fold*/, bool /*pair*/, Summarized /*samples*/, int /*channels*/) { return nullptr; }
 #endif
 
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pixfuse::cpu {
-
-HWY_EXPORT(choose_channels);
-
-Loop channels_loop(Fold fold, bool pair, Summarized samples, int channels) {
-    return HWY_DYNAMIC_DISPATCH(choose_channels)(fold, pair, samples, channels);
-}
-
-}  // namespace pixfuse::cpu
-#endif
+PIXFUSE_DISPATCH(Loop, channels_loop, (Fold fold, bool pair, Summarized samples, int channels),
+                 (fold, pair, samples, channels));

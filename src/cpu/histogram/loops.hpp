@@ -6,16 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "ir/shared/sampling.hpp"
-
 namespace pixfuse::cpu {
-
-/// Writes each of `count` samples of 1 or 2 bytes twice. They are `step` samples apart, and nothing past the last is
-/// read.
-void repeat_samples(const std::byte* stored, int size, std::int64_t step, std::int64_t count, std::byte* out);
-
-/// Unpacks the first of `count` pairs, as many as vectors can, and tells how many.
-std::int64_t unpack_pairs(const std::uint8_t* stored, ir::Packing packing, std::int64_t count, std::uint16_t* out);
 
 /// Copies those of `count` samples of 1 or 2 bytes that the mask selects. `out` must have room for all of them.
 void compress_samples(const std::byte* samples, int size, const std::uint8_t* mask, std::size_t count, std::byte* out);

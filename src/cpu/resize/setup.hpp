@@ -3,11 +3,9 @@
 #include <vector>
 
 #include "cpu/interpreter/builder.hpp"
-#include "cpu/resize/blend.hpp"
-#include "cpu/resize/halve.hpp"
-#include "cpu/resize/permute.hpp"
+#include "cpu/resize/loops.hpp"
 
-namespace pixfuse::cpu::resizing {
+namespace pixfuse::cpu {
 
 /// A picked row is one tile of the source's code.
 inline constexpr int longest_picked_row = 4096;
@@ -86,4 +84,4 @@ struct Program {
     int pixel_samples = 1;
 };
 
-}  // namespace pixfuse::cpu::resizing
+}  // namespace pixfuse::cpu

@@ -1,11 +1,7 @@
-#include "cpu/simd/reorder.hpp"
+#define HWY_TARGET_INCLUDE "cpu/map_reduce/reorder.cpp"
+#include "cpu/simd/each_target.hpp"
 
-#include "cpu/simd/config.hpp"
-
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/simd/reorder.cpp"
-#include <hwy/foreach_target.h>
-
+#include "cpu/map_reduce/loops.hpp"
 #include "cpu/simd/move-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -43,21 +39,13 @@ HWY_FLATTEN void reorder(Grid to, Grid from, int64_t rows, int64_t bytes, const 
 }
 
 /// Larger pixels wait for memory either way.
-ReorderLoop choose_reorder(int size) { return 8 % size == 0 ? reorder<4> : (6 % size == 0 ? reorder<3> : nullptr); }
+ReorderLoop reorder_loop(int size) { return 8 % size == 0 ? reorder<4> : (6 % size == 0 ? reorder<3> : nullptr); }
 #else
-ReorderLoop choose_reorder(int /*size*/) { return nullptr; }
+ReorderLoop reorder_loop(int /*size*/) { return nullptr; }
 #endif
 
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pixfuse::cpu {
-
-HWY_EXPORT(choose_reorder);
-
-ReorderLoop reorder_loop(int size) { return HWY_DYNAMIC_DISPATCH(choose_reorder)(size); }
-
-}  // namespace pixfuse::cpu
-#endif
+PIXFUSE_DISPATCH(ReorderLoop, reorder_loop, (int size), (size));

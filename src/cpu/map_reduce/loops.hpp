@@ -15,4 +15,8 @@ using ReorderLoop = void (*)(Grid to, Grid from, std::int64_t rows, std::int64_t
 /// For pixels of `size` bytes. Null unless the instruction set in use has one.
 ReorderLoop reorder_loop(int size);
 
+/// The index of the first selected sample that is equal to `*wanted` or is NaN, or else `count`. The mask may be null.
+using FindLoop = std::size_t (*)(const void* samples, const std::uint8_t* mask, std::size_t count, const void* wanted);
+FindLoop find_loop(DType dtype);
+
 }  // namespace pixfuse::cpu

@@ -1,12 +1,5 @@
 // Running sums within vectors. Highway includes this file once for each target.
 
-#if defined(PIXFUSE_CPU_SCANS_INL) == defined(HWY_TARGET_TOGGLE)
-#ifdef PIXFUSE_CPU_SCANS_INL
-#undef PIXFUSE_CPU_SCANS_INL
-#else
-#define PIXFUSE_CPU_SCANS_INL
-#endif
-
 #include "cpu/simd/common-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -88,5 +81,3 @@ HWY_INLINE Abreast<V> running_sums(const Abreast<V>& vectors) {
 
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

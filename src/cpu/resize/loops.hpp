@@ -3,6 +3,7 @@
 // The loops of the resize core, for the instruction set in use. Both passes blend whole lines: rows for the pass
 // down, and transposed columns for the pass across. OpenCV's pairs of bytes, and pick.hpp, work along the row.
 
+#include <array>
 #include <span>
 
 #include "ir/resize.hpp"
@@ -77,5 +78,43 @@ struct ResizeLoops {
 
 /// `size` is that of a sample of the core's planes.
 ResizeLoops resize_loops(ir::Arithmetic arithmetic, int size);
+
+/// The taps of some outputs, in whole vectors.
+struct PickTable {
+    std::int64_t vectors = 0;
+    /// The most that an output has.
+    int taps = 0;
+    /// For each vector: the first source sample that it loads.
+    const int* starts = nullptr;
+    /// For each vector, a vector of: the first taps, counted from its start; the numbers of taps; each tap's weights.
+    const int* lanes = nullptr;
+};
+
+/// Writes whole vectors, and prefetches from `ahead` as much as it reads of `row`.
+using PickLoop = void (*)(const PickTable& table, const std::byte* row, std::byte* out, const std::byte* ahead);
+
+struct PickLoops {
+    /// Of a vector. 0 if there are no loops.
+    int lanes = 0;
+    /// For taps that lie within 1, 2 and 4 source vectors.
+    std::array<PickLoop, 3> within{};
+};
+
+/// As `resize_loops`, for the instruction set in use.
+PickLoops pick_loops(ir::Arithmetic arithmetic, int size);
+
+/// Takes two samples of `row` for each of `count` outputs, at least `vector_bytes` of them, and prefetches as much from
+/// `ahead`. The loop of the upper row writes `sums`, of up to 4 bytes each, and that of the lower row writes `out`.
+using HalveLoop = void (*)(const std::byte* row, std::int64_t count, std::byte* sums, std::byte* out,
+                           const std::byte* ahead);
+
+struct HalveLoops {
+    HalveLoop upper = nullptr;
+    HalveLoop lower = nullptr;
+};
+
+/// Of outputs of `size` bytes, and of rows of the same type. Null unless the instruction set in use has them.
+/// OpenCV's area rounds ties up.
+HalveLoops halve_loops(ir::Arithmetic arithmetic, int size);
 
 }  // namespace pixfuse::cpu
