@@ -9,11 +9,11 @@
 namespace pixfuse {
 namespace {
 
-/// Empty if `step` succeeds.
-template <class Step>
-std::string problem_of(const Step& step) {
+/// The error that `action` throws, or an empty string.
+template <class Action>
+std::string problem_of(const Action& action) {
     try {
-        step();
+        action();
         return {};
     } catch (const DeviceError& error) {
         return std::string(error.cause());

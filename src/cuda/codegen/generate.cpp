@@ -48,7 +48,7 @@ std::string prologue(const Stage& stage, const std::vector<ir::Value>& results) 
 {}        __forceinline__ Context(const Parameters& p, u32 item) : p(p){} {{}}
     }};
 
-    template <class Source>
+    template <class Policy>
     struct Loads {{
 {}        template <class F>
         __forceinline__ void each(F f) {{{} }}
@@ -65,7 +65,7 @@ std::string prologue(const Stage& stage, const std::vector<ir::Value>& results) 
 
 )",
                   loads(true, "        Uniform<{1}> in{0};\n"), loads(true, ", in{0}(p.planes[{0}], item)"),
-                  loads(false, "        typename Source::template Operand<{0}, {1}> in{0};\n"),
+                  loads(false, "        typename Policy::template LoadOf<{0}, {1}> in{0};\n"),
                   loads(false, " f(in{0}, {0});"), values("        Lanes<{1}, N> v{0};\n"),
                   prologue_body(stage, results));
 }
@@ -113,7 +113,7 @@ std::string StageText::definition() const {
     static constexpr Mode mode = Mode::{};
     static constexpr int group = {}, unroll = {}, threads = {}, staged_bytes = {};
     static constexpr int square = {}, tile_width = {}, tile_height = {};
-    static constexpr bool overlaps = {}, downwards = {}, turned = {};
+    static constexpr bool overlaps = {}, column_major = {}, transposed = {};
     static constexpr int load_count = {}, accumulator_count = {};
     using Parameters = {};
 
@@ -121,13 +121,13 @@ std::string StageText::definition() const {
 )",
                   shared, modes.at(static_cast<std::size_t>(tuning.mode)), tuning.group, tuning.unroll, tuning.threads,
                   tuning.staged_bytes, tuning.square, tuning.tile_width, tuning.tile_height, tuning.overlaps,
-                  tuning.downwards, items.transposed, stage.loads.size(), accumulators,
+                  tuning.column_major, items.transposed, stage.loads.size(), accumulators,
                   items.are_regions ? format("WithRegions<{}>", parameters) : parameters, tables(stage),
                   prologue(stage, results), members);
 }
 
 std::string_view StageText::traversal() const {
-    return items.are_regions ? "RegionWalk" : tuning.tile_width != 0 ? "TileWalk" : "RowWalk";
+    return items.are_regions ? "RegionTraversal" : tuning.tile_width != 0 ? "TileTraversal" : "RowTraversal";
 }
 
 std::string StageText::source(std::string_view kernel, std::string_view rest, const ir::InputStage* input) const {

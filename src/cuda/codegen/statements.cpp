@@ -46,7 +46,7 @@ std::string expression(const ir::Stage& stage, const Instruction& instruction) {
                                is_place ? "p.place_width" : "");
         }
         case Opcode::neighbourhood:
-            return fmt::format("loads.core.get(i, {}, {})", index, part);
+            return fmt::format("loads.neighbourhood.get(i, {}, {})", index, part);
         case Opcode::entry:
             return "entry";
         case Opcode::lookup:
@@ -83,7 +83,7 @@ std::string whole_expression(const ir::Stage& stage, const Instruction& instruct
         return fmt::format("loads.in{}.lanes({})", instruction.index, instruction.part);
     }
     if (instruction.operands[0] == no_value) {
-        return fmt::format("bytes::repeat<N>({})", expression(stage, instruction));
+        return fmt::format("bytes::broadcast<N>({})", expression(stage, instruction));
     }
     return fmt::format("bytes::{}<{}>({})", ir::info(instruction.opcode).name, name_of(instruction.dtype),
                        operand_list(instruction, 'w'));

@@ -1,14 +1,14 @@
 #pragma once
 
-// One thread's accumulator for each kind of accumulator. It takes a group at a time, in the narrowest arithmetic that
-// is exact, and ends as one of the totals of ir/shared/totals.hpp.
+// A thread's accumulator for each `ir::AccumulatorKind`. It adds a group at a time, in the narrowest arithmetic that is
+// exact, and ends as one of the totals of ir/shared/totals.hpp.
 
 #include "cuda/device/lanes.cuh"
 #include "cuda/device/warp.cuh"
 
 namespace pixfuse::gpu {
 
-/// The mask of an accumulator that has none.
+/// The mask of an accumulator that has none. It selects all but the pixels that an overlapping group repeats.
 struct Everything {
     u32 skipped = 0;
 
@@ -17,7 +17,7 @@ struct Everything {
 
 __forceinline__ Everything without_first(Everything, u32 count) { return {count}; }
 
-/// The place of a group's first pixel, and the step from each to the next.
+/// The row-order index of a group's first pixel, and the step from each pixel to the next.
 struct Places {
     s64 first = 0;
     u32 step = 1;
@@ -81,7 +81,7 @@ struct ExtremeAccumulator {
     using Total = Extreme<T, Largest>;
 
     Total extreme;
-    /// Bytes compete as the high halves of pairs of 16-bit numbers, which the hardware compares two at a time.
+    /// Bytes are compared as the high halves of 16-bit numbers, which the hardware compares two at a time.
     u32 pairs = sizeof(T) == 1 ? u32(to_bits(extreme.best)) * 0x01000100 : 0;
 
     static __forceinline__ u32 better(u32 a, u32 b) {
@@ -191,9 +191,9 @@ struct MomentsAccumulator {
             count.sum += N - mask.skipped;
             values = without_first(values, mask.skipped);
         } else {
-            count.add(bytes::ne<bool>(mask, bytes::repeat<N>(u8(0))));
+            count.add(bytes::ne<bool>(mask, bytes::broadcast<N>(u8(0))));
             if constexpr (sizeof(T) == 1) {
-                values = bytes::select<T>(mask, values, bytes::repeat<N>(u8(0)));
+                values = bytes::select<T>(mask, values, bytes::broadcast<N>(u8(0)));
             } else {
                 values = Lanes<T, N>::from([&](int i) PIXFUSE_INLINE { return mask[i] ? values[i] : T(0); });
             }

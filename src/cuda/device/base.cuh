@@ -55,7 +55,7 @@ using Bits = If<sizeof(T) == 1, u8, If<sizeof(T) == 2, u16, If<sizeof(T) == 4, u
 template <class T>
 using Word = If<sizeof(T) == 8, u64, u32>;
 
-/// Takes the low bits.
+/// Reinterprets the low bits of a word as a T.
 template <class T>
 __forceinline__ T from_bits(Word<T> bits) {
     if constexpr (same<T, f32>) {
@@ -78,7 +78,7 @@ __forceinline__ Word<T> to_bits(T value) {
     }
 }
 
-/// The end of T's values, which for floats is infinite.
+/// The highest or the lowest value of T, which for floats is infinite.
 template <class T, bool Highest>
 __forceinline__ T limit() {
     if constexpr (is_float<T>) {
@@ -89,6 +89,16 @@ __forceinline__ T limit() {
     }
 }
 
+/// Calls `f(i)` for each i under `Count`, unrolled.
+template <int Count, class F>
+__forceinline__ void repeat(F f) {
+#pragma unroll
+    for (int i = 0; i < Count; ++i) {
+        f(i);
+    }
+}
+
+/// An array that is aligned for the widest vector access that divides it.
 template <class T, int Count>
 struct alignas((Count * sizeof(T) | 16) & -(Count * sizeof(T) | 16)) Several {
     T at[Count];
@@ -128,8 +138,8 @@ struct ParametersOf : Geometry {
     u64 scalars[Scalars + 1];
 };
 
-/// A launch may start while the one before it finishes, which hides most of its latency. Nothing may touch global
-/// memory before this.
+/// From compute capability 9.0, a launch may start while the one before it finishes (programmatic dependent launch).
+/// That hides most of the launch latency, which is most of a 1080p call. Nothing may touch global memory before this.
 __forceinline__ void wait_for_earlier_work() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");

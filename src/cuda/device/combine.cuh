@@ -1,7 +1,8 @@
 #pragma once
 
-// Brings the totals of several blocks together in one launch: each leaves its own in scratch and takes a ticket, and
-// the block that takes the last merges them all in a fixed order, so that float totals repeat bit for bit.
+// Combines the totals of several blocks within one launch. Each block writes its own to scratch and takes a ticket from
+// an atomic counter. The block with the last ticket merges them all in a fixed order, so that float totals repeat bit
+// for bit.
 
 #include "cuda/device/accumulators.cuh"
 
@@ -24,7 +25,7 @@ __forceinline__ void centre(Total&) {}
 
 __forceinline__ void centre(ir::PivotMoments& moments) { moments.centre(); }
 
-/// Call it from all threads, after they have written what the last block is to read. The ticket resets itself.
+/// All threads call this, after they have written what the last block is to read. The counter resets itself to zero.
 __forceinline__ bool is_last_block(u32* ticket, u32 blocks) {
     __shared__ bool last;
     __syncthreads();

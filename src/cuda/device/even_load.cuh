@@ -1,6 +1,6 @@
 #pragma once
 
-// Loads of groups that start at multiples of their size.
+// Loads of groups that start at a multiple of their size, so that no pair of pixels with shared chroma is split.
 
 #include "cuda/device/load.cuh"
 
@@ -8,15 +8,15 @@ namespace pixfuse::gpu {
 
 template <class A, int N, Mode M>
 struct EvenLoad : Load<A, N, M> {
-    /// 0 if every group of the plane is aligned.
+    /// Returns 0 if every group of the plane is aligned.
     static __forceinline__ u32 misalignment(const Plane& plane) {
-        constexpr Window window = A::window(N);
-        const u32 bits = (u64(plane.data) + window.start) | plane.row | (window.planes > 1 ? plane.channel : 0);
-        return window.chunked() ? bits % window.chunk : 0;
+        constexpr GroupLayout layout = A::layout(N);
+        const u32 bits = (u64(plane.data) + layout.start) | plane.row | (layout.planes > 1 ? plane.channel : 0);
+        return layout.chunked() ? bits % layout.chunk : 0;
     }
 };
 
-/// Such a group has whole pairs, so it reads their stored pixels as a group of half its size.
+/// Subsampled chroma: the group has whole pairs, so their stored pixels are read as a group of half the size.
 template <class A, int Y, int N, Mode M>
 struct EvenLoad<Paired<A, int(ir::Pairing::even), Y, 0, false>, N, M> {
     EvenLoad<A, (N + 1) / 2, M> stored;
@@ -33,10 +33,9 @@ struct EvenLoad<Paired<A, int(ir::Pairing::even), Y, 0, false>, N, M> {
 };
 
 template <int N, Mode M>
-struct EvenGroup {
+struct EvenLoads : DirectLoads<N, M> {
     template <int Index, class A>
-    using Operand = EvenLoad<A, N, M>;
-    static constexpr int pixels = N;
+    using LoadOf = EvenLoad<A, N, M>;
 };
 
 }  // namespace pixfuse::gpu

@@ -1,7 +1,7 @@
 #pragma once
 
-// A value at each pixel of a thread's group. Bytes stay four to a word, where copies, masks and the u8 accumulators
-// take a quarter of the instructions.
+// `Lanes` holds one value for each pixel of a thread's group. u8 and bool values stay packed four to a word, where
+// copies, masks, differences and `dp4a` sums take a quarter of the instructions.
 
 #include "cuda/device/base.cuh"
 
@@ -13,7 +13,7 @@ struct Byte {
     int index;
 };
 
-__forceinline__ u32 gather(Byte a, Byte b, Byte c, Byte d) {
+__forceinline__ u32 pack_bytes(Byte a, Byte b, Byte c, Byte d) {
     return __byte_perm(__byte_perm(a.word, b.word, a.index | (4 + b.index) << 4),
                        __byte_perm(c.word, d.word, c.index | (4 + d.index) << 4), 0x5410);
 }
@@ -36,7 +36,7 @@ struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) Lanes {
     }
 };
 
-/// Where N is under 4, the spare bytes mean nothing.
+/// Packed bytes. Where N is under 4, the spare ones are undefined.
 template <class T, int N>
 struct Lanes<T, N, true> {
     static constexpr int word_count = (N + 3) / 4;
@@ -53,7 +53,7 @@ struct Lanes<T, N, true> {
         } else {
 #pragma unroll
             for (int i = 0; i < N; i += 4) {
-                lanes.words[i / 4] = gather(piece_at(i), piece_at(i + 1), piece_at((i + 2) % N), piece_at((i + 3) % N));
+                lanes.words[i / 4] = pack_bytes(piece_at(i), piece_at(i + 1), piece_at((i + 2) % N), piece_at((i + 3) % N));
             }
         }
         return lanes;
@@ -75,7 +75,7 @@ __forceinline__ Lanes<T, N> pack(const T (&values)[N]) {
     return Lanes<T, N>::from([&](int i) PIXFUSE_INLINE { return piece_of(values[i]); });
 }
 
-/// With zeros in the first `count` lanes.
+/// Returns `lanes` with zeros in the first `count`.
 template <class T, int N>
 __forceinline__ Lanes<T, N> without_first(Lanes<T, N> lanes, u32 count) {
     if (count != 0) {
@@ -91,7 +91,7 @@ __forceinline__ Lanes<T, N> without_first(Lanes<T, N> lanes, u32 count) {
     return lanes;
 }
 
-/// 0xff in each byte that is not zero.
+/// Returns 0xff in each byte that is not zero.
 __forceinline__ u32 byte_mask(u32 word) {
     u32 mask;
     asm("prmt.b32 %0, %1, 0, 0xba98;" : "=r"(mask) : "r"(((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word));
@@ -112,7 +112,7 @@ __forceinline__ Lanes<R, N> each_word(F function, const Lanes<T, N>&... operands
 }
 
 template <int N, class R>
-__forceinline__ Lanes<R, N> repeat(R value) {
+__forceinline__ Lanes<R, N> broadcast(R value) {
     return each_word<R, N>([=] { return u32(value) * 0x01010101; });
 }
 

@@ -1,48 +1,49 @@
 #pragma once
 
-// Reads a thread's group of pixels from one operand. `fetch` only issues the loads, so that those of all operands and
-// several groups are in flight together; `settle` then puts them in order.
+// Reads a thread's group of pixels from one image. `fetch` only issues the loads, so that those of all images and
+// several groups are in flight together; `settle` then shifts unaligned bytes into place.
 
 #include "cuda/device/lanes.cuh"
 #include "ir/shared/sampling.hpp"
 
 namespace pixfuse::gpu {
 
-/// `ir::Access`. A step of 0 is a general pattern, and `Transposed` a step down the columns.
-template <class T, int Channels, int Step, int ChannelStep, bool Transposed>
+/// An `ir::Access` as a type. A `PixelStep` of 0 is a general pattern. In a transposed image the step is vertical.
+template <class T, int Channels, int PixelStep, int ChannelStep, bool Transposed>
 struct Access {
     using Sample = T;
-    using Turned = Access<T, Channels, Step, ChannelStep, !Transposed>;
+    using Transpose = Access<T, Channels, PixelStep, ChannelStep, !Transposed>;
     static constexpr int channels = Channels;
-    /// Whether a walk that has tiles reads it through one.
+    /// Whether a tiled traversal reads this image through shared memory.
     static constexpr bool tiled = Transposed;
 
-    static constexpr Window window(int pixels) {
-        return {sizeof(T), Channels, Transposed ? 0 : Step, ChannelStep, pixels};
+    static constexpr GroupLayout layout(int pixels) {
+        return {sizeof(T), Channels, Transposed ? 0 : PixelStep, ChannelStep, pixels};
     }
 
     static __forceinline__ Position stored(Position at) { return at; }
 
-    /// For a step along the rows.
-    static __forceinline__ char* window_at(const Plane& plane, Position at, int pixels, int channel = 0) {
-        return address(plane, {at.item, at.y, 0}, channel) + s64(at.x) * (Step * int(sizeof(T))) + window(pixels).start;
+    /// The first byte of a group, in an image whose step is horizontal.
+    static __forceinline__ char* group_start(const Plane& plane, Position at, int pixels, int channel = 0) {
+        return address(plane, {at.item, at.y, 0}, channel) + s64(at.x) * (PixelStep * int(sizeof(T))) + layout(pixels).start;
     }
 
-    /// Of pixel `i` of the group at `at`.
+    /// One sample of pixel `i` of the group at `at`.
     template <Mode M>
     static __forceinline__ T& sample(const Plane& plane, Position at, int i, int channel) {
         if constexpr (M == Mode::spaced) {
-            return reinterpret_cast<T*>(window_at(plane, at, 1, channel))[32 * Step * i];
+            return reinterpret_cast<T*>(group_start(plane, at, 1, channel))[32 * PixelStep * i];
         } else {
             return *reinterpret_cast<T*>(address(plane, at, channel) + i * plane.pixel);
         }
     }
 };
 
-/// An access whose `ir::Sampling` is not plain. `A` is that of the stored pixels.
+/// An access whose pixels share stored data in pairs: subsampled chroma, or packed 12-bit samples. `A` describes the
+/// stored pixels.
 template <class A, int X, int Y, int Packing, bool Backwards>
 struct Paired : Access<typename A::Sample, A::channels, 0, 0, false> {
-    using Turned = Paired<A, Y, X, Packing, Backwards>;
+    using Transpose = Paired<A, Y, X, Packing, Backwards>;
     static constexpr bool tiled = A::tiled;
 
     static constexpr ir::Sampling sampling() {
@@ -67,7 +68,8 @@ struct Paired : Access<typename A::Sample, A::channels, 0, 0, false> {
 template <int Bytes>
 using Chunk = If<Bytes == 16, uint4, If<Bytes == 8, uint2, u32>>;
 
-template <class A, int N, Mode M, bool Chunked = (M == Mode::aligned || M == Mode::shifted) && A::window(N).chunked()>
+/// The general load, which reads one sample at a time.
+template <class A, int N, Mode M, bool Chunked = (M == Mode::aligned || M == Mode::shifted) && A::layout(N).chunked()>
 struct Load {
     using T = typename A::Sample;
     T samples[A::channels][N];
@@ -81,7 +83,7 @@ struct Load {
     }
 
     __forceinline__ void settle() {
-        // Otherwise each pixel's loads sink below the branches of the one before, and wait for it.
+        // Without this, the compiler moves each pixel's loads below the branches of the pixel before, where they stall.
         if constexpr (M == Mode::spaced && A::channels == 1) {
 #pragma unroll
             for (T& sample : samples[0]) {
@@ -115,14 +117,15 @@ __forceinline__ Chunk<Bytes> read_up_to(const char* chunk, const char* end) {
     return reinterpret_cast<const Chunk<Bytes>&>(words);
 }
 
+/// The vectorised load. For unaligned data it reads the aligned chunks that cover the group, and shifts them.
 template <class A, int N, Mode M>
 struct Load<A, N, M, true> {
     using T = typename A::Sample;
-    static constexpr int planes = A::window(N).planes;
-    static constexpr int chunk = A::window(N).chunk;
-    static constexpr int used = A::window(N).used;
+    static constexpr int planes = A::layout(N).planes;
+    static constexpr int chunk = A::layout(N).chunk;
+    static constexpr int used = A::layout(N).used;
     static constexpr bool shifts = M == Mode::shifted && chunk > sizeof(T);
-    static constexpr int chunk_count = A::window(N).bytes / chunk + shifts;
+    static constexpr int chunk_count = A::layout(N).bytes / chunk + shifts;
     static constexpr int word_count = chunk_count * chunk / 4;
 
     alignas(chunk) u32 words[planes][word_count];
@@ -131,9 +134,9 @@ struct Load<A, N, M, true> {
     __forceinline__ void fetch(const Plane& plane, Position at) {
 #pragma unroll
         for (int p = 0; p < planes; ++p) {
-            const char* start = A::window_at(plane, at, N, p);
+            const char* start = A::group_start(plane, at, N, p);
             shift[p] = shifts ? u32(u64(start)) % chunk : 0;
-            // An aligned window needs no further chunk, and reads its last one twice.
+            // A group that happens to be aligned needs no extra chunk, and reads its last one twice.
             const char* last = shifts ? round_down(start + (used - 1)) : nullptr;
             start = shifts ? round_down(start) : start;
 #pragma unroll
@@ -154,11 +157,11 @@ struct Load<A, N, M, true> {
     }
 
     template <int Count>
-    static __forceinline__ void skip_words(u32 (&window)[word_count], u32 bytes) {
+    static __forceinline__ void skip_words(u32 (&line)[word_count], u32 bytes) {
         if constexpr (4 * Count < chunk && 4 * Count >= sizeof(T)) {
 #pragma unroll
             for (int i = 0; i < word_count - Count; ++i) {
-                window[i] = __byte_perm(window[i], window[i + Count], bytes & 4 * Count ? 0x7654 : 0x3210);
+                line[i] = __byte_perm(line[i], line[i + Count], bytes & 4 * Count ? 0x7654 : 0x3210);
             }
         }
     }
@@ -178,14 +181,14 @@ struct Load<A, N, M, true> {
     }
 
     __forceinline__ Byte first_byte(int i, int channel) const {
-        const int offset = A::window(N).index(i, channel) * int(sizeof(T));
+        const int offset = A::layout(N).index(i, channel) * int(sizeof(T));
         return {words[channel % planes][offset / 4], offset % 4};
     }
 
     __forceinline__ T get(int i, int channel) const {
         const Byte low = first_byte(i, channel);
         if constexpr (sizeof(T) == 8) {
-            return from_bits<T>(u64(words[channel % planes][2 * A::window(N).index(i, channel) + 1]) << 32 | low.word);
+            return from_bits<T>(u64(words[channel % planes][2 * A::layout(N).index(i, channel) + 1]) << 32 | low.word);
         } else {
             return from_bits<T>(low.word >> 8 * low.index);
         }
@@ -200,7 +203,7 @@ struct Load<A, N, M, true> {
     }
 
     __forceinline__ Lanes<T, N> lanes(int channel) const {
-        if constexpr (sizeof(T) == 1 && A::window(N).step == 1) {
+        if constexpr (sizeof(T) == 1 && A::layout(N).step == 1) {
             Lanes<T, N> whole;
 #pragma unroll
             for (int i = 0; i < N / 4; ++i) {
@@ -213,7 +216,16 @@ struct Load<A, N, M, true> {
     }
 };
 
-/// One value for each image and channel.
+/// A load policy tells a generated stage which type reads load `Index`, whose access is `A`. This one reads groups of N
+/// pixels straight from global memory.
+template <int N, Mode M>
+struct DirectLoads {
+    template <int Index, class A>
+    using LoadOf = Load<A, N, M>;
+    static constexpr int pixels = N;
+};
+
+/// A load that has one value for each image and channel.
 template <class A>
 struct Uniform : Load<A, 1, Mode::samples> {
     __forceinline__ Uniform(const Plane& plane, u32 item) { this->fetch(plane, {item, 0, 0}); }

@@ -6,7 +6,7 @@
 
 namespace pixfuse::gpu {
 
-/// Keeps the compiler from working a value out again in each turn of a loop.
+/// Hides a value from the compiler, which would otherwise recompute it in each iteration of a loop.
 __forceinline__ int opaque(int value) {
     asm("" : "+r"(value));
     return value;
@@ -18,22 +18,22 @@ __forceinline__ char* opaque(char* global) {
     return global;
 }
 
-/// One pixel, by the steps that are compiled in, so that its channels are offsets from one address.
+/// Loads one pixel with compile-time strides, so that its channels are constant offsets from one address.
 template <class A>
 struct PixelLoad : Load<A, 1, Mode::samples> {
     __forceinline__ void fetch(const Plane& plane, Position at) {
-        constexpr Window window = A::window(1);
+        constexpr GroupLayout layout = A::layout(1);
         constexpr int size = sizeof(typename A::Sample);
         Plane known = plane;
-        known.pixel = window.step != 0 ? window.step * size : plane.pixel;
-        known.channel = window.step != 0 && window.channel_step != 0 ? window.channel_step * size : plane.channel;
-        // Threads go down columns, so all of the address but the row is worked out once.
+        known.pixel = layout.step != 0 ? layout.step * size : plane.pixel;
+        known.channel = layout.step != 0 && layout.channel_step != 0 ? layout.channel_step * size : plane.channel;
+        // A thread stays in one column, so all of the address but the row is computed once.
         known.data = opaque(address(known, {at.item, 0, at.x}));
         Load<A, 1, Mode::samples>::fetch(known, {0, at.y, 0});
     }
 };
 
-/// Where packed bits lie depends on the column.
+/// The position of packed bits depends on the column, so they take the general load.
 template <class A, int X, int Y, int Packing, bool Backwards>
 struct PixelLoad<Paired<A, X, Y, Packing, Backwards>> : Load<Paired<A, X, Y, Packing, Backwards>, 1, Mode::samples> {};
 
@@ -44,10 +44,9 @@ struct PixelLoad<Paired<A, X, Y, 0, Backwards>> : PixelLoad<A> {
     }
 };
 
-struct OnePixel {
+struct PixelLoads : DirectLoads<1, Mode::samples> {
     template <int Index, class A>
-    using Operand = PixelLoad<A>;
-    static constexpr int pixels = 1;
+    using LoadOf = PixelLoad<A>;
 };
 
 }  // namespace pixfuse::gpu

@@ -1,6 +1,6 @@
 #pragma once
 
-// The walk for stages whose items are boxes. Each block finds its own box, and how to step through it.
+// The traversal for stages whose items are boxes. Each block reads its own box, and computes its own loop strides.
 
 #include "cuda/device/traversal.cuh"
 #include "ir/shared/boxes.hpp"
@@ -12,7 +12,7 @@ struct WithRegions : Parameters {
     ir::Regions regions;
 };
 
-struct RegionWalk {
+struct RegionTraversal {
     struct Box : Share {
         u32 first_x, width;
     };
@@ -20,8 +20,8 @@ struct RegionWalk {
     template <class Stage>
     static __forceinline__ Box pixels_of(const typename Stage::Parameters& p, Share share) {
         ir::Region region =
-            p.regions.at(share.item, Stage::turned ? p.width : p.height, Stage::turned ? p.height : p.width);
-        if constexpr (Stage::turned) {
+            p.regions.at(share.item, Stage::transposed ? p.width : p.height, Stage::transposed ? p.height : p.width);
+        if constexpr (Stage::transposed) {
             region = {region.frame, region.y, region.x, region.height, region.width};
         }
         share.item = region.frame;
@@ -33,11 +33,11 @@ struct RegionWalk {
     template <class Stage, class Visit>
     static __forceinline__ void run(const typename Stage::Context& context, const Box& box, Visit visit) {
         const u32 groups = overlapping_groups(box.width, Stage::group);
-        const u32 inners = ::max(Stage::downwards ? box.rows : groups, 1u);
+        const u32 inners = ::max(Stage::column_major ? box.rows : groups, 1u);
         const struct {
             u32 width, groups, step_outer, step_inner;
         } row{box.width, groups, box.threads / inners, box.threads % inners};
-        RowWalk::run_columns<Stage>(context, box, row, box.first_x, visit);
+        RowTraversal::run_columns<Stage>(context, box, row, box.first_x, visit);
     }
 };
 

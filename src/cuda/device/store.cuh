@@ -6,8 +6,8 @@
 
 namespace pixfuse::gpu {
 
-/// Lanes whose windows follow each other in memory pass them through shared memory and write them together, so that
-/// each store fills whole sectors however wide a window is, and wherever it starts. The block's dynamic shared memory
+/// A staged store. Lanes whose groups are contiguous in memory pass them through shared memory and write them together,
+/// so that each store fills whole sectors however wide or unaligned a group is. The block's dynamic shared memory
 /// starts with `Staged` bytes for each thread.
 template <class T, int ChunkBytes, bool Aligned, int Staged, int Words>
 __forceinline__ void write_in_runs(char* start, const u32 (&words)[Words]) {
@@ -37,14 +37,14 @@ __forceinline__ void write_in_runs(char* start, const u32 (&words)[Words]) {
     } else {
         // Whole words lie between a run's first `head` bytes and its last 4 - `head`.
         const u32 head = sizeof(T) < 4 ? -u32(u64(to)) % 4 : 0;
-        const u32* const source = reinterpret_cast<const u32*>(from);
+        const u32* const staged = reinterpret_cast<const u32*>(from);
         const u32 last = length * Words - 1;
 #pragma unroll
         for (int k = 0; k < Words; ++k) {
             const u32 i = rank + k * length;
             if (k + 1 < Words || head == 0 || i < last) {
                 __stwb(reinterpret_cast<u32*>(to + head) + i,
-                       sizeof(T) >= 4 ? source[i] : __funnelshift_r(source[i], source[i + (head != 0)], 8 * head));
+                       sizeof(T) >= 4 ? staged[i] : __funnelshift_r(staged[i], staged[i + (head != 0)], 8 * head));
             }
         }
 #pragma unroll 1
@@ -56,19 +56,19 @@ __forceinline__ void write_in_runs(char* start, const u32 (&words)[Words]) {
     __syncwarp(active);
 }
 
-/// Word `index` of a dense window.
+/// Word `index` of a dense group, with its channels interleaved as they are in memory.
 template <class A, int N, class T>
-__forceinline__ u32 window_word(const Lanes<T, N> (&channels)[A::channels], int plane, int index) {
-    constexpr Window window = A::window(N);
-    constexpr int across = Window::magnitude(window.step);
+__forceinline__ u32 group_word(const Lanes<T, N> (&channels)[A::channels], int plane, int index) {
+    constexpr GroupLayout layout = A::layout(N);
+    constexpr int stride = GroupLayout::magnitude(layout.step);
     const auto piece = [&](int sample) PIXFUSE_INLINE {
-        const int channel = window.channel_step < 0 ? across - 1 - sample % across : sample % across;
-        return channels[plane + channel].piece(window.step < 0 ? N - 1 - sample / across : sample / across);
+        const int channel = layout.channel_step < 0 ? stride - 1 - sample % stride : sample % stride;
+        return channels[plane + channel].piece(layout.step < 0 ? N - 1 - sample / stride : sample / stride);
     };
-    if constexpr (sizeof(T) == 1 && window.step == 1) {
+    if constexpr (sizeof(T) == 1 && layout.step == 1) {
         return channels[plane].words[index];
     } else if constexpr (sizeof(T) == 1) {
-        return gather(piece(4 * index), piece(4 * index + 1), piece(4 * index + 2), piece(4 * index + 3));
+        return pack_bytes(piece(4 * index), piece(4 * index + 1), piece(4 * index + 2), piece(4 * index + 3));
     } else if constexpr (sizeof(T) == 2) {
         return __byte_perm(to_bits(piece(2 * index)), to_bits(piece(2 * index + 1)), 0x5410);
     } else if constexpr (sizeof(T) == 4) {
@@ -80,10 +80,10 @@ __forceinline__ u32 window_word(const Lanes<T, N> (&channels)[A::channels], int 
 
 template <class A, Mode M, int N, class T, int Staged>
 __forceinline__ void store(const Plane& plane, Position at, const Lanes<T, N> (&channels)[A::channels]) {
-    constexpr Window window = A::window(N);
-    constexpr bool in_words = (M == Mode::aligned || M == Mode::shifted) && window.chunked() && window.dense;
-    constexpr bool aligned = M == Mode::aligned || window.chunk == sizeof(T);
-    constexpr bool stages = window.bytes <= Staged;
+    constexpr GroupLayout layout = A::layout(N);
+    constexpr bool in_words = (M == Mode::aligned || M == Mode::shifted) && layout.chunked() && layout.dense;
+    constexpr bool aligned = M == Mode::aligned || layout.chunk == sizeof(T);
+    constexpr bool stages = layout.bytes <= Staged;
     if constexpr (!in_words) {
 #pragma unroll
         for (int i = 0; i < N * A::channels; ++i) {
@@ -92,25 +92,25 @@ __forceinline__ void store(const Plane& plane, Position at, const Lanes<T, N> (&
         }
     } else {
 #pragma unroll
-        for (int p = 0; p < window.planes; ++p) {
-            alignas(window.chunk) u32 words[window.bytes / 4];
+        for (int p = 0; p < layout.planes; ++p) {
+            alignas(layout.chunk) u32 words[layout.bytes / 4];
 #pragma unroll
-            for (int i = 0; i < window.bytes / 4; ++i) {
-                words[i] = window_word<A>(channels, p, i);
+            for (int i = 0; i < layout.bytes / 4; ++i) {
+                words[i] = group_word<A>(channels, p, i);
             }
-            char* start = A::window_at(plane, at, N, p);
-            if (!(stages && window.scatters()) && (aligned || u64(start) % window.chunk == 0)) {
+            char* start = A::group_start(plane, at, N, p);
+            if (!(stages && layout.scatters()) && (aligned || u64(start) % layout.chunk == 0)) {
 #pragma unroll
-                for (int k = 0; k < window.bytes / window.chunk; ++k) {
-                    __stwb(reinterpret_cast<Chunk<window.chunk>*>(start) + k,
-                           reinterpret_cast<Chunk<window.chunk>*>(words)[k]);
+                for (int k = 0; k < layout.bytes / layout.chunk; ++k) {
+                    __stwb(reinterpret_cast<Chunk<layout.chunk>*>(start) + k,
+                           reinterpret_cast<Chunk<layout.chunk>*>(words)[k]);
                 }
             } else if constexpr (stages) {
-                write_in_runs<T, window.chunk, aligned, Staged>(start, words);
+                write_in_runs<T, layout.chunk, aligned, Staged>(start, words);
             } else {
                 using Part = If<sizeof(T) == 8, u32, Bits<T>>;
 #pragma unroll
-                for (int i = 0; i < window.bytes; i += sizeof(Part)) {
+                for (int i = 0; i < layout.bytes; i += sizeof(Part)) {
                     *reinterpret_cast<Part*>(start + i) = words[i / 4] >> i % 4 * 8;
                 }
             }
@@ -121,13 +121,13 @@ __forceinline__ void store(const Plane& plane, Position at, const Lanes<T, N> (&
 /// How many pixels to skip at the start of a row, fewer than N, so that the groups after them are aligned in `plane`.
 template <class A, int N>
 __forceinline__ u32 pixels_to_alignment(const Plane& plane, u32 item, u32 y) {
-    constexpr Window window = A::window(N);
-    if constexpr (window.chunked()) {
-        constexpr int pixel_bytes = window.step * int(sizeof(typename A::Sample));
-        constexpr int even = (pixel_bytes | window.chunk) & -(pixel_bytes | window.chunk);
+    constexpr GroupLayout layout = A::layout(N);
+    if constexpr (layout.chunked()) {
+        constexpr int pixel_bytes = layout.step * int(sizeof(typename A::Sample));
+        constexpr int even = (pixel_bytes | layout.chunk) & -(pixel_bytes | layout.chunk);
         // Modulo 16, an odd number's inverse is its cube.
         constexpr u32 odd = pixel_bytes / even;
-        return -u32(u64(A::window_at(plane, {item, y, 0}, N))) / even * (odd * odd * odd) % (window.chunk / even);
+        return -u32(u64(A::group_start(plane, {item, y, 0}, N))) / even * (odd * odd * odd) % (layout.chunk / even);
     } else {
         return 0;
     }

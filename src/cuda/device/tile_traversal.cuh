@@ -1,7 +1,8 @@
 #pragma once
 
-// The walk for stages that read transposed operands. A block copies a tile of each into shared memory along its own
-// rows, turning squares of `Stage::square` pixels in registers, and then visits the tile along the stage's rows.
+// The traversal for stages that read transposed images. A block reads a tile of each in the image's own memory order,
+// transposes squares of `Stage::square` pixels in registers, and writes them to shared memory. It then visits the tile
+// in the stage's row order, so that both loads and stores are coalesced.
 
 #include "cuda/device/traversal.cuh"
 
@@ -11,26 +12,26 @@ template <class Stage, int Index, class A>
 struct TileLoad {
     using T = typename A::Sample;
     static constexpr int n = Stage::square;
-    static constexpr int across = Stage::tile_width;
-    static constexpr int down = Stage::tile_height;
+    static constexpr int tile_width = Stage::tile_width;
+    static constexpr int tile_height = Stage::tile_height;
 
-    /// Row `k` of square `i` is kept at [k][i], and rows are one longer than they need be, so that neither filling nor
-    /// reading meets a bank conflict.
+    /// Row `k` of square `i` is kept at [k][i]. Rows are padded by one cell, so that neither filling nor reading has a
+    /// bank conflict.
     static __forceinline__ Lanes<T, n>& cell(int channel, int k, int square_y, int square_x) {
-        __shared__ Lanes<T, n> cells[A::channels][n][down][across + 1];
+        __shared__ Lanes<T, n> cells[A::channels][n][tile_height][tile_width + 1];
         return cells[channel][k][square_y][square_x];
     }
 
-    /// Squares past `last`, the corner of the image's last whole one, repeat it.
+    /// `last` is the corner of the image's last whole square. Squares past it repeat it.
     static __forceinline__ void fill(const Plane& plane, Position corner, Position last) {
-        constexpr int rounds = (across * down + Stage::threads - 1) / Stage::threads;
-        const Plane turned{plane.data, plane.pixel, plane.row, plane.channel, plane.batch, plane.end};
-        Load<typename A::Turned, n, Stage::mode> columns[rounds][n];
+        constexpr int rounds = (tile_width * tile_height + Stage::threads - 1) / Stage::threads;
+        const Plane transposed{plane.data, plane.pixel, plane.row, plane.channel, plane.batch, plane.end};
+        Load<typename A::Transpose, n, Stage::mode> columns[rounds][n];
 #pragma unroll
         for (int i = 0; i < rounds * n; ++i) {
-            const u32 square = (i / n * Stage::threads + threadIdx.x) % (across * down);
-            columns[i / n][i % n].fetch(turned, {corner.item, ::min(corner.x + square / down * n, last.x) + i % n,
-                                                 ::min(corner.y + square % down * n, last.y)});
+            const u32 square = (i / n * Stage::threads + threadIdx.x) % (tile_width * tile_height);
+            columns[i / n][i % n].fetch(transposed, {corner.item, ::min(corner.x + square / tile_height * n, last.x) + i % n,
+                                                 ::min(corner.y + square % tile_height * n, last.y)});
         }
 #pragma unroll
         for (int round = 0; round < rounds; ++round) {
@@ -40,8 +41,8 @@ struct TileLoad {
                 columns[round][i].settle();
             }
 #pragma unroll
-            for (int i = 0; i < A::channels * n && (across * down >= Stage::threads || square < across * down); ++i) {
-                cell(i / n, i % n, square % down, square / down) =
+            for (int i = 0; i < A::channels * n && (tile_width * tile_height >= Stage::threads || square < tile_width * tile_height); ++i) {
+                cell(i / n, i % n, square % tile_height, square / tile_height) =
                     Lanes<T, n>::from([&](int x) PIXFUSE_INLINE { return columns[round][x].piece(i % n, i / n); });
             }
         }
@@ -55,7 +56,7 @@ struct TileLoad {
             alignas(16) Lanes<T, n> squares[Stage::group / n];
 #pragma unroll
             for (int i = 0; i < Stage::group / n; ++i) {
-                squares[i] = cell(channel, at.y % n, at.y / n % down, at.x / n % across + i);
+                squares[i] = cell(channel, at.y % n, at.y / n % tile_height, at.x / n % tile_width + i);
             }
             channels[channel] = reinterpret_cast<const Lanes<T, Stage::group>&>(squares);
         }
@@ -67,13 +68,12 @@ struct TileLoad {
 };
 
 template <class Stage>
-struct Tiled {
+struct TileLoads : DirectLoads<Stage::group, Stage::mode> {
     template <int Index, class A>
-    using Operand = If<A::tiled, TileLoad<Stage, Index, A>, Load<A, Stage::group, Stage::mode>>;
-    static constexpr int pixels = Stage::group;
+    using LoadOf = If<A::tiled, TileLoad<Stage, Index, A>, Load<A, Stage::group, Stage::mode>>;
 };
 
-struct TileWalk : WholeImages {
+struct TileTraversal : WholeImages {
     template <class Stage, int Index, class A>
     static __forceinline__ void fill(TileLoad<Stage, Index, A>& load, const Plane& plane, Position corner,
                                      Position last) {
@@ -87,19 +87,19 @@ struct TileWalk : WholeImages {
     static __forceinline__ void run(const typename Stage::Context& context, Share share, Visit visit) {
         constexpr u32 n = Stage::square;
         constexpr u32 group = Stage::group;
-        constexpr u32 across = Stage::tile_width;
-        constexpr u32 lanes = across * n / group;
+        constexpr u32 tile_width = Stage::tile_width;
+        constexpr u32 lanes = tile_width * n / group;
         constexpr u32 tile_rows = Stage::tile_height * n;
         const auto& p = context.p;
         const u32 width = p.width / group * group;
         const u32 height = p.height / n * n;
-        const u32 tiles_per_row = (width + across * n - 1) / (across * n);
+        const u32 tiles_per_row = (width + tile_width * n - 1) / (tile_width * n);
         u32 tile_y = width == 0 ? height : share.block / tiles_per_row;
         u32 tile_x = share.block - tile_y * tiles_per_row;
 #pragma unroll 1
         while (u64(tile_y) * tile_rows < height) {
-            const Position corner{share.item, tile_y * tile_rows, tile_x * across * n};
-            typename Stage::template Loads<Tiled<Stage>> loads;
+            const Position corner{share.item, tile_y * tile_rows, tile_x * tile_width * n};
+            typename Stage::template Loads<TileLoads<Stage>> loads;
             loads.each([&](auto& load, int index) PIXFUSE_INLINE {
                 fill(load, p.planes[index], corner, {share.item, height - n, width - n});
             });
@@ -113,7 +113,7 @@ struct TileWalk : WholeImages {
             };
 #pragma unroll 1
             while (row < tile_rows) {
-                visit_groups<Stage, Tiled<Stage>>(
+                visit_groups<Stage, TileLoads<Stage>>(
                     context, next, [](Position) { return Arrival<Stage::mode, false>(); }, visit);
             }
             __syncthreads();

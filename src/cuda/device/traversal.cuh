@@ -1,15 +1,16 @@
 #pragma once
 
-// Shares the pixels of one item among the threads of its blocks. A thread takes groups of `Stage::group` neighbouring
-// pixels, several at a time; what is left at the ends of rows is taken afterwards, a pixel to a thread, so that no warp
-// of the main loop diverges. If nothing is stored, a shifted row's last group instead moves back to end with the row.
+// The row-major traversal, which divides the pixels of one item (an image, a box or a row) among the threads of its
+// blocks. A thread takes groups of `Stage::group` neighbouring pixels, with several in flight. The ends of rows are
+// handled afterwards, one pixel for each thread, so that no warp of the main loop diverges. If an unaligned stage
+// stores nothing, a row's last group instead overlaps the one before it, and accumulators skip the repeated pixels.
 
 #include "cuda/device/scalar.cuh"
 #include "cuda/device/store.cuh"
 
 namespace pixfuse::gpu {
 
-/// Some rows of one image, and which of the threads that share them this one is.
+/// Some rows of one image, and this thread's index among the threads that share them.
 struct Share {
     u32 item, first_row, rows, thread, threads, block;
 };
@@ -19,41 +20,36 @@ __forceinline__ Share share_of_blocks(u32 item, u32 first_row, u32 rows, u32 blo
     return {item, first_row, rows, block * blockDim.x + threadIdx.x, blocks * blockDim.x, block};
 }
 
-/// How a group reached its visitor: the mode for its stores, and whether it comes after all of the thread's others.
+/// What a visitor is told about a group: the mode for its stores, and whether it follows all of the thread's earlier
+/// groups in row order.
 template <Mode M, bool InOrder>
 struct Arrival {
     static constexpr Mode mode = M;
     static constexpr bool in_order = InOrder;
 
-    /// How many of its first pixels have been visited with another group.
+    /// How many of the group's first pixels an overlapping group has visited already.
     u32 skipped = 0;
 };
 
-/// Where a group's operands come from: straight from their planes.
-template <int N, Mode M>
-struct Direct {
-    template <int Index, class A>
-    using Operand = Load<A, N, M>;
-    static constexpr int pixels = N;
-};
 
-/// The loads of one group, from `Source`, and the prologue on them.
-template <class Stage, class Source>
-struct Group : Stage::template Loads<Source> {
+
+/// The loads of one group, and the prologue on them.
+template <class Stage, class Policy>
+struct Group : Stage::template Loads<Policy> {
     __forceinline__ void fetch(const typename Stage::Parameters& p, Position at) {
         this->each([&](auto& load, int index) PIXFUSE_INLINE { load.fetch(p.planes[index], at); });
     }
 
     __forceinline__ auto compute(const typename Stage::Context& context) {
         this->each([](auto& load, int) PIXFUSE_INLINE { load.settle(); });
-        return Stage::template prologue<Source::pixels>(context, *this);
+        return Stage::template prologue<Policy::pixels>(context, *this);
     }
 };
 
-/// Visits the groups that `next` yields, `Stage::unroll` at a time. `arrival` says how the one at a position came.
-template <class Stage, class Source, class Next, class How, class Visit>
+/// Visits the next `Stage::unroll` groups that `next` yields. `arrival` gives the `Arrival` of a position.
+template <class Stage, class Policy, class Next, class How, class Visit>
 __forceinline__ void visit_groups(const typename Stage::Context& context, Next next, How arrival, Visit& visit) {
-    Group<Stage, Source> groups[Stage::unroll];
+    Group<Stage, Policy> groups[Stage::unroll];
     Position at[Stage::unroll];
     bool inside[Stage::unroll];
 #pragma unroll
@@ -85,14 +81,14 @@ __forceinline__ void visit_pixels(const typename Stage::Context& context, Share 
     for (; (row += column / columns) < rows; column += share.threads) {
         column %= columns;
         const Position at = place(row, column);
-        Group<Stage, Direct<1, Mode::samples>> pixel;
+        Group<Stage, DirectLoads<1, Mode::samples>> pixel;
         pixel.fetch(context.p, at);
         visit(pixel.compute(context), at, Arrival<Mode::samples, false>());
     }
 }
 
 struct WholeImages {
-    /// The pixels that an item's share stands for.
+    /// The pixels that a share covers. Only the region traversal has to look them up.
     template <class Stage>
     static __forceinline__ Share pixels_of(const typename Stage::Parameters&, Share share) {
         return share;
@@ -100,13 +96,13 @@ struct WholeImages {
 };
 
 /// Calls `visit(values, position, arrival)` for every pixel of the share.
-struct RowWalk : WholeImages {
+struct RowTraversal : WholeImages {
     template <class Stage, class Visit>
     static __forceinline__ void run(const typename Stage::Context& context, Share share, Visit visit) {
         run_columns<Stage>(context, share, context.p, 0, visit);
     }
 
-    /// Of the columns from `first_x`, whose `width`, `groups` and steps are those of `row_of`.
+    /// Visits the columns from `first_x` on. `row_of` gives their `width`, `groups` and steps.
     template <class Stage, class Row, class Visit>
     static __forceinline__ void run_columns(const typename Stage::Context& context, Share share, const Row& row_of,
                                             u32 first_x, Visit& visit) {
@@ -114,14 +110,14 @@ struct RowWalk : WholeImages {
         const auto& p = context.p;
 
         // Neighbouring threads differ in the inner index, which is usually the group's.
-        const u32 inners = Stage::downwards ? share.rows : row_of.groups;
-        const u32 outers = Stage::downwards ? row_of.groups : share.rows;
+        const u32 inners = Stage::column_major ? share.rows : row_of.groups;
+        const u32 outers = Stage::column_major ? row_of.groups : share.rows;
         u32 outer = inners == 0 ? outers : share.thread / inners;
         u32 inner = share.thread - outer * inners;
         const auto next = [&](Position& at) PIXFUSE_INLINE {
             const bool inside = outer < outers;
-            const u32 y = share.first_row + (Stage::downwards ? inner : outer);
-            const u32 group = Stage::downwards ? outer : inner;
+            const u32 y = share.first_row + (Stage::column_major ? inner : outer);
+            const u32 group = Stage::column_major ? outer : inner;
             at = {share.item, y,
                   Stage::mode == Mode::spaced ? group / 32 * 32 * n + group % 32
                   : Stage::overlaps           ? first_x + ::min(group * n, row_of.width - n)
@@ -132,11 +128,11 @@ struct RowWalk : WholeImages {
             return inside;
         };
         const auto arrival = [&](Position at) PIXFUSE_INLINE {
-            return Arrival<Stage::mode, !Stage::downwards>{Stage::overlaps ? (first_x - at.x) % n : 0};
+            return Arrival<Stage::mode, !Stage::column_major>{Stage::overlaps ? (first_x - at.x) % n : 0};
         };
 #pragma unroll 1
         while (outer < outers) {
-            visit_groups<Stage, Direct<n, Stage::mode>>(context, next, arrival, visit);
+            visit_groups<Stage, DirectLoads<n, Stage::mode>>(context, next, arrival, visit);
         }
         if (n > 1 && row_of.width > row_of.groups * n) {
             const auto place = [&](u32 row, u32 column) PIXFUSE_INLINE {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Merges a total across a warp, into its first lane at least. Integers and extremes go through the hardware's 32-bit
+// Reduces a total over a warp, into its first lane at least. Integers and extremes use the hardware's 32-bit
 // reductions: with few pixels for each thread, shuffles would be much of a kernel's time.
 
 #include "cuda/device/scalar.cuh"
@@ -43,7 +43,7 @@ __forceinline__ void merge_warp(Total& total) {
 
 __forceinline__ int first_lane(bool holds) { return __ffs(__ballot_sync(whole_warp, holds)) - 1; }
 
-/// About one pivot, moments merge by plain addition.
+/// Once all lanes have the same pivot, their moments merge by plain addition.
 __forceinline__ void merge_warp(ir::PivotMoments& moments) {
     moments.move_pivot(__shfl_sync(whole_warp, moments.pivot, first_lane(moments.count != 0)));
 #pragma unroll

@@ -2,8 +2,8 @@
 
 // The kernel for histograms. A block counts in shared memory, with a copy of each counter for each lane as far as they
 // fit, so that neither noise nor a flat image makes lanes collide. Counters that do not fit even once are cut into
-// slices, each with blocks of its own. Where the bins are functions of bytes, the bytes are counted, and binned at the
-// end.
+// slices, each of which has its own blocks and reads the whole image. If the bins are a function of a byte, the bytes
+// are counted, and binned at the end.
 
 #include "cuda/device/accumulators.cuh"
 #include "cuda/device/traversal.cuh"
@@ -13,7 +13,8 @@ namespace pixfuse::gpu {
 struct Counters {
     u32* copies;
     u32 bins, copy_bits, first, count;
-    /// From `copies` to the lane's own counter of what is not selected, which is quicker than a branch.
+    /// The offset from `copies` of a dummy counter for this lane. Counting masked pixels there is quicker than a
+    /// branch.
     u32 spare;
 
     template <class T, int N, class Mask>
@@ -27,20 +28,20 @@ struct Counters {
         for (int i = 0; i < N; ++i) {
             const u32 counter = start + Bits<T>(values[i]);
             const bool counts = mask[i] && (sizeof(T) == 1 || counter < count);
-            atomicAdd(copies + (counts ? (sizeof(T) == 1 ? counter : spread_counter(counter)) << copy_bits : spare), 1);
+            atomicAdd(copies + (counts ? (sizeof(T) == 1 ? counter : padded_slot(counter)) << copy_bits : spare), 1);
         }
     }
 };
 
-template <class Stage, class Walk>
-__forceinline__ void sweep_histogram(const typename Stage::Parameters& p) {
+template <class Stage, class Traversal>
+__forceinline__ void histogram_kernel(const typename Stage::Parameters& p) {
     extern __shared__ u32 counts[];
     const u32 slice = blockIdx.x % p.slices;
     const u32 item = blockIdx.x / p.slices / p.blocks;
     const u32 copies = 1 << p.copy_bits;
     const u32 first = slice * p.slice_counters;
-    const u32 count = ::min(p.slice_counters, Stage::accumulator_count * p.bins - first);
-    const auto slot = [](u32 counter) { return Stage::has_byte_values ? counter : spread_counter(counter); };
+    const u32 count = ::min(p.slice_counters, Stage::channels * p.bins - first);
+    const auto slot = [](u32 counter) { return Stage::has_byte_values ? counter : padded_slot(counter); };
     for (u32 i = threadIdx.x; i < slot(count) * copies; i += blockDim.x) {
         counts[i] = 0;
     }
@@ -48,13 +49,13 @@ __forceinline__ void sweep_histogram(const typename Stage::Parameters& p) {
     Stage::fill_tables(p);
     wait_for_earlier_work();
 
-    const auto pixels = Walk::template pixels_of<Stage>(
+    const auto pixels = Traversal::template pixels_of<Stage>(
         p, share_of_blocks(item, 0, p.height, blockIdx.x / p.slices % p.blocks, p.blocks));
     const typename Stage::Context context(p, pixels.item);
     const u32 copy = threadIdx.x & (copies - 1);
     const Counters counters{counts + copy, p.bins, p.copy_bits,
                             first,         count,  slot(count) * copies + threadIdx.x % 32 - copy};
-    Walk::template run<Stage>(context, pixels, [&](const auto& values, Position, auto arrival) PIXFUSE_INLINE {
+    Traversal::template run<Stage>(context, pixels, [&](const auto& values, Position, auto arrival) PIXFUSE_INLINE {
         Stage::count(counters, values, arrival.skipped);
     });
     __syncthreads();
@@ -68,7 +69,7 @@ __forceinline__ void sweep_histogram(const typename Stage::Parameters& p) {
         const u32 channel = (first + i) / p.bins;
         const u32 bin = Stage::bin_of(first + i - channel * p.bins, channel);
 #if __CUDA_ARCH__ >= 800
-        // Additions to one address wait for each other, so a warp first adds up the bytes that share a bin.
+        // Atomic additions to one address are serialised, so a warp first adds up the bytes that share a bin.
         if constexpr (Stage::bins_afterwards) {
             const u32 sharing = __match_any_sync(whole_warp, bin);
             total = __reduce_add_sync(sharing, total);

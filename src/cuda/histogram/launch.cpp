@@ -93,8 +93,8 @@ public:
         const int64_t bins = stage_.channels.front().table < 0 ? arguments.bins : 256;
         const int64_t room = max_shared_bytes() / counter_bytes - spare_counters;
         const int64_t all = bins * std::ssize(stage_.channels);
-        const int64_t counters = divide_up(all, divide_up(all, room - (gpu::spread_counter(room) - room)));
-        const int64_t slots = gpu::spread_counter(counters);
+        const int64_t counters = divide_up(all, divide_up(all, room - (gpu::padded_slot(room) - room)));
+        const int64_t slots = gpu::padded_slot(counters);
         geometry.bins = bins;
         geometry.slice_counters = counters;
         geometry.slices = divide_up(all, counters);
@@ -124,7 +124,7 @@ private:
         text.accumulators = stage_.channels.size();
         text.members = counting_members(stage_);
         return text.add_stores({}).source("histogram/kernel.cuh",
-                                          entry_point(format("sweep_histogram<Stage, {}>", text.traversal())));
+                                          entry_point(format("histogram_kernel<Stage, {}>", text.traversal())));
     }
 
     /// The rest is for tables and tiles.

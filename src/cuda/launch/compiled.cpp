@@ -74,11 +74,11 @@ CompiledKernel::CompiledKernel(const Gpu& gpu, const ir::Stage& stage, std::span
     }
     const Tuning& aligned = tunings_.front();
     const auto add = [&](bool is_load, int index, const ir::Access& access) {
-        const gpu::Window window = window_of(access, access.pattern == Pattern::row ? aligned.group : aligned.square);
+        const gpu::GroupLayout layout = group_layout(access, access.pattern == Pattern::row ? aligned.group : aligned.square);
         const bool in_groups =
             access.pattern == Pattern::row || (is_load && access.pattern == Pattern::column && aligned.tile_width != 0);
-        if (in_groups && window.chunked() && window.chunk > size_of(access.dtype) && (is_load || window.dense)) {
-            chunked_.push_back({is_load, index, window});
+        if (in_groups && layout.chunked() && layout.chunk > size_of(access.dtype) && (is_load || layout.dense)) {
+            chunked_.push_back({is_load, index, layout});
         }
     };
     for (int i = 0; i < std::ssize(stage_.loads); ++i) {
@@ -93,7 +93,7 @@ CompiledKernel::CompiledKernel(const Gpu& gpu, const ir::Stage& stage, std::span
 
 void CompiledKernel::compile() const {
     const bool may_shift = !chunked_.empty() || tuning(Variant::shifted).overlaps ||
-                           std::ranges::count(variants_, Variant::by_sample) != 0;
+                           std::ranges::count(variants_, Variant::narrow_image) != 0;
     for (const Variant variant : variants_) {
         if (variant != Variant::shifted || may_shift) {
             (void)loaded(variant);
@@ -144,16 +144,16 @@ CompiledKernel::Loaded CompiledKernel::load(Variant variant) const {
 }
 
 Variant CompiledKernel::variant_for(const ir::Arguments& arguments) const {
-    for (const auto& [is_load, index, window] : chunked_) {
+    for (const auto& [is_load, index, layout] : chunked_) {
         const ir::Plane& plane = (is_load ? arguments.loads : arguments.outputs)[index];
         const bool transposed = is_load && stage_.loads[index].pattern == Pattern::column;
         const Strides& by = plane.strides;
-        const std::uint64_t bits = (address_of(plane.data) + window.start) |
+        const std::uint64_t bits = (address_of(plane.data) + layout.start) |
                                    (transposed             ? by.pixel
                                     : arguments.height > 1 ? by.row
                                                            : 0) |
-                                   (window.planes > 1 ? by.channel : 0) | (arguments.batch > 1 ? by.batch : 0);
-        if ((bits & (window.chunk - 1)) != 0) {
+                                   (layout.planes > 1 ? by.channel : 0) | (arguments.batch > 1 ? by.batch : 0);
+        if ((bits & (layout.chunk - 1)) != 0) {
             return Variant::shifted;
         }
     }

@@ -46,14 +46,14 @@ protected:
     /// For kernels whose last group always moves back to end with its row.
     [[nodiscard]] Variant variant_for_columns(const ir::Arguments& arguments) const {
         const int group = tuning(Variant::aligned).group;
-        return arguments.width < group        ? Variant::by_sample
+        return arguments.width < group        ? Variant::narrow_image
                : arguments.width % group == 0 ? variant_for(arguments)
                                               : Variant::shifted;
     }
 
     /// The shape of that variant, which is known before the pointers are.
     [[nodiscard]] const Tuning& tuning_for_columns(const ir::Arguments& arguments) const {
-        return tuning(arguments.width < tuning(Variant::aligned).group ? Variant::by_sample : Variant::aligned);
+        return tuning(arguments.width < tuning(Variant::aligned).group ? Variant::narrow_image : Variant::aligned);
     }
 
     [[nodiscard]] static gpu::Geometry geometry_of(const ir::Arguments& arguments);
@@ -74,13 +74,13 @@ protected:
     [[nodiscard]] const Gpu& gpu() const { return gpu_; }
 
 private:
-    static constexpr std::size_t variant_count = static_cast<std::size_t>(Variant::extreme) + 1;
+    static constexpr std::size_t variant_count = static_cast<std::size_t>(Variant::unfused) + 1;
 
     /// An operand that the aligned variant moves in chunks wider than its samples.
     struct Chunked {
         bool is_load;
         int index;
-        gpu::Window window;
+        gpu::GroupLayout layout;
     };
 
     [[nodiscard]] Loaded load(Variant variant) const;

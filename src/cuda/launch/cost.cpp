@@ -32,11 +32,11 @@ Cost::Cost(const ir::ReducingStage& stage, std::span<const ir::Store> stores, bo
 void Cost::add_access(const ir::Access& access, bool is_load, bool has_tiles) {
     const int sample = size_of(access.dtype);
     const bool along_rows = access.pattern == Pattern::row;
-    const gpu::Window window = window_of(access, 1);
+    const gpu::GroupLayout layout = group_layout(access, 1);
     const bool from_tile = is_load && access.pattern == Pattern::column && has_tiles;
-    const int bytes = along_rows ? window.bytes * window.planes : std::max(sample, from_tile ? 1 : 4) * access.channels;
+    const int bytes = along_rows ? layout.bytes * layout.planes : std::max(sample, from_tile ? 1 : 4) * access.channels;
     if (is_load && (access.pattern == Pattern::column || access.stored_down)) {
-        transposed_bytes += std::max(window.bytes * window.planes, sample * access.channels);
+        transposed_bytes += std::max(layout.bytes * layout.planes, sample * access.channels);
         square_pixels = std::max(square_pixels, 4 / sample);
     }
     if (from_tile) {
@@ -44,8 +44,8 @@ void Cost::add_access(const ir::Access& access, bool is_load, bool has_tiles) {
         has_groups = true;
     }
     if (along_rows) {
-        vector_pixels = std::min(vector_pixels, 16 / std::gcd(16, window.bytes));
-        word_pixels = std::max(word_pixels, window.bytes == sample ? 1 : 4 / std::gcd(4, window.bytes));
+        vector_pixels = std::min(vector_pixels, 16 / std::gcd(16, layout.bytes));
+        word_pixels = std::max(word_pixels, layout.bytes == sample ? 1 : 4 / std::gcd(4, layout.bytes));
         has_groups = true;
     }
     all_planes_of_words = all_planes_of_words && along_rows && sample >= 4 && std::abs(access.step) == 1;

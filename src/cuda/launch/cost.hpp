@@ -52,7 +52,7 @@ inline int total_bytes(const ir::ReducingStage& stage) { return Cost(stage, {}, 
 /// At least the shared memory of a stage's tables, of 256 entries each.
 inline int table_bytes(const ir::Stage& stage) { return 256 * 8 * static_cast<int>(stage.tables.size()); }
 
-inline gpu::Window window_of(const ir::Access& access, int pixels) {
+inline gpu::GroupLayout group_layout(const ir::Access& access, int pixels) {
     return {size_of(access.dtype), access.channels, access.step, access.channel_step, pixels};
 }
 

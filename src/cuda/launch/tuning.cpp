@@ -40,7 +40,7 @@ Tuning Tuner::unrolled(Tuning tuning, int most, int bytes_in_flight) const {
     tuning.unroll = std::min(fit(std::min(bytes_in_flight, shifts ? 64 : 128), cost.loaded_bytes * tuning.group, most),
                              fit(1024, cost.arithmetic * tuning.group, most));
     tuning.has_head = shifts && !stores.empty() && tuning.tile_width == 0;
-    tuning.downwards = can_go_down && cost.transposed_bytes != 0;
+    tuning.column_major = may_be_column_major && cost.transposed_bytes != 0;
     tuning.overlaps = shifts && stores.empty() && tuning.tile_width == 0 && tuning.group > 1;
     tuning.staged_bytes = bytes_to_stage(stage, stores, tuning, max_staged_bytes - table_bytes(stage));
     return tuning;
@@ -68,12 +68,12 @@ int bytes_to_stage(const ir::Stage& stage, std::span<const ir::Store> stores, co
     int widest = 0;
     for (const ir::Store& store : stores) {
         const ir::Access& output = stage.outputs[store.output];
-        const gpu::Window window = window_of(output, tuning.group);
-        const auto slot = static_cast<int>(round_up(window.bytes, 16));
+        const gpu::GroupLayout layout = group_layout(output, tuning.group);
+        const auto slot = static_cast<int>(round_up(layout.bytes, 16));
         const bool may_be_unaligned =
-            tuning.mode == Mode::shifted && window.chunk > size_of(output.dtype) && window.bytes > 4;
-        if (output.pattern == Pattern::row && window.chunked() && window.dense && slot * tuning.threads <= room &&
-            (may_be_unaligned || window.scatters())) {
+            tuning.mode == Mode::shifted && layout.chunk > size_of(output.dtype) && layout.bytes > 4;
+        if (output.pattern == Pattern::row && layout.chunked() && layout.dense && slot * tuning.threads <= room &&
+            (may_be_unaligned || layout.scatters())) {
             widest = std::max(widest, slot);
         }
     }

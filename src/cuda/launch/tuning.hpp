@@ -24,7 +24,7 @@ enum class Variant : std::uint8_t {
 };
 
 constexpr Mode mode_of(Variant variant) {
-    return variant == Variant::aligned ? Mode::aligned : variant == Variant::by_sample ? Mode::samples : Mode::shifted;
+    return variant == Variant::aligned ? Mode::aligned : variant == Variant::narrow_image ? Mode::samples : Mode::shifted;
 }
 
 struct Tuning {
@@ -48,7 +48,7 @@ struct Tuning {
     /// Whether a row's last group moves back to end with it.
     bool overlaps = false;
     /// Whether neighbouring threads take neighbouring rows, for transposed loads that have no tiles.
-    bool downwards = false;
+    bool column_major = false;
 };
 
 /// What a kernel's shape is worked out from.
@@ -58,7 +58,7 @@ struct Tuner {
     Cost cost;
     Mode mode;
     /// Whether the kernel can send neighbouring threads down the rows, for transposed loads.
-    bool can_go_down = false;
+    bool may_be_column_major = false;
 
     /// Groups of 16 bytes, as far as registers and the time to compile allow. `least` pixels if they fit.
     [[nodiscard]] Tuning in_groups(int least = 1) const;

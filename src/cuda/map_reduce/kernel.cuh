@@ -1,13 +1,13 @@
 #pragma once
 
-// The kernel for stores, and for the totals of each image or of each row.
+// The kernel for pointwise stores, and for the totals of each image, box or row.
 
 #include "cuda/device/combine.cuh"
 #include "cuda/device/traversal.cuh"
 
 namespace pixfuse::gpu {
 
-/// Into the block's first thread.
+/// Reduces the totals of a block into its first thread.
 template <class Stage, class Totals>
 __forceinline__ void merge_block(Totals& totals) {
     Totals* warps = shared_totals<Totals, Stage::threads / 32>();
@@ -29,6 +29,7 @@ __forceinline__ void merge_block(Totals& totals) {
     }
 }
 
+/// Reduces an item's totals over its threads and blocks. The last block runs the finalize step.
 template <class Stage, class Totals>
 __forceinline__ void finish_item(const typename Stage::Context& context, Share share, u32 item, Totals totals) {
     const auto& p = context.p;
@@ -58,45 +59,24 @@ __forceinline__ void finish_item(const typename Stage::Context& context, Share s
     }
 }
 
-template <class Stage, class Walk, bool EachRow>
-__forceinline__ void sweep_image(const typename Stage::Parameters& p) {
+template <class Stage, class Traversal, bool EachRow>
+__forceinline__ void map_reduce_kernel(const typename Stage::Parameters& p) {
     const u32 item = blockIdx.x / p.blocks;
     const u32 block = blockIdx.x - item * p.blocks;
     const Share share = EachRow ? share_of_blocks(item / p.height, item % p.height, 1, block, p.blocks)
                                 : share_of_blocks(item, 0, p.height, block, p.blocks);
     Stage::fill_tables(p);
     wait_for_earlier_work();
-    const auto pixels = Walk::template pixels_of<Stage>(p, share);
+    const auto pixels = Traversal::template pixels_of<Stage>(p, share);
     const typename Stage::Context context(p, pixels.item);
     typename Stage::Accumulators accumulators;
-    Walk::template run<Stage>(context, pixels, [&](const auto& values, Position at, auto arrival) PIXFUSE_INLINE {
+    Traversal::template run<Stage>(context, pixels, [&](const auto& values, Position at, auto arrival) PIXFUSE_INLINE {
         Stage::template stores<decltype(arrival)::mode>(p, values, at);
-        const Places places = Stage::turned ? Places{s64(u64(at.x) * p.height + at.y), p.height}
+        const Places places = Stage::transposed ? Places{s64(u64(at.x) * p.height + at.y), p.height}
                                             : Places{s64(u64(at.y) * p.width + at.x)};
-        accumulators.template add<decltype(arrival)::in_order && !Stage::turned>(values, places, arrival.skipped);
+        accumulators.template add<decltype(arrival)::in_order && !Stage::transposed>(values, places, arrival.skipped);
     });
     finish_item<Stage>(context, share, item, accumulators.totals());
-}
-
-/// The totals of rows too short to keep a warp busy: each has a few lanes.
-template <class Stage>
-__forceinline__ void sweep_short_rows(const typename Stage::Parameters& p) {
-    const u32 lanes = 1 << p.lane_bits;
-    const u32 item = blockIdx.x / p.blocks;
-    const u32 y = (blockIdx.x - item * p.blocks) * (Stage::threads >> p.lane_bits) + (threadIdx.x >> p.lane_bits);
-    const Share share{item, y, y < p.height, threadIdx.x & (lanes - 1), lanes};
-    Stage::fill_tables(p);
-    wait_for_earlier_work();
-    const typename Stage::Context context(p, item);
-    typename Stage::Accumulators accumulators;
-    RowWalk::run<Stage>(context, share, [&](const auto& values, Position, auto arrival) PIXFUSE_INLINE {
-        accumulators.template add<false>(values, {}, arrival.skipped);
-    });
-    auto totals = accumulators.totals();
-    totals.zip(totals, [&](auto& total, const auto&) PIXFUSE_INLINE { merge_by_shuffles(total, lanes); });
-    if (share.rows != 0 && share.thread == 0) {
-        Stage::finalize(p, totals, {item, y, 0});
-    }
 }
 
 }  // namespace pixfuse::gpu

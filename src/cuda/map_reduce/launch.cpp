@@ -61,7 +61,7 @@ private:
         return text.add_stores(stage_.stores)
             .add_totals(stage_)
             .source("map_reduce/kernel.cuh",
-                    entry_point(fmt::format("sweep_image<Stage, {}, false>", text.traversal())));
+                    entry_point(fmt::format("map_reduce_kernel<Stage, {}, false>", text.traversal())));
     }
 
     [[nodiscard]] int max_shared_bytes() const override {

@@ -1,7 +1,7 @@
 #pragma once
 
-// The kernel for the totals of each column. A block takes a narrow strip of columns, with the rest of its threads
-// spread down the rows, so that few blocks share a strip and little passes through scratch.
+// The kernel for the totals of each column. A block takes a narrow strip of columns, and its threads form layers that
+// take different rows. So few blocks share a strip, and little passes through scratch.
 
 #include "cuda/device/combine.cuh"
 #include "cuda/device/traversal.cuh"
@@ -9,7 +9,7 @@
 namespace pixfuse::gpu {
 
 template <class Stage>
-__forceinline__ void sweep_columns(const typename Stage::Parameters& p) {
+__forceinline__ void columns_kernel(const typename Stage::Parameters& p) {
     using Totals = typename Stage::Totals;
     constexpr int n = Stage::group;
     const u32 strip_id = blockIdx.x / p.blocks;
@@ -20,7 +20,7 @@ __forceinline__ void sweep_columns(const typename Stage::Parameters& p) {
     const u32 lane = threadIdx.x & (lanes - 1);
     const u32 layer = threadIdx.x >> p.lane_bits;
     const u32 first_x = (strip_id - item * p.strips) * lanes * n;
-    // A group that would pass the end of the row moves back to end there; `skipped` of its columns are another's.
+    // A row's last group overlaps the one before it, which owns its first `skipped` columns.
     const auto skipped = [&](u32 x) { return ::max(x + n, p.width) - p.width; };
     const u32 x = first_x + lane * n;
     Stage::fill_tables(p);
@@ -28,13 +28,13 @@ __forceinline__ void sweep_columns(const typename Stage::Parameters& p) {
 
     const typename Stage::Context context(p, item);
     typename Stage::Accumulators accumulators[n];
-    // A column's pixels from several rows are a group for its accumulators. The lowest row comes first, so that those
-    // past the image, which read another again, can be skipped.
+    // A column's pixels from several rows are one group for its accumulators. The bottom row comes first, so that rows
+    // past the image, which read a valid row again, can be skipped.
     constexpr u32 rows = Stage::unroll;
     const u32 step = p.blocks * depth;
 #pragma unroll 1
     for (u32 y = x < p.width ? block * depth + layer : p.height; y < p.height; y += rows * step) {
-        Group<Stage, Direct<n, Stage::mode>> groups[rows];
+        Group<Stage, DirectLoads<n, Stage::mode>> groups[rows];
         u32 past = 0;
 #pragma unroll
         for (u32 row = 0; row < rows; ++row) {
@@ -53,7 +53,7 @@ __forceinline__ void sweep_columns(const typename Stage::Parameters& p) {
         }
     }
 
-    // Cell i of a layer is column i of the strip. Layers fold in half until one is left.
+    // Cell i of a layer is column i of the strip. A tree reduction halves the layers until one is left.
     Totals* cells = shared_totals<Totals, Stage::threads * n>();
     const u32 columns = lanes * n;
     Totals* partials = reinterpret_cast<Totals*>(p.scratch) + u64(strip_id) * p.blocks * columns;
@@ -80,19 +80,19 @@ __forceinline__ void sweep_columns(const typename Stage::Parameters& p) {
         if (!is_last_block(p.tickets + strip_id, p.blocks)) {
             return;
         }
-        Totals gathered[n];
+        Totals merged[n];
 #pragma unroll 1
         for (u32 first = threadIdx.x; first < p.blocks * columns; first += Stage::threads * n) {
 #pragma unroll
             for (int i = 0; i < n; ++i) {
                 if (first + i * Stage::threads < p.blocks * columns) {
-                    merge_totals(gathered[i], partials[first + i * Stage::threads]);
+                    merge_totals(merged[i], partials[first + i * Stage::threads]);
                 }
             }
         }
 #pragma unroll
         for (int i = 0; i < n; ++i) {
-            cells[threadIdx.x + i * Stage::threads] = gathered[i];
+            cells[threadIdx.x + i * Stage::threads] = merged[i];
         }
     }
 #pragma unroll 1

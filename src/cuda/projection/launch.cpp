@@ -48,7 +48,7 @@ public:
 private:
     [[nodiscard]] std::string source(Variant variant) const override {
         const char* kernel =
-            variant == Variant::short_rows ? "sweep_short_rows<Stage>" : "sweep_image<Stage, RowWalk, true>";
+            variant == Variant::short_rows ? "short_rows_kernel<Stage>" : "map_reduce_kernel<Stage, RowTraversal, true>";
         return StageText(stage_, tuning(variant))
             .add_stores({})
             .add_totals(stage_)
@@ -104,7 +104,7 @@ constexpr int max_resident_threads = 1024;
 class ColumnsKernel final : public ir::KernelFor<Arguments, CompiledKernel> {
 public:
     ColumnsKernel(const Gpu& gpu, const ir::ProjectionStage& stage)
-        : KernelFor(gpu, stage, {}, {Variant::aligned, Variant::shifted, Variant::by_sample},
+        : KernelFor(gpu, stage, {}, {Variant::aligned, Variant::shifted, Variant::narrow_image},
                     [&](Variant variant) { return tune_columns(stage, variant); }),
           stage_(stage) {}
 
@@ -137,7 +137,7 @@ private:
     [[nodiscard]] std::string source(Variant variant) const override {
         StageText text(stage_, tuning(variant));
         text.members = column_members(stage_, text.results);
-        return text.add_totals(stage_).source("projection/columns.cuh", entry_point("sweep_columns<Stage>"));
+        return text.add_totals(stage_).source("projection/columns.cuh", entry_point("columns_kernel<Stage>"));
     }
 
     struct Strips {
@@ -153,7 +153,7 @@ private:
         // Narrow strips leave less to merge, and wide ones read memory better, which counts for more in a large image.
         // Transposed loads want a warp to go down the rows. An image that is too short to need all the threads down its
         // rows has wider strips still.
-        const int usual_lanes = shape.downwards ? 4 : arguments.batch * height * width < int64_t{32} << 20 ? 16 : 32;
+        const int usual_lanes = shape.column_major ? 4 : arguments.batch * height * width < int64_t{32} << 20 ? 16 : 32;
         const int layers = power_of_two_from(divide_up(height, shape.unroll));
         const int lanes =
             std::min(power_of_two_from(divide_up(width, shape.group)), std::max(usual_lanes, shape.threads / layers));

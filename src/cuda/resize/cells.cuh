@@ -1,13 +1,13 @@
 #pragma once
 
-// A pass along a line of shared memory. A line is made of cells, of one float or four bytes, with the planes' cells
-// interleaved. `blend` takes at least one.
+// One pass of the staged resize, along a line of shared memory. A line is made of cells, of one float or four bytes,
+// with the planes' cells interleaved. `blend` needs at least one cell.
 
 #include "cuda/resize/kernel.cuh"
 
 namespace pixfuse::gpu {
 
-/// One sample, and its weight.
+/// The general cell: one sample, with one weight.
 template <class Pass, ir::Rule>
 struct Cells {
     using Cell = typename Pass::In;
@@ -35,7 +35,8 @@ struct Cells {
     }
 };
 
-/// Four bytes, and the three bytes of each of their weights, so that four taps take three `dp4a` and no unpacking.
+/// A cell of four bytes. Pillow's 22-bit weights are split into three bytes each, so that four taps take three `dp4a`
+/// and no unpacking.
 template <ir::Rule R>
 struct Cells<ir::PillowPass, R> {
     using Cell = u32;
@@ -45,7 +46,7 @@ struct Cells<ir::PillowPass, R> {
     template <class F>
     static __forceinline__ Weights weights(F weight_at) {
         const u32 w[] = {u32(weight_at(0)), u32(weight_at(1)), u32(weight_at(2)), u32(weight_at(3))};
-        const auto bytes = [&](int i) PIXFUSE_INLINE { return gather({w[0], i}, {w[1], i}, {w[2], i}, {w[3], i}); };
+        const auto bytes = [&](int i) PIXFUSE_INLINE { return pack_bytes({w[0], i}, {w[1], i}, {w[2], i}, {w[3], i}); };
         return {bytes(0), bytes(1), bytes(2), 0};
     }
 

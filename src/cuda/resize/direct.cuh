@@ -1,18 +1,19 @@
 #pragma once
 
-// Filters with a fixed number of taps, and areas that have at most two. Neighbouring outputs share few source pixels,
-// so each thread reads its own straight from memory, for several rows at once. A block works out its tile's taps first.
+// The resize kernel for filters with a fixed number of taps, and for OpenCV's area when it halves or enlarges.
+// Neighbouring outputs share few input pixels, so each thread reads its own straight from global memory, for several
+// rows at once. A block first computes its tile's taps.
 
 #include "cuda/resize/kernel.cuh"
 
 namespace pixfuse::gpu {
 
-template <class Core>
+template <class Config>
 struct DirectTiles {
-    using Passes = typename Core::Passes;
-    static constexpr int taps = Core::taps;
-    static constexpr bool is_area = Core::rule == ir::Rule::opencv_area;
-    static constexpr int unroll = Core::Stage::unroll;
+    using Passes = typename Config::Passes;
+    static constexpr int taps = Config::taps;
+    static constexpr bool is_area = Config::rule == ir::Rule::opencv_area;
+    static constexpr int unroll = Config::Stage::unroll;
 
     /// Taps past `count` repeat the last place, with a weight of 0. Padding has a `count` of 0.
     template <class Pass>
@@ -21,8 +22,8 @@ struct DirectTiles {
         typename Pass::Weight weights[taps];
         int count;
 
-        __forceinline__ void set(const Item<Core>& item, const Pass& pass, const Line& line,
-                                 const ir::Taps<Core::rule, Core::wide>& found) {
+        __forceinline__ void set(const Item<Config>& item, const Pass& pass, const Line& line,
+                                 const ir::Taps<Config::rule, Config::wide>& found) {
             count = line.is_content ? found.count : 0;
 #pragma unroll
             for (int k = 0; k < taps; ++k) {
@@ -32,17 +33,17 @@ struct DirectTiles {
             }
         }
 
-        /// A weight of 0 would not keep out a NaN.
+        /// Whether tap k is to be added. A weight of 0 would not keep out a NaN.
         __forceinline__ bool has(int k) const { return k == 0 || !is_float<typename Pass::Weight> || k < count; }
     };
 
-    static __forceinline__ void run(const Item<Core>& item, typename Core::Stage::Accumulators& accumulators,
+    static __forceinline__ void run(const Item<Config>& item, typename Config::Stage::Accumulators& accumulators,
                                     OutputTile tile) {
         __shared__ Run<typename Passes::Horizontal> columns[direct_tile_side];
         __shared__ Run<typename Passes::Vertical> rows[direct_tile_side];
         __shared__ u32 rounding_words[sizeof(ir::AreaRounding) / 4];
         auto& shared_rounding = reinterpret_cast<ir::AreaRounding&>(rounding_words);
-        const int width = 1 << item.p.core.column_bits;
+        const int width = 1 << item.p.resize.column_bits;
         if (threadIdx.x < width + tile.rows) {
             const bool vertical = threadIdx.x >= width;
             const int i = threadIdx.x - (vertical ? width : 0);
@@ -51,7 +52,7 @@ struct DirectTiles {
                 shared_rounding = axes.rounding;
             }
             const Line line(axes, vertical, (vertical ? tile.y : tile.x) + i);
-            const ir::Taps<Core::rule, Core::wide> found(line.axis, line.is_content ? line.index : 0);
+            const ir::Taps<Config::rule, Config::wide> found(line.axis, line.is_content ? line.index : 0);
             if (vertical) {
                 rows[i].set(item, Passes::vertical(axes.rounding), line, found);
             } else {
@@ -67,12 +68,12 @@ struct DirectTiles {
         }
         const auto column = columns[x];
         const ir::AreaRounding rounding = is_area ? shared_rounding : ir::AreaRounding();
-        const typename Core::Source::Context context(item.frame, 0);
-        const Epilogue<Core> epilogue(item, accumulators, tile.x + x);
+        const typename Config::Input::Context context(item.frame, 0);
+        const Epilogue<Config> epilogue(item, accumulators, tile.x + x);
 #pragma unroll 1
-        for (int top = (threadIdx.x >> item.p.core.column_bits) * unroll; top < tile.rows;
-             top += (resize_threads >> item.p.core.column_bits) * unroll) {
-            typename Item<Core>::Results results[unroll]{};
+        for (int top = (threadIdx.x >> item.p.resize.column_bits) * unroll; top < tile.rows;
+             top += (resize_threads >> item.p.resize.column_bits) * unroll) {
+            typename Item<Config>::Results results[unroll]{};
             bool is_padding[unroll];
             bool any_content = false;
 #pragma unroll
@@ -81,7 +82,7 @@ struct DirectTiles {
                 any_content |= !is_padding[i];
             }
             if (any_content) {
-                typename Item<Core>::Pixel pixels[unroll][taps][taps];
+                typename Item<Config>::Pixel pixels[unroll][taps][taps];
 #pragma unroll
                 for (int i = 0; i < unroll * taps * taps; ++i) {
                     const auto& row = rows[::min(top + i / (taps * taps), tile.rows - 1)];
@@ -102,17 +103,17 @@ struct DirectTiles {
         }
     }
 
-    static __forceinline__ auto blend(typename Item<Core>::Pixel (&pixels)[taps][taps],
-                                      const typename Core::Source::Context& context, const ir::AreaRounding& rounding,
+    static __forceinline__ auto blend(typename Item<Config>::Pixel (&pixels)[taps][taps],
+                                      const typename Config::Input::Context& context, const ir::AreaRounding& rounding,
                                       const Run<typename Passes::Vertical>& row,
                                       const Run<typename Passes::Horizontal>& column) {
-        Sums<typename Passes::Vertical, Core::planes> vertical(Passes::vertical(rounding));
+        Sums<typename Passes::Vertical, Config::planes> vertical(Passes::vertical(rounding));
 #pragma unroll
         for (int j = 0; j < taps; ++j) {
-            Sums<typename Passes::Horizontal, Core::planes> horizontal(Passes::horizontal(rounding));
+            Sums<typename Passes::Horizontal, Config::planes> horizontal(Passes::horizontal(rounding));
 #pragma unroll
             for (int k = 0; k < taps; ++k) {
-                const auto samples = Item<Core>::planes_of(pixels[j][k], context);
+                const auto samples = Item<Config>::planes_of(pixels[j][k], context);
                 if (column.has(k)) {
                     horizontal.add(column.weights[k], samples);
                 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// What the resize kernels share: finding a block's frame and region, reading single pixels, and handing the results
-// to the stage. `Core` is generated, and names the stage, its source, the rule and the passes.
+// What the resize kernels share: finding a block's frame and region, reading single pixels, and handing the results to
+// the stage's prologue. `Config` is generated, and names the stage, its input, the rule and the passes.
 
 #include "cuda/device/pixel_load.cuh"
 #include "cuda/map_reduce/kernel.cuh"
@@ -18,15 +18,15 @@ constexpr int if_no_spills([[maybe_unused]] int blocks) {
 #endif
 }
 
-template <class Core>
+template <class Config>
 struct ResizeParameters {
-    typename Core::Stage::Parameters stage;
-    typename Core::Source::Parameters source;
-    ResizeLaunch core;
-    alignas(8) char table[Core::table_bytes];
+    typename Config::Stage::Parameters stage;
+    typename Config::Input::Parameters input;
+    ResizeLaunch resize;
+    alignas(8) char table[Config::table_bytes];
 };
 
-/// A value of each of the core's planes.
+/// One value for each plane that is resized.
 template <class T, int Count>
 struct Samples {
     T values[Count];
@@ -35,32 +35,32 @@ struct Samples {
 };
 
 /// The item that a block works on.
-template <class Core>
+template <class Config>
 struct Item {
-    using Source = typename Core::Source;
-    using Parameters = ResizeParameters<Core>;
-    using Pixel = Group<Source, OnePixel>;
-    using In = typename Core::Passes::Horizontal::In;
-    using Out = typename Core::Passes::Vertical::Out;
-    using Results = Samples<Out, Core::planes>;
-    static constexpr bool may_go_vertical_first = same<typename Core::Passes::Horizontal, ir::PillowPass>;
+    using Input = typename Config::Input;
+    using Parameters = ResizeParameters<Config>;
+    using Pixel = Group<Input, PixelLoads>;
+    using In = typename Config::Passes::Horizontal::In;
+    using Out = typename Config::Passes::Vertical::Out;
+    using Results = Samples<Out, Config::planes>;
+    static constexpr bool may_go_vertical_first = same<typename Config::Passes::Horizontal, ir::PillowPass>;
 
     const Parameters& p;
-    /// Counted from the launch's first.
+    /// The item's index within this launch.
     u32 index;
     ir::Region region;
     /// The region's frame, as a batch of one.
-    typename Source::Parameters frame;
-    /// False if another launch's table has its frame.
+    typename Input::Parameters frame;
+    /// False if the item's frame is in another launch's table.
     bool is_ours = true;
 
-    __forceinline__ Item(const Parameters& p, u32 index) : p(p), index(index), frame(p.source) {
-        const u32 item = p.core.first_item + index;
-        if constexpr (Core::has_boxes) {
+    __forceinline__ Item(const Parameters& p, u32 index) : p(p), index(index), frame(p.input) {
+        const u32 item = p.resize.first_item + index;
+        if constexpr (Config::has_boxes) {
             wait_for_earlier_work();
-            const int number = p.core.boxes.frame_of(item);
+            const int number = p.resize.boxes.frame_of(item);
             choose_frame(::max(number, 0));
-            region = number < 0 ? ir::Region() : p.core.boxes.clip(item, number, frame.height, frame.width);
+            region = number < 0 ? ir::Region() : p.resize.boxes.clip(item, number, frame.height, frame.width);
         } else {
             choose_frame(item);
             region = {int(item), 0, 0, int(frame.width), int(frame.height)};
@@ -68,14 +68,14 @@ struct Item {
     }
 
     __forceinline__ void choose_frame(u32 number) {
-        if constexpr (Core::listed) {
-            is_ours = number - p.core.first_frame < u32(p.core.frame_count);
-            const char* record = p.table + (is_ours ? number - p.core.first_frame : 0) *
-                                               (sizeof(FrameHeader) + Source::load_count * sizeof(FramePlane));
+        if constexpr (Config::listed) {
+            is_ours = number - p.resize.first_frame < u32(p.resize.frame_count);
+            const char* record = p.table + (is_ours ? number - p.resize.first_frame : 0) *
+                                               (sizeof(FrameHeader) + Input::load_count * sizeof(FramePlane));
             frame.height = reinterpret_cast<const FrameHeader*>(record)->height;
             frame.width = reinterpret_cast<const FrameHeader*>(record)->width;
 #pragma unroll
-            for (int i = 0; i < Source::load_count; ++i) {
+            for (int i = 0; i < Input::load_count; ++i) {
                 const FramePlane& plane = reinterpret_cast<const FramePlane*>(record + sizeof(FrameHeader))[i];
                 frame.planes[i] = {plane.data, plane.row, plane.pixel, plane.channel, 0, nullptr};
             }
@@ -83,7 +83,7 @@ struct Item {
                              PIXFUSE_INLINE { find_end(load, frame.planes[i], frame.height, frame.width); });
         } else {
 #pragma unroll
-            for (int i = 0; i < Source::load_count; ++i) {
+            for (int i = 0; i < Input::load_count; ++i) {
                 frame.planes[i].data = opaque(address(frame.planes[i], {number, 0, 0}));
             }
         }
@@ -96,13 +96,13 @@ struct Item {
                     ::max((A::channels - 1) * plane.channel, 0LL) + sizeof(typename A::Sample);
     }
 
-    __forceinline__ ir::Axes axes() const { return {Core::rule, p.core.fitting, region, p.core.quirks}; }
+    __forceinline__ ir::Axes axes() const { return {Config::rule, p.resize.fitting, region, p.resize.quirks}; }
 
     __forceinline__ Results padding() const {
         Results results;
 #pragma unroll
         for (Out& value : results.values) {
-            value = from_bits<Out>(p.core.pad);
+            value = from_bits<Out>(p.resize.pad);
         }
         return results;
     }
@@ -110,14 +110,14 @@ struct Item {
     /// The frame's row that stands for row `y` of the region.
     __forceinline__ u32 row(int y) const { return region.y + ::min(::max(y, 0), region.height - 1); }
 
-    static __forceinline__ Samples<In, Core::planes> planes_of(Pixel& pixel, const typename Source::Context& context) {
-        Samples<In, Core::planes> samples;
-        Core::each_plane(pixel.compute(context),
+    static __forceinline__ Samples<In, Config::planes> planes_of(Pixel& pixel, const typename Input::Context& context) {
+        Samples<In, Config::planes> samples;
+        Config::each_plane(pixel.compute(context),
                          [&](const auto& lanes, int plane) PIXFUSE_INLINE { samples.values[plane] = lanes[0]; });
         return samples;
     }
 
-    __forceinline__ Samples<In, Core::planes> read(const typename Source::Context& context, u32 y, u32 x) const {
+    __forceinline__ Samples<In, Config::planes> read(const typename Input::Context& context, u32 y, u32 x) const {
         Pixel pixel;
         pixel.fetch(frame, {0, y, x});
         return planes_of(pixel, context);
@@ -154,23 +154,23 @@ struct Sums {
     }
 };
 
-/// Runs the stage on the core's results, down one column.
-template <class Core>
+/// Runs the stage's prologue, stores and accumulators on the resized pixels of one column.
+template <class Config>
 struct Epilogue {
-    using Stage = typename Core::Stage;
-    using Results = typename Item<Core>::Results;
+    using Stage = typename Config::Stage;
+    using Results = typename Item<Config>::Results;
 
-    struct Operands : Group<Stage, OnePixel> {
-        Results core;
+    struct OutputPixel : Group<Stage, PixelLoads> {
+        Results neighbourhood;
     };
 
     typename Stage::Accumulators& accumulators;
     u32 x;
-    /// Its planes start at the top of the column.
+    /// The stage's parameters, with planes that start at the top of the column.
     typename Stage::Parameters column;
     typename Stage::Context context;
 
-    __forceinline__ Epilogue(const Item<Core>& item, typename Stage::Accumulators& accumulators, u32 x)
+    __forceinline__ Epilogue(const Item<Config>& item, typename Stage::Accumulators& accumulators, u32 x)
         : accumulators(accumulators), x(x), column(item.p.stage), context(item.p.stage, item.index) {
 #pragma unroll
         for (Plane& plane : column.planes) {
@@ -179,16 +179,16 @@ struct Epilogue {
     }
 
     __forceinline__ void operator()(u32 y, const Results& results) const {
-        Operands operands;
-        operands.fetch(column, {0, y, 0});
-        operands.core = results;
-        const auto values = Stage::template prologue<1>(context, operands);
+        OutputPixel pixel;
+        pixel.fetch(column, {0, y, 0});
+        pixel.neighbourhood = results;
+        const auto values = Stage::template prologue<1>(context, pixel);
         Stage::template stores<Mode::samples>(column, values, {0, y, 0});
         accumulators.template add<false>(values, {s64(y) * column.width + x});
     }
 };
 
-/// The outputs of a tile along one axis, counted in the resized image.
+/// One row or column of the output, and its index in the resized image. It is either content or padding.
 struct Line {
     ir::Axis axis;
     s64 index;
@@ -206,27 +206,27 @@ struct OutputTile {
 };
 
 /// `Tiles::run` makes one tile. It waits for earlier work only when it has its taps, which need no memory.
-template <class Core, class Tiles>
-__forceinline__ void resize(const ResizeParameters<Core>& p) {
-    using Stage = typename Core::Stage;
+template <class Config, class Tiles>
+__forceinline__ void resize_kernel(const ResizeParameters<Config>& p) {
+    using Stage = typename Config::Stage;
     const u32 index = blockIdx.x / p.stage.blocks;
     const u32 block = blockIdx.x - index * p.stage.blocks;
     Stage::fill_tables(p.stage);
-    Core::Source::fill_tables(p.source);
-    const Item<Core> item(p, index);
+    Config::Input::fill_tables(p.input);
+    const Item<Config> item(p, index);
     if (!item.is_ours) {
         wait_for_earlier_work();
         return;
     }
     typename Stage::Accumulators accumulators;
 #pragma unroll 1
-    for (u32 tile = block; tile < p.core.tiles; tile += p.stage.blocks) {
-        const u32 vertical = tile / p.core.tiles_per_row;
-        const u32 y = vertical * p.core.tile_rows;
-        const u32 x = (tile - vertical * p.core.tiles_per_row) << p.core.column_bits;
+    for (u32 tile = block; tile < p.resize.tiles; tile += p.stage.blocks) {
+        const u32 vertical = tile / p.resize.tiles_per_row;
+        const u32 y = vertical * p.resize.tile_rows;
+        const u32 x = (tile - vertical * p.resize.tiles_per_row) << p.resize.column_bits;
         Tiles::run(item, accumulators,
-                   {y, x, int(::min(u32(p.core.tile_rows), p.stage.height - y)),
-                    int(::min(1U << p.core.column_bits, p.stage.width - x))});
+                   {y, x, int(::min(u32(p.resize.tile_rows), p.stage.height - y)),
+                    int(::min(1U << p.resize.column_bits, p.stage.width - x))});
         if constexpr (Stage::accumulator_count == 0) {
             break;
         }

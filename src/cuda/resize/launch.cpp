@@ -42,7 +42,7 @@ class ResizeKernel final : public ir::KernelFor<ir::ResizeArguments, CompiledKer
 public:
     ResizeKernel(const Gpu& gpu, const ir::ResizeStage& stage, const ResizeTuning& tuning)
         : KernelFor(gpu, stage, stage.stores,
-                    tuning.is_direct() ? std::vector{usual} : std::vector{usual, Variant::extreme},
+                    tuning.is_direct() ? std::vector{usual} : std::vector{usual, Variant::unfused},
                     [&](Variant) { return tuning.shape; }),
           stage_(stage),
           tuning_(tuning) {
@@ -74,7 +74,7 @@ public:
             return bytes;
         }
         const ir::ResizeBounds bounds = arguments.bounds();
-        return bytes + (tiles_of(arguments, bounds).is_extreme
+        return bytes + (tiles_of(arguments, bounds).is_unfused
                             ? middle_items(arguments, bounds) * middle_bytes(arguments, bounds)
                             : 0);
     }
@@ -95,7 +95,7 @@ public:
         const bool in_order = !resize.boxes;
         const int64_t frames = std::ssize(resize.frames);
         int64_t step = in_order && frames != 0 ? tuning_.max_frames : arguments.batch;
-        if (tiles.is_extreme) {
+        if (tiles.is_unfused) {
             step = std::min(step, middle_items(arguments, bounds));
         }
         for (int64_t first = 0; first < arguments.batch; first += step) {
@@ -128,17 +128,17 @@ private:
     }
 
     [[nodiscard]] std::string source(Variant variant) const override {
-        const bool extreme = variant == Variant::extreme;
+        const bool extreme = variant == Variant::unfused;
         const auto [rule, arithmetic, boxes, listed] = stage_.method;
         const DType dtype = stage_.input.dtype;
         const std::string planes = each(
             stage_.input.planes, [&](int i) { return fmt::format(" f(values.v{}, {});", stage_.input.planes[i], i); });
         const auto [file, kernel] = tuning_.is_direct()
-                                        ? std::pair{"resize/direct.cuh", "resize<Core, DirectTiles<Core>>"}
-                                    : extreme ? std::pair{"resize/extreme.cuh", "ExtremeTiles<Core>::either_pass"}
-                                              : std::pair{"resize/staged.cuh", "resize<Core, StagedTiles<Core>>"};
+                                        ? std::pair{"resize/direct.cuh", "resize<Config, DirectTiles<Config>>"}
+                                    : extreme ? std::pair{"resize/extreme.cuh", "UnfusedTiles<Config>::either_pass"}
+                                              : std::pair{"resize/staged.cuh", "resize<Config, StagedTiles<Config>>"};
         const std::string core =
-            fmt::format(R"(struct Core {{
+            fmt::format(R"(struct Config {{
     using Stage = gpu::Stage;
     using Source = source::Stage;
     using Passes = ir::{};
@@ -151,7 +151,7 @@ private:
 }};
 
 extern "C" __global__ void __launch_bounds__(resize_threads, if_no_spills({}))
-run(const __grid_constant__ ResizeParameters<Core> p) {{ {}(p); }}
+run(const __grid_constant__ ResizeParameters<Config> p) {{ {}(p); }}
 )",
                         passes_type(arithmetic, dtype), static_cast<int>(rule), tuning_.fixed_taps, tuning_.planes,
                         tuning_.frame_table_bytes(), size_of(dtype) == sizeof(double), listed, boxes, planes,
@@ -224,7 +224,7 @@ run(const __grid_constant__ ResizeParameters<Core> p) {{ {}(p); }}
             .fitting = resize.fitting,
             .boxes = boxes,
             .pad = resize.pad,
-            .middle = tiles.is_extreme ? reinterpret_cast<char*>(arguments.scratch) + totals_bytes() : nullptr,
+            .middle = tiles.is_unfused ? reinterpret_cast<char*>(arguments.scratch) + totals_bytes() : nullptr,
             .middle_blocks = static_cast<unsigned>(middle_blocks(arguments, bounds)),
             .is_first_pass = 0,
             .quirks = resize.quirks,
@@ -247,14 +247,14 @@ run(const __grid_constant__ ResizeParameters<Core> p) {{ {}(p); }}
         part.batch = items.count;
         part.loads = loads;
         part.outputs = outputs;
-        Function kernel = loaded(tiles.is_extreme ? Variant::extreme : usual).run;
+        Function kernel = loaded(tiles.is_unfused ? Variant::unfused : usual).run;
         const auto launch_pass = [&](bool is_first, int64_t blocks) {
             core.is_first_pass = is_first ? 1 : 0;
             std::memcpy(bytes.data(), &core, sizeof core);
             launch(backend, part, geometry, {kernel, items.count * blocks, gpu::resize_threads, tiles.shared_bytes},
                    bytes, &stage_.input, &arguments.input);
         };
-        if (tiles.is_extreme) {
+        if (tiles.is_unfused) {
             launch_pass(true, middle_blocks(arguments, bounds));
         }
         launch_pass(false, geometry.blocks);

@@ -1,12 +1,12 @@
 #pragma once
 
-// What the host and the resize kernels must agree on. Both compile this file.
+// The parameters of the resize kernels. The host and the device both compile this file.
 
 #include "ir/shared/resize_passes.hpp"
 
 namespace pixfuse::gpu {
 
-/// The source rows that a block stages at a time: one for each lane of a warp.
+/// The input rows that a block stages at a time: one for each lane of a warp.
 inline constexpr int staged_rows = 32;
 inline constexpr int resize_threads = 256;
 
@@ -29,18 +29,18 @@ struct SharedLayout {
     int column_cells, row_cells, staged_pitch, middle_pitch;
 };
 
-/// A kernel's parameter is the stage's, the source's, this, and a table of listed frames.
+/// A kernel's parameter is the stage's, the input's, this, and a table of listed frames.
 struct ResizeLaunch {
     ir::Fitting fitting;
     ir::BoxList boxes;
     unsigned long long pad;
-    /// Of an extreme shrink: the first pass's results, its blocks for each item, and whether this launch is that pass.
+    /// For unfused.cuh: the first pass's results, its blocks for each item, and whether this launch is that pass.
     char* middle;
     unsigned middle_blocks, is_first_pass;
     ir::Quirks quirks;
     /// The frames in the table, and the item that is the launch's first.
     int first_frame, frame_count, first_item;
-    /// A tile's columns are a power of two.
+    /// A tile has 2^column_bits columns.
     int column_bits, tile_rows;
     unsigned tiles_per_row, tiles;
     SharedLayout shared;

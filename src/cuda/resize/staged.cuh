@@ -1,30 +1,31 @@
 #pragma once
 
-// Filters that widen as the image shrinks. A block stages its tile's source in shared memory, 32 rows at a time. In the
-// pass across a lane is a row, so that a warp shares its weights; the results stay in shared memory, transposed, and
-// in the pass down a lane is a column.
+// The resize kernel for filters that widen as the image shrinks. A block stages its tile's input in shared memory, 32
+// rows at a time. In the horizontal pass each lane takes a row, so that a warp shares its weights. The results stay in
+// shared memory, transposed, and in the vertical pass each lane takes a column.
 
 #include "cuda/device/even_load.cuh"
 #include "cuda/resize/cells.cuh"
 
 namespace pixfuse::gpu {
 
-template <class Core>
+template <class Config>
 struct StagedTiles {
-    using Source = typename Core::Source;
-    using Passes = typename Core::Passes;
-    using Horizontal = Cells<typename Passes::Horizontal, Core::rule>;
-    using Vertical = Cells<typename Passes::Vertical, Core::rule>;
+    using Input = typename Config::Input;
+    using Passes = typename Config::Passes;
+    using Horizontal = Cells<typename Passes::Horizontal, Config::rule>;
+    using Vertical = Cells<typename Passes::Vertical, Config::rule>;
     using Cell = typename Horizontal::Cell;
     using Weights = typename Horizontal::Weights;
     using Sample = typename Passes::Horizontal::In;
     static constexpr int per = Horizontal::samples;
-    static constexpr int planes = Core::planes;
-    static constexpr int group = Source::group;
+    static constexpr int planes = Config::planes;
+    static constexpr int group = Input::group;
     /// The threads that stage one row.
     static constexpr int stagers = resize_threads / staged_rows;
 
-    /// The cells of one output: columns count in the frame, and rows in the region. Padding has none.
+    /// The cells that one output reads. Columns count from the frame's edge, and rows from the region's. Padding has
+    /// none.
     struct alignas(8) Run {
         int first, count;
     };
@@ -61,10 +62,10 @@ struct StagedTiles {
         return reinterpret_cast<Sample*>(line + i / per * planes + plane)[i % per];
     }
 
-    /// A thread takes one column or one row of the tile.
-    static __forceinline__ void find_taps(const Item<Core>& item, OutputTile tile, const Shared& shared, Facts& facts) {
+    /// Each thread computes the taps of one column or one row of the tile.
+    static __forceinline__ void find_taps(const Item<Config>& item, OutputTile tile, const Shared& shared, Facts& facts) {
         Span* spans = facts.spans;
-        const SharedLayout& layout = item.p.core.shared;
+        const SharedLayout& layout = item.p.resize.shared;
         const bool vertical = threadIdx.x >= tile.columns;
         const int i = threadIdx.x - (vertical ? tile.columns : 0);
         const int length = vertical ? tile.rows : tile.columns;
@@ -81,7 +82,7 @@ struct StagedTiles {
             }
             return;
         }
-        const ir::Taps<Core::rule, Core::wide> taps(line.axis, line.index);
+        const ir::Taps<Config::rule, Config::wide> taps(line.axis, line.index);
         const u32 first = taps.first + (vertical ? 0 : item.region.x);
         if (i == 0 || line.index == 0) {
             spans[vertical].begin = first;
@@ -103,14 +104,14 @@ struct StagedTiles {
     }
 
     template <Mode M>
-    static __forceinline__ void stage_groups(const Item<Core>& item, const typename Source::Context& context, u32 y,
+    static __forceinline__ void stage_groups(const Item<Config>& item, const typename Input::Context& context, u32 y,
                                              u32 left, u32 right, Cell* line) {
 #pragma unroll 1
         for (u32 x = left + threadIdx.x % stagers * group; x < right; x += stagers * group) {
-            Group<Source, EvenGroup<group, M>> pixels;
+            Group<Input, EvenLoads<group, M>> pixels;
             pixels.fetch(item.frame, {0, y, x});
             Cell* cells = line + (x - left) / per * planes;
-            Core::each_plane(pixels.compute(context), [&](const auto& lanes, int plane) PIXFUSE_INLINE {
+            Config::each_plane(pixels.compute(context), [&](const auto& lanes, int plane) PIXFUSE_INLINE {
 #pragma unroll
                 for (int k = 0; k < group / per; ++k) {
                     cells[k * planes + plane] = Horizontal::cell(lanes, k);
@@ -119,17 +120,17 @@ struct StagedTiles {
         }
     }
 
-    /// 0 if all the frame's groups of N pixels are aligned.
+    /// Returns 0 if all the frame's groups of N pixels are aligned.
     template <int N>
-    static __forceinline__ u32 misalignment(const Item<Core>& item) {
+    static __forceinline__ u32 misalignment(const Item<Config>& item) {
         u32 bits = 0;
-        Group<Source, EvenGroup<N, Mode::aligned>>().each(
+        Group<Input, EvenLoads<N, Mode::aligned>>().each(
             [&](auto& load, int i) PIXFUSE_INLINE { bits |= load.misalignment(item.frame.planes[i]); });
         return bits;
     }
 
-    /// A thread's share of one row, from column `left`, which starts a group, up to `right`.
-    static __forceinline__ void stage(const Item<Core>& item, const typename Source::Context& context, u32 y, u32 left,
+    /// Stages a thread's share of one row, from column `left`, which starts a group, up to `right`.
+    static __forceinline__ void stage(const Item<Config>& item, const typename Input::Context& context, u32 y, u32 left,
                                       u32 right, Cell* line) {
         const u32 whole = ::min(right, item.frame.width / group * group);
         if (misalignment<group>(item) == 0) {
@@ -147,17 +148,17 @@ struct StagedTiles {
         }
     }
 
-    /// The pass down for the pixels that `Loads` reads at column `x`, straight from memory, into `line` from `first`
-    /// on.
-    template <class Loads>
-    static __forceinline__ void shrink(const Item<Core>& item, const typename Source::Context& context, Run run,
+    /// Runs the vertical pass on the pixels that `Policy` reads at column `x`, straight from global memory, and writes
+    /// the results to `line` from `first` on.
+    template <class Policy>
+    static __forceinline__ void shrink(const Item<Config>& item, const typename Input::Context& context, Run run,
                                        const Weights* weights, u32 x, Cell* line, u32 first) {
-        constexpr int n = Loads::pixels;
+        constexpr int n = Policy::pixels;
         Sums<ir::PillowPass, n * planes> sums({});
 #pragma unroll 1
         for (u32 cell = 0; cell < run.count; ++cell) {
             // All the loads of a cell's taps are in flight together.
-            Group<Source, Loads> rows[per];
+            Group<Input, Policy> rows[per];
 #pragma unroll
             for (int k = 0; k < per; ++k) {
                 rows[k].fetch(item.frame, {0, item.row((run.first + cell) * per + k), x});
@@ -165,7 +166,7 @@ struct StagedTiles {
 #pragma unroll
             for (int k = 0; k < per; ++k) {
                 Samples<Sample, n * planes> samples;
-                Core::each_plane(rows[k].compute(context), [&](const auto& lanes, int plane) PIXFUSE_INLINE {
+                Config::each_plane(rows[k].compute(context), [&](const auto& lanes, int plane) PIXFUSE_INLINE {
 #pragma unroll
                     for (int i = 0; i < n; ++i) {
                         samples.values[plane * n + i] = lanes[i];
@@ -181,12 +182,12 @@ struct StagedTiles {
         }
     }
 
-    /// If the pass down comes first, what is staged is its results, for `rows` rows of the tile from `top` on. A thread
-    /// takes a cell of each plane at a time.
-    static __forceinline__ void stage_shrunk(const Item<Core>& item, const typename Source::Context& context,
+    /// If the vertical pass comes first, its results are staged instead, for `rows` rows of the tile from `top` on. A
+    /// thread takes one cell of each plane at a time.
+    static __forceinline__ void stage_shrunk(const Item<Config>& item, const typename Input::Context& context,
                                              const Shared& shared, const Run* runs, u32 top, u32 rows, u32 left,
                                              Span columns) {
-        const SharedLayout& layout = item.p.core.shared;
+        const SharedLayout& layout = item.p.resize.shared;
         const u32 first = u32(columns.begin) / per;
         const u32 cells = (columns.end + per - 1) / per - first;
 #pragma unroll 1
@@ -199,17 +200,18 @@ struct StagedTiles {
             if (x + per > item.frame.width) {
 #pragma unroll 1
                 for (u32 k = 0; x + k < columns.end; ++k) {
-                    shrink<OnePixel>(item, context, run, weights, x + k, cell, k);
+                    shrink<PixelLoads>(item, context, run, weights, x + k, cell, k);
                 }
             } else if (misalignment<per>(item) == 0) {
-                shrink<EvenGroup<per, Mode::aligned>>(item, context, run, weights, x, cell, 0);
+                shrink<EvenLoads<per, Mode::aligned>>(item, context, run, weights, x, cell, 0);
             } else {
-                shrink<EvenGroup<per, Mode::shifted>>(item, context, run, weights, x, cell, 0);
+                shrink<EvenLoads<per, Mode::shifted>>(item, context, run, weights, x, cell, 0);
             }
         }
     }
 
-    /// A warp's share of the columns, for the staged row whose cell 0 would be at `line`, into row `y` of the results.
+    /// Blends a warp's share of the columns, from the staged row whose cell 0 would be at `line` into row `y` of
+    /// `middle`.
     static __forceinline__ void blend_horizontal(const Shared& shared, const SharedLayout& layout,
                                                  typename Passes::Horizontal pass, int columns, int line, u32 y) {
         int x = threadIdx.x / staged_rows;
@@ -230,11 +232,11 @@ struct StagedTiles {
         }
     }
 
-    static __forceinline__ void run(const Item<Core>& item, typename Core::Stage::Accumulators& accumulators,
+    static __forceinline__ void run(const Item<Config>& item, typename Config::Stage::Accumulators& accumulators,
                                     OutputTile tile) {
         __shared__ u32 fact_words[sizeof(Facts) / 4];
         auto& facts = reinterpret_cast<Facts&>(fact_words);
-        const SharedLayout& layout = item.p.core.shared;
+        const SharedLayout& layout = item.p.resize.shared;
         const Shared shared(layout);
         if (threadIdx.x < tile.columns + tile.rows) {
             find_taps(item, tile, shared, facts);
@@ -243,20 +245,20 @@ struct StagedTiles {
         wait_for_earlier_work();
 
         const ir::AreaRounding& rounding = facts.rounding;
-        const bool vertical_first = Item<Core>::may_go_vertical_first && facts.vertical_first;
+        const bool vertical_first = Item<Config>::may_go_vertical_first && facts.vertical_first;
         const Span rows = vertical_first ? Span{0, tile.rows} : facts.spans[1];
         const u32 left = u32(facts.spans[0].begin) / group * group;
         const u32 right = facts.spans[0].end;
         const u32 top = u32(rows.begin) / per * per;
         const u32 bottom = right == 0 ? 0 : rows.end;
-        const typename Source::Context context(item.frame, 0);
+        const typename Input::Context context(item.frame, 0);
         const u32 lane = threadIdx.x % staged_rows;
 #pragma unroll 1
         for (u32 y = rows.begin; y < bottom; y += staged_rows) {
             if (const u32 row = threadIdx.x / stagers; !vertical_first && y + row < bottom) {
                 stage(item, context, item.row(y + row), left, right, shared.staged + row * layout.staged_pitch);
             }
-            if constexpr (Item<Core>::may_go_vertical_first) {
+            if constexpr (Item<Config>::may_go_vertical_first) {
                 if (vertical_first) {
                     stage_shrunk(item, context, shared, shared.runs + tile.columns, y,
                                  ::min(bottom - y, u32(staged_rows)), left, facts.spans[0]);
@@ -270,7 +272,7 @@ struct StagedTiles {
             __syncthreads();
         }
         if (vertical_first) {
-            // What is left of the pass down is to copy each row.
+            // The vertical pass is done already, so it gets weights that only copy each row.
             if (const int y = threadIdx.x; y < tile.rows && shared.runs[tile.columns + y].count != 0) {
                 shared.runs[tile.columns + y] = {y / per, 1};
                 shared.row_weights[y * layout.row_cells] = Vertical::weights(
@@ -279,17 +281,17 @@ struct StagedTiles {
             __syncthreads();
         }
 
-        const int x = threadIdx.x & ((1 << item.p.core.column_bits) - 1);
+        const int x = threadIdx.x & ((1 << item.p.resize.column_bits) - 1);
         if (x >= tile.columns) {
             return;
         }
-        const Epilogue<Core> epilogue(item, accumulators, tile.x + x);
+        const Epilogue<Config> epilogue(item, accumulators, tile.x + x);
         const typename Passes::Vertical pass = Passes::vertical(rounding);
         const bool has_column = shared.runs[x].count != 0;
         const Cell* line = shared.middle + opaque(x * layout.middle_pitch - int(top / per) * planes);
-        const int step = resize_threads >> item.p.core.column_bits;
+        const int step = resize_threads >> item.p.resize.column_bits;
 #pragma unroll 1
-        for (int y = threadIdx.x >> item.p.core.column_bits; y < tile.rows; y += step) {
+        for (int y = threadIdx.x >> item.p.resize.column_bits; y < tile.rows; y += step) {
             const Run run = shared.runs[tile.columns + y];
             auto results = item.padding();
             if (has_column && run.count != 0) {

@@ -123,10 +123,10 @@ ResizeTuning::ResizeTuning(const ir::ResizeStage& stage, bool in_pairs)
     int loaded_registers = 0;
     for (const ir::Access& load : stage.input.loads) {
         const int registers = load.channels * std::max(size_of(load.dtype) / 4, 1);
-        const gpu::Window window = window_of(load, 1);
+        const gpu::GroupLayout layout = group_layout(load, 1);
         const int halves = load.sampling.x == ir::Pairing::even ? 2 : 1;
         const bool in_chunks = (load.pattern == ir::Pattern::row || halves == 2) && load.step != 0;
-        loaded_bytes += in_chunks ? window.bytes * window.planes / halves : 4 * registers;
+        loaded_bytes += in_chunks ? layout.bytes * layout.planes / halves : 4 * registers;
         loaded_registers += registers;
     }
     const int cost = arithmetic_of(stage.input.prologue);
@@ -161,7 +161,7 @@ ResizeTiles choose_tiles(const ResizeTuning& tuning, const ir::Arguments& argume
         return direct_tiles(tuning, arguments, multiprocessors);
     }
     return staged_tiles(tuning, arguments, bounds, multiprocessors, max_shared_bytes)
-        .value_or(ResizeTiles{.column_bits = 5, .rows = gpu::resize_threads / 32, .is_extreme = true});
+        .value_or(ResizeTiles{.column_bits = 5, .rows = gpu::resize_threads / 32, .is_unfused = true});
 }
 
 }  // namespace pixfuse::cuda

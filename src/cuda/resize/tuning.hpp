@@ -37,7 +37,7 @@ struct ResizeTiles {
     int rows = 0;
     gpu::SharedLayout shared{};
     int shared_bytes = 0;
-    bool is_extreme = false;
+    bool is_unfused = false;
 };
 
 ResizeTiles choose_tiles(const ResizeTuning& tuning, const ir::Arguments& arguments, const ir::ResizeBounds& bounds,

@@ -1,18 +1,19 @@
 #pragma once
 
-// An integral's image is cut into bands of rows. `sum_bands` totals each column of each band, and `scan_bands` adds
-// those down the image, so that each band can then be written on its own.
+// The first two of an integral's three kernels. The image is cut into bands of rows. `sum_bands` totals each column of
+// each band, and `scan_bands` takes the vertical prefix sums of those, so that kernel.cuh can write each band on its
+// own.
 
 #include "cuda/device/traversal.cuh"
 
 namespace pixfuse::gpu {
 
-/// A table of dtype `Out`, of values of type `T`, with `Step` cells from one pixel to the next if that is known.
-/// `Together` of its channels follow each other in memory. The index gives each table shared memory of its own.
-template <class T, class Out, int Step, int Together, int Index>
-struct Table {
+/// An integral of dtype `Out`, over values of type `T`. Its pixels are `PixelStep` cells apart, if that is not 0, and
+/// `Together` of its channels are contiguous. `Index` gives each integral its own shared memory.
+template <class T, class Out, int PixelStep, int Together, int Index>
+struct Integral {
     using Cell = Out;
-    static constexpr int step = Step;
+    static constexpr int step = PixelStep;
     static constexpr int together = Together;
     using Sum = If<is_float<Out>, If<!is_float<T> && sizeof(T) <= 2, s64, f64>, Bits<Out>>;
 };
@@ -28,20 +29,20 @@ struct Band {
           end_row(::min(first_row + p.band_rows, p.height)) {}
 };
 
-/// A table's part of scratch, for one channel of one image. Those of the image's other channels follow it.
+/// An integral's part of scratch, for one channel of one image. Those of the image's other channels follow it.
 template <class Sum>
 struct Carries {
     Sum* columns;
     Sum* rows;
 
-    /// `before` is the bytes of the sums of all earlier tables.
+    /// `before` is the size of one sum of each earlier integral, added up.
     __forceinline__ Carries(const Geometry& p, u32 plane, int before) {
         columns = reinterpret_cast<Sum*>(p.scratch + before * carry_count(p) * p.items) + plane * carry_count(p);
         rows = columns + u64(p.bands - 1) * p.width;
     }
 };
 
-/// A group that would pass the end of its row is read from further back, so this many of its lanes are not its own.
+/// A row's last group overlaps the one before it, which owns this many of its first lanes.
 template <class Stage>
 __forceinline__ u32 skipped_lanes(const Geometry& p, u32 x) {
     return ::max(x + Stage::group, p.width) - p.width;
@@ -50,7 +51,7 @@ __forceinline__ u32 skipped_lanes(const Geometry& p, u32 x) {
 /// The values of some rows of a thread's columns; zeros past the band or the row.
 template <class Stage, int Count>
 struct Rows {
-    typename Stage::template Picked<Stage::group> values[Count];
+    typename Stage::template Addends<Stage::group> values[Count];
     u32 count;
     u32 skipped;
 
@@ -64,10 +65,10 @@ struct Rows {
     }
 };
 
-/// Rows on their way from memory.
+/// Rows whose loads are in flight.
 template <class Stage, int Count>
 struct Fetch {
-    Group<Stage, Direct<Stage::group, Stage::mode>> groups[Count];
+    Group<Stage, DirectLoads<Stage::group, Stage::mode>> groups[Count];
     u32 count;
     u32 skipped;
 
@@ -87,7 +88,7 @@ struct Fetch {
 #pragma unroll
         for (int row = 0; row < Count; ++row) {
             if (row < count) {
-                rows.values[row] = Stage::pick(groups[row].compute(context));
+                rows.values[row] = Stage::addends(groups[row].compute(context));
             }
             if constexpr (Stage::mode == Mode::shifted) {
                 rows.values[row].each([&](auto& lanes) PIXFUSE_INLINE { lanes = without_first(lanes, skipped); });
@@ -120,8 +121,8 @@ __forceinline__ void sum_bands(const typename Stage::Parameters& p) {
         });
     }
     const u32 skipped = skipped_lanes<Stage>(p, x);
-    sums.each([&](auto table, auto& columns, auto, int, int before) PIXFUSE_INLINE {
-        auto* to = Carries<typename decltype(table)::Sum>(p, band.item * Stage::channels, before).columns +
+    sums.each([&](auto integral, auto& columns, auto, int, int before) PIXFUSE_INLINE {
+        auto* to = Carries<typename decltype(integral)::Sum>(p, band.item * Stage::channels, before).columns +
                    u64(band.index) * p.width;
 #pragma unroll
         for (int i = 0; i < n * Stage::channels; ++i) {
@@ -141,8 +142,8 @@ __forceinline__ void scan_bands(const typename Stage::Parameters& p) {
     const u32 run = (p.bands - 1 + blockDim.x / 32 - 1) / (blockDim.x / 32);
     const u32 end = x < p.width ? ::min((warp + 1) * run, p.bands - 1) : 0;
     wait_for_earlier_work();
-    typename Stage::template Columns<1>().each([&](auto table, auto&, auto, int, int before) PIXFUSE_INLINE {
-        using Sum = typename decltype(table)::Sum;
+    typename Stage::template Columns<1>().each([&](auto integral, auto&, auto, int, int before) PIXFUSE_INLINE {
+        using Sum = typename decltype(integral)::Sum;
         __shared__ Sum runs[Stage::threads];
         Sum* column = Carries<Sum>(p, blockIdx.x / strips, before).columns + x;
         Sum sum = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The last of an integral's three kernels: a block writes one band of every channel of every table.
+// The last of an integral's three kernels: a block writes one band of every channel of every integral.
 
 #include "cuda/scan/bands.cuh"
 
@@ -20,8 +20,8 @@ __forceinline__ Sum add_lanes(Sum sum, const Lanes<T, N>& lanes) {
     }
 }
 
-/// The sum over this lane and those before it. A shuffle says whether its lane exists, which saves two instructions in
-/// four of the kernel's commonest step.
+/// An inclusive prefix sum over a warp. The shuffle's own predicate says whether its source lane exists, which saves
+/// two instructions in four of the kernel's commonest step.
 template <class Sum>
 __forceinline__ Sum scan_warp(Sum value) {
 #pragma unroll
@@ -40,7 +40,7 @@ __forceinline__ Sum scan_warp(Sum value) {
     return value;
 }
 
-/// The sum over the lanes before this one. Floats cannot take `own` back out: it may be NaN, or dwarf the rest.
+/// The exclusive prefix sum, from the inclusive one. Floats cannot subtract `own`: it may be NaN, or dwarf the rest.
 template <class Sum>
 __forceinline__ Sum before_lane(Sum through, Sum own) {
     if constexpr (is_float<Sum>) {
@@ -51,9 +51,9 @@ __forceinline__ Sum before_lane(Sum through, Sum own) {
     }
 }
 
-/// Turns this thread's total of each line, which is a channel of a row, into that of all columns left of it, and
-/// carries on `left(line)` past the block.
-template <class Stage, class Kind, class Sum, int Lines, class Left>
+/// An exclusive prefix sum over the block, for each line (one channel of one row). `left(line)` carries the running sum
+/// from one strip to the next.
+template <class Stage, class Output, class Sum, int Lines, class Left>
 __forceinline__ void scan_block(Sum (&totals)[Lines], u32 lines, Left left, bool first, bool last) {
     __shared__ Sum warps[Lines][Stage::threads / 32];
     const u32 lane = threadIdx.x % 32;
@@ -89,7 +89,7 @@ __forceinline__ void scan_block(Sum (&totals)[Lines], u32 lines, Left left, bool
     __syncwarp();
 }
 
-/// Room for one row of a warp's cells, of any table.
+/// Shared memory for one row of a warp's cells, of any integral.
 template <class Stage>
 __forceinline__ void* warp_cells() {
     __shared__ __align__(16) char cells[Stage::threads / 32][32 * Stage::staged_bytes];
@@ -97,8 +97,8 @@ __forceinline__ void* warp_cells() {
 }
 
 /// Writes `count` of a warp's cells, of which each thread has `Each`, from `to` on and `step` bytes apart. They pass
-/// through shared memory, so that each store starts a line of neighbouring cells however the table is aligned. A thread
-/// whose group moved back has its own after the `skipped` ones.
+/// through shared memory, so that each store starts at a cache line however the output is aligned. In an overlapping
+/// group, the thread's own cells come after the `skipped` ones.
 template <class Stage, class Cell, int Each>
 __forceinline__ void write_line(char* to, s64 step, u32 count, const Several<Cell, Each>& own, u32 skipped) {
     Cell* cells = static_cast<Cell*>(warp_cells<Stage>());
@@ -123,17 +123,17 @@ __forceinline__ void write_line(char* to, s64 step, u32 count, const Several<Cel
     __syncwarp();
 }
 
-/// Writes rows of one table.
-template <class Stage, class Kind, class Which>
+/// Writes `Stage::unroll` rows of one integral.
+template <class Stage, class Output, class Which>
 __forceinline__ void write_rows(const Geometry& p, const Plane& plane, const Band& band,
                                 const Rows<Stage, Stage::unroll>& rows, u32 y, u32 strip,
-                                typename Kind::Sum (&columns)[Stage::channels][Stage::group], typename Kind::Sum* left,
+                                typename Output::Sum (&columns)[Stage::channels][Stage::group], typename Output::Sum* left,
                                 Which which) {
-    using Sum = typename Kind::Sum;
-    using Cell = typename Kind::Cell;
+    using Sum = typename Output::Sum;
+    using Cell = typename Output::Cell;
     constexpr int n = Stage::group;
     constexpr int channels = Stage::channels;
-    constexpr int together = Kind::together;
+    constexpr int together = Output::together;
 
     Sum totals[Stage::unroll * channels];
 #pragma unroll
@@ -151,12 +151,12 @@ __forceinline__ void write_rows(const Geometry& p, const Plane& plane, const Ban
     const auto carried = [&](u32 line) PIXFUSE_INLINE -> Sum& {
         return (left + y)[line % channels * carry_count(p) + line / channels];
     };
-    scan_block<Stage, Kind>(totals, rows.count * channels, carried, strip == 0, strip + 1 == p.strips);
+    scan_block<Stage, Output>(totals, rows.count * channels, carried, strip == 0, strip + 1 == p.strips);
 
     const u32 first_x = (strip * blockDim.x + threadIdx.x / 32 * 32) * n;
     const u32 count = ::min(::max(p.width, first_x) - first_x, 32 * n);
     const u32 skipped = Stage::mode == Mode::shifted && rows.skipped < n ? rows.skipped : 0;
-    const s64 step = Kind::step == 0 ? plane.pixel : Kind::step / together * s64(sizeof(Cell));
+    const s64 step = Output::step == 0 ? plane.pixel : Output::step / together * s64(sizeof(Cell));
     char* to = address(plane, {band.item, y + 1, first_x + 1});
 #pragma unroll
     for (int row = 0; row < Stage::unroll && row < rows.count; ++row, to += plane.row) {
@@ -193,8 +193,8 @@ __forceinline__ void write_bands(const typename Stage::Parameters& p) {
     for (u32 strip = 0; strip < p.strips; ++strip) {
         const u32 x = (strip * blockDim.x + threadIdx.x) * n;
         const u32 skipped = skipped_lanes<Stage>(p, x);
-        sums.each([&](auto table, auto& columns, auto, int, int before) PIXFUSE_INLINE {
-            const auto* above = Carries<typename decltype(table)::Sum>(p, band.item * Stage::channels, before).columns;
+        sums.each([&](auto integral, auto& columns, auto, int, int before) PIXFUSE_INLINE {
+            const auto* above = Carries<typename decltype(integral)::Sum>(p, band.item * Stage::channels, before).columns;
 #pragma unroll
             for (int i = 0; i < n * Stage::channels; ++i) {
                 columns[i / n][i % n] =
@@ -209,16 +209,16 @@ __forceinline__ void write_bands(const typename Stage::Parameters& p) {
             if (const bool below = y + Stage::unroll < band.end_row; below || strip + 1 < p.strips) {
                 next.start(p, band, below ? y + Stage::unroll : band.first_row, below ? x : x + blockDim.x * n);
             }
-            sums.each([&](auto table, auto& columns, auto which, int output, int before) PIXFUSE_INLINE {
-                using Kind = decltype(table);
-                write_rows<Stage, Kind>(p, p.planes[output], band, rows, y, strip, columns,
-                                        Carries<typename Kind::Sum>(p, band.item * Stage::channels, before).rows,
+            sums.each([&](auto integral, auto& columns, auto which, int output, int before) PIXFUSE_INLINE {
+                using Output = decltype(integral);
+                write_rows<Stage, Output>(p, p.planes[output], band, rows, y, strip, columns,
+                                        Carries<typename Output::Sum>(p, band.item * Stage::channels, before).rows,
                                         which);
             });
         }
     }
-    sums.each([&](auto table, auto&, auto, int output, int) PIXFUSE_INLINE {
-        using Cell = typename decltype(table)::Cell;
+    sums.each([&](auto integral, auto&, auto, int output, int) PIXFUSE_INLINE {
+        using Cell = typename decltype(integral)::Cell;
 #pragma unroll 1
         for (u32 channel = 0; channel < Stage::channels; ++channel) {
 #pragma unroll 1

@@ -28,7 +28,7 @@ Tuning tune(const ir::ScanStage& stage, Variant variant) {
     }
     const int held = cost.held_bytes;
     Tuning tuning{.mode = mode_of(variant)};
-    tuning.group = variant == Variant::by_sample ? 1 : std::min(fit(32, held, 4), fit(96, cell_bytes, 4));
+    tuning.group = variant == Variant::narrow_image ? 1 : std::min(fit(32, held, 4), fit(96, cell_bytes, 4));
     if (cell_bytes <= 16 && held <= 2 && cost.arithmetic <= 16 && cost.narrow_totals) {
         const bool lightest = cell_bytes == 4 && held == 1 && variant == Variant::aligned;
         tuning.threads = cell_bytes <= 8 ? 1024 : 512;
@@ -46,7 +46,7 @@ Tuning tune(const ir::ScanStage& stage, Variant variant) {
 
 std::string table_members(const ir::ScanStage& stage) {
     std::string members;
-    std::string picked;
+    std::string addends;
     std::string columns;
     std::string calls;
     std::string visits;
@@ -54,7 +54,7 @@ std::string table_members(const ir::ScanStage& stage) {
     for (const ir::Store& sum : stage.sums) {
         const ir::Access& output = stage.outputs[sum.output];
         const std::string_view type = type_of(stage, sum.value);
-        picked += format("values.v{}, ", sum.value);
+        addends += format("values.v{}, ", sum.value);
         visits += format(" f(t{}[{}]);", sum.output, sum.channel);
         if (sum.channel == 0) {
             const std::string table = format("Table<{}, {}, {}, {}, {}>", type, name_of(output.dtype),
@@ -63,7 +63,7 @@ std::string table_members(const ir::ScanStage& stage) {
             members += format("        Lanes<{}, N> t{}[channels];\n", type, sum.output);
             columns += format("        {}::Sum t{}[channels][N];\n", table, sum.output);
             calls += format(
-                "            f({0}(), t{1}, [](const auto& picked, int c) {{ return picked.t{1}[c]; }}, "
+                "            f({0}(), t{1}, [](const auto& addends, int c) {{ return addends.t{1}[c]; }}, "
                 "load_count + {1}, {2});\n",
                 table, sum.output, bytes_before);
             bytes_before += sum_bytes(output.dtype);
@@ -72,13 +72,13 @@ std::string table_members(const ir::ScanStage& stage) {
     return format(R"(    static constexpr int channels = {};
 
     template <int N>
-    struct Picked {{
+    struct Addends {{
 {}        template <class F>
         __forceinline__ void each(F f) {{{} }}
     }};
 
     template <int N>
-    static __forceinline__ Picked<N> pick(const Values<N>& values) {{ return {{{}}}; }}
+    static __forceinline__ Addends<N> addends(const Values<N>& values) {{ return {{{}}}; }}
 
     template <int N>
     struct Columns {{
@@ -87,13 +87,13 @@ std::string table_members(const ir::ScanStage& stage) {
 {}        }}
     }};
 )",
-                  stage.outputs.front().channels, members, visits, picked, columns, calls);
+                  stage.outputs.front().channels, members, visits, addends, columns, calls);
 }
 
 class ScanKernel final : public ir::KernelFor<Arguments, CompiledKernel> {
 public:
     ScanKernel(const Gpu& gpu, const ir::ScanStage& stage)
-        : KernelFor(gpu, stage, {}, {Variant::aligned, Variant::shifted, Variant::by_sample},
+        : KernelFor(gpu, stage, {}, {Variant::aligned, Variant::shifted, Variant::narrow_image},
                     [&](Variant variant) { return tune(stage, variant); }, {"sum", "scan"}),
           stage_(stage) {}
 

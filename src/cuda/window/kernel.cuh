@@ -1,8 +1,9 @@
 #pragma once
 
-// The kernel for a stage with a window core. A block goes down a tile, N rows at a time. Each thread filters one source
-// column into shared memory; then each takes N neighbours along one of those rows, which are a group for the stage's
-// own prologue. Planes take turns in shared memory, `Core::pass_planes` at a time, and their results wait in registers.
+// The kernel for a window stage. A block moves through a tile from top to bottom, N rows at a time, where N is at most
+// 8. In the vertical pass, each thread filters one input column into shared memory. In the horizontal pass, each thread
+// filters a run of N neighbours in one of those rows, which are then a group for the stage's prologue. Planes take
+// turns in shared memory, `Config::pass_planes` at a time, and their results wait in registers. `Config` is generated.
 
 #include "cuda/device/pixel_load.cuh"
 #include "cuda/map_reduce/kernel.cuh"
@@ -13,24 +14,24 @@ namespace pixfuse::gpu {
 
 enum class WindowMethod { weighted, exact, pivoted };
 
-template <class Stage, class Source, class Core>
+template <class Stage, class Input, class Config>
 struct WindowParameters {
-    static constexpr bool weighted = Core::method == WindowMethod::weighted;
+    static constexpr bool weighted = Config::method == WindowMethod::weighted;
 
     typename Stage::Parameters stage;
-    typename Source::Parameters source;
+    typename Input::Parameters input;
     WindowGeometry window;
-    typename Core::Sample taps[weighted ? tap_count(Core::height) + tap_count(Core::width) : 1];
+    typename Config::Sample taps[weighted ? tap_count(Config::height) + tap_count(Config::width) : 1];
 };
 
-/// A pixel's or a group's own loads, and the core's results there.
-template <class Stage, class Core, int N, Mode M>
-struct WindowGroup : Group<Stage, Direct<N, M>> {
+/// The stage's own loads for a pixel or a group, and the window's results there.
+template <class Stage, class Config, int N, Mode M>
+struct WindowGroup : Group<Stage, DirectLoads<N, M>> {
     struct Results {
-        typename Core::Result at[N][Core::planes][2];
+        typename Config::Result at[N][Config::planes][2];
 
         __forceinline__ auto get(int i, int plane, int part) const { return at[i][plane][part]; }
-    } core;
+    } neighbourhood;
 
     template <class Accumulators>
     __forceinline__ void visit(const typename Stage::Context& context, Position at, Accumulators& accumulators) {
@@ -43,37 +44,37 @@ struct WindowGroup : Group<Stage, Direct<N, M>> {
 };
 
 /// One thread's part in filtering the planes from `First` on.
-template <class Stage, class Source, class Core, int First = 0, bool Any = (First < Core::planes)>
+template <class Stage, class Input, class Config, int First = 0, bool Any = (First < Config::planes)>
 struct WindowPasses {
     template <class... Arguments>
     __forceinline__ void run(const Arguments&...) {}
 };
 
-template <class Stage, class Source, class Core, int First>
-struct WindowPasses<Stage, Source, Core, First, true> {
+template <class Stage, class Input, class Config, int First>
+struct WindowPasses<Stage, Input, Config, First, true> {
     static constexpr int n = Stage::group;
-    static constexpr int count = Core::planes - First < Core::pass_planes ? Core::planes - First : Core::pass_planes;
+    static constexpr int count = Config::planes - First < Config::pass_planes ? Config::planes - First : Config::pass_planes;
 
-    using Parameters = WindowParameters<Stage, Source, Core>;
-    using Sample = typename Core::Sample;
-    using Sums = If<Core::method == WindowMethod::exact, ExactSums<Sample, Core::has_deviation>,
-                    PivotedSums<Sample, Core::has_deviation>>;
+    using Parameters = WindowParameters<Stage, Input, Config>;
+    using Sample = typename Config::Sample;
+    using Sums = If<Config::method == WindowMethod::exact, ExactSums<Sample, Config::has_deviation>,
+                    PivotedSums<Sample, Config::has_deviation>>;
     using Cell = Several<If<Parameters::weighted, Sample, Sums>, count>;
 
-    /// Of a box: what the windows of the column's next run have in common with this one's.
+    /// For a box filter: the sums that the column's next run of windows shares with this one.
     Cell held;
-    WindowPasses<Stage, Source, Core, First + count> later;
+    WindowPasses<Stage, Input, Config, First + count> later;
 
-    /// `step` counts the runs down the band, `read(j)` gives every plane at row j of this one, and `place` is the
-    /// thread's row and run in the second half.
+    /// `step` counts the runs from the top of the band, and `read(j)` gives every plane at row j of this run. `place`
+    /// is the thread's run (x) and row (y) in the horizontal pass.
     template <class Read, class Results>
     __forceinline__ void run(const Parameters& p, u32 step, Read read, bool reads, uint2 place, bool writes,
                              Results& results) {
         extern __shared__ uint4 dynamic_memory[];
-        Cell* const cells = reinterpret_cast<Cell*>(dynamic_memory + (Core::width != 0 ? Stage::threads : blockDim.x) /
+        Cell* const cells = reinterpret_cast<Cell*>(dynamic_memory + (Config::width != 0 ? Stage::threads : blockDim.x) /
                                                                          16 * Stage::staged_bytes);
         // A spare cell follows each run's. It keeps a warp's threads in different banks, and holds the run's total.
-        const u32 pitch = (Core::width != 0 ? Stage::threads : blockDim.x) / n * (n + 1);
+        const u32 pitch = (Config::width != 0 ? Stage::threads : blockDim.x) / n * (n + 1);
         Cell out[n];
         if (reads) {
             const auto own_planes = [&](int j) PIXFUSE_INLINE {
@@ -88,7 +89,7 @@ struct WindowPasses<Stage, Source, Core, First, true> {
         __syncthreads();
         Cell* const line = cells + place.y * pitch + place.x * (n + 1);
         const auto get = [&](u32 j) PIXFUSE_INLINE { return line[j + j / n]; };
-        if constexpr (!Parameters::weighted && Core::width == 0) {
+        if constexpr (!Parameters::weighted && Config::width == 0) {
             Cell total = get(0);
             add_cells<n>(total, 1, n, p.window.height, get);
             line[n] = total;
@@ -111,10 +112,10 @@ struct WindowPasses<Stage, Source, Core, First, true> {
 
     template <class Get>
     __forceinline__ void vertical(const Parameters& p, u32 step, Get get, Cell (&out)[n]) {
-        const int side = Core::height != 0 ? Core::height : p.window.height;
+        const int side = Config::height != 0 ? Config::height : p.window.height;
         if constexpr (Parameters::weighted) {
-            weigh<Core::height, Core::by_differences>(side, p.taps, get, out);
-        } else if constexpr (Core::method == WindowMethod::exact) {
+            weigh<Config::height, Config::by_differences>(side, p.taps, get, out);
+        } else if constexpr (Config::method == WindowMethod::exact) {
             slide(side, step, get, out);
         } else {
             const auto start = [&](int j) PIXFUSE_INLINE {
@@ -123,10 +124,11 @@ struct WindowPasses<Stage, Source, Core, First, true> {
                 repeat<count>([&](int plane) PIXFUSE_INLINE { sums.at[plane] = Sums::of(samples.at[plane]); });
                 return sums;
             };
-            if constexpr (Core::height != 0) {
-                sum_short_windows<Core::height>(1, get, start, out);
+            if constexpr (Config::height != 0) {
+                sum_short_windows<Config::height>(1, get, start, out);
             } else {
-                // Several runs share a pivot, and `held` is the rows from it down. Those above it are added afresh.
+                // Several runs share a pivot, and `held` sums the rows from the pivot on. Those above it are added
+                // afresh.
                 const int phase = step % p.window.pivot_runs;
                 const int pivot = (p.window.pivot_runs - phase) * n - 1;
                 if (phase == 0) {
@@ -157,12 +159,12 @@ struct WindowPasses<Stage, Source, Core, First, true> {
 
     template <class Get>
     static __forceinline__ void horizontal(const Parameters& p, const Cell* line, Get get, Cell (&out)[n]) {
-        const int side = Core::width != 0 ? Core::width : p.window.width;
+        const int side = Config::width != 0 ? Config::width : p.window.width;
         const int area = p.window.height;
         if constexpr (Parameters::weighted) {
-            weigh<Core::width, Core::by_differences>(side, p.taps + tap_count(Core::height), get, out);
-        } else if constexpr (Core::width != 0) {
-            sum_short_windows<Core::width>(area, get, get, out);
+            weigh<Config::width, Config::by_differences>(side, p.taps + tap_count(Config::height), get, out);
+        } else if constexpr (Config::width != 0) {
+            sum_short_windows<Config::width>(area, get, get, out);
         } else {
             out[n - 1] = get(n - 1);
             add_cells<4>(out[n - 1], 1, side / n, n * area,
@@ -173,35 +175,35 @@ struct WindowPasses<Stage, Source, Core, First, true> {
     }
 };
 
-/// The last pixels of a row, which are less than a group.
-template <class Stage, class Core, class Results, class Accumulators>
+/// Visits the last pixels of a row, which are fewer than a group.
+template <class Stage, class Config, class Results, class Accumulators>
 __forceinline__ void visit_row_end(const typename Stage::Context& context, Position at, Results results,
                                    Accumulators& accumulators) {
 #pragma unroll 1
     for (; at.x < context.p.width; ++at.x) {
-        WindowGroup<Stage, Core, 1, Mode::samples> pixel;
-        // The results move up a place each time, because registers cannot be indexed.
-        repeat<Stage::group * Core::planes * 2>([&](int index) PIXFUSE_INLINE {
-            const int i = index / 2 / Core::planes;
-            (i == 0 ? pixel.core.at[0] : results.at[i - 1])[index / 2 % Core::planes][index % 2] =
-                results.at[i][index / 2 % Core::planes][index % 2];
+        WindowGroup<Stage, Config, 1, Mode::samples> pixel;
+        // The results shift by one pixel each time, because registers cannot be indexed.
+        repeat<Stage::group * Config::planes * 2>([&](int index) PIXFUSE_INLINE {
+            const int i = index / 2 / Config::planes;
+            (i == 0 ? pixel.neighbourhood.at[0] : results.at[i - 1])[index / 2 % Config::planes][index % 2] =
+                results.at[i][index / 2 % Config::planes][index % 2];
         });
         pixel.visit(context, at, accumulators);
     }
 }
 
-template <class Stage, class Source, class Core>
-__forceinline__ void sweep_windows(const WindowParameters<Stage, Source, Core>& p) {
+template <class Stage, class Input, class Config>
+__forceinline__ void window_kernel(const WindowParameters<Stage, Input, Config>& p) {
     constexpr int n = Stage::group;
-    __shared__ __align__(16) u32 source_rows[max_source_rows];
+    __shared__ __align__(16) u32 input_rows[max_input_rows];
     const WindowGeometry& window = p.window;
     const u32 item = blockIdx.x / p.stage.blocks;
     const u32 block = blockIdx.x - item * p.stage.blocks;
     const uint2 place{threadIdx.x % (blockDim.x / n), threadIdx.x / (blockDim.x / n)};
     wait_for_earlier_work();
-    Source::fill_tables(p.source);
+    Input::fill_tables(p.input);
     Stage::fill_tables(p.stage);
-    const typename Source::Context source(p.source, item);
+    const typename Input::Context input(p.input, item);
     const typename Stage::Context context(p.stage, item);
     typename Stage::Accumulators accumulators;
 #pragma unroll 1
@@ -213,27 +215,27 @@ __forceinline__ void sweep_windows(const WindowParameters<Stage, Source, Core>& 
         const u32 steps = (rows + n - 1) / n;
 #pragma unroll 1
         for (u32 j = threadIdx.x; j < steps * n + window.height - 1; j += blockDim.x) {
-            source_rows[j] = ir::reflect(s64(top + j) - window.top, p.source.height);
+            input_rows[j] = ir::reflect(s64(top + j) - window.top, p.input.height);
         }
         __syncthreads();
         const bool reads = threadIdx.x < columns + window.width - 1;
-        const u32 column = reads ? ir::reflect(s64(left + threadIdx.x) - window.left, p.source.width) : 0;
-        WindowPasses<Stage, Source, Core> passes;
+        const u32 column = reads ? ir::reflect(s64(left + threadIdx.x) - window.left, p.input.width) : 0;
+        WindowPasses<Stage, Input, Config> passes;
 #pragma unroll 1
         for (u32 step = 0; step < steps; ++step) {
             const auto read = [&](int j) PIXFUSE_INLINE {
-                Group<Source, OnePixel> pixel;
-                pixel.fetch(p.source, {item, (source_rows + step * n)[j], column});
-                return Core::planes_of(pixel.compute(source));
+                Group<Input, PixelLoads> pixel;
+                pixel.fetch(p.input, {item, (input_rows + step * n)[j], column});
+                return Config::planes_of(pixel.compute(input));
             };
             const Position at{item, top + step * n + place.y, left + place.x * n};
             const bool writes = place.x * n < columns && at.y < p.stage.height;
-            WindowGroup<Stage, Core, n, Stage::mode> group;
-            passes.run(p, step, read, reads, place, writes, group.core);
+            WindowGroup<Stage, Config, n, Stage::mode> group;
+            passes.run(p, step, read, reads, place, writes, group.neighbourhood);
             if (writes && at.x + n <= p.stage.width) {
                 group.visit(context, at, accumulators);
             } else if (n > 1 && writes) {
-                visit_row_end<Stage, Core>(context, at, group.core, accumulators);
+                visit_row_end<Stage, Config>(context, at, group.neighbourhood, accumulators);
             }
         }
     }

@@ -148,7 +148,7 @@ private:
         const std::string planes =
             each(stage_.input.planes, [&](int i) { return fmt::format("values.v{}[0], ", stage_.input.planes[i]); });
         const std::string window = fmt::format(
-            R"(struct Core {{
+            R"(struct Config {{
     using Sample = {};
     using Result = {};
     static constexpr WindowMethod method = WindowMethod::{};
@@ -160,7 +160,7 @@ private:
 }};
 
 extern "C" __global__ void __launch_bounds__(Stage::threads, {})
-run(const __grid_constant__ WindowParameters<Stage, source::Stage, Core> p) {{ sweep_windows(p); }}
+run(const __grid_constant__ WindowParameters<Stage, source::Stage, Config> p) {{ window_kernel(p); }}
 )",
             name_of(stage_.input.dtype), name_of(stage_.result_dtype()),
             methods.at(static_cast<std::size_t>(stage_.method())), stage_.has_deviation(), stage_.by_differences(),

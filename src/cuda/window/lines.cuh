@@ -1,22 +1,13 @@
 #pragma once
 
 // The methods of ir/window.hpp along one line, which is a column of samples or a row of the columns' results. A thread
-// takes a run of N neighbouring windows, so that it reads each cell once for all of them. `get(j)` is cell j of each of
-// several planes, counted from the start of the first window. `Side` is the window's length, or 0 if only `side` is.
+// takes a run of N neighbouring windows, so that it reads each cell once for all of them. `get(j)` is cell j of several
+// planes, counted from the start of the first window. `Side` is the window's length if that is compiled in, or else 0.
 
 #include "cuda/device/base.cuh"
 #include "cuda/window/parameters.hpp"
 
 namespace pixfuse::gpu {
-
-/// Calls `f(i)` for each i under `Count`, unrolled.
-template <int Count, class F>
-__forceinline__ void repeat(F f) {
-#pragma unroll
-    for (int i = 0; i < Count; ++i) {
-        f(i);
-    }
-}
 
 /// `tap_at(t)` multiplies cell t of each window.
 template <int Side, int N, int P, class T, class Tap, class Get>
@@ -63,7 +54,7 @@ struct ExactSums {
     using Sum = If<sizeof(T) == 1, u32, u64>;
     using Signed = If<sizeof(T) == 1, s32, s64>;
 
-    /// Of the samples, and of their squares. They wrap.
+    /// The sum of the samples, and that of their squares. Both wrap.
     Sum sums[1 + Deviation];
 
     template <int Sign = 1>
@@ -163,7 +154,8 @@ __forceinline__ void add_cells(Several<Sums, P>& sums, int from, int to, int are
     }
 }
 
-/// Given in `out[N - 1]` the cells that all N windows hold, from N - 1 up to `side`, adds each one's own at both ends.
+/// `out[N - 1]` starts as the sum of the cells that all N windows share, from N - 1 up to `side`. This adds each
+/// window's own cells at both ends.
 template <int N, class Sums, int P, class Get>
 __forceinline__ void add_ends(int side, int area, Get get, Several<Sums, P>* out) {
     repeat<N - 1>([&](int i) PIXFUSE_INLINE {
@@ -178,7 +170,8 @@ __forceinline__ void add_ends(int side, int area, Get get, Several<Sums, P>* out
     });
 }
 
-/// For a side that is compiled in. `start(j)` is cell j as sums. Windows that share no cell are taken as several runs.
+/// Box sums for a side that is compiled in. `start(j)` is cell j as sums. Windows that share no cell form separate
+/// runs.
 template <int Side, int N, class Sums, int P, class Get, class Start>
 __forceinline__ void sum_short_windows(int area, Get get, Start start, Several<Sums, P> (&out)[N]) {
     constexpr int sharing = Side >= 8 ? 8 : Side >= 4 ? 4 : Side >= 2 ? 2 : 1;

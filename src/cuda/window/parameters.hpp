@@ -1,16 +1,17 @@
 #pragma once
 
-// What the host and the window kernel must agree on. Both compile this file, so it includes nothing.
+// The parameters of the window kernel. The host and the device both compile this file, so it includes nothing.
 
 namespace pixfuse::gpu {
 
-/// A block keeps a table of the source rows of its band, whose height is a multiple of a run's.
+/// A block keeps a table of the input rows of its band, whose height is a multiple of a run's.
 inline constexpr int max_band_rows = 512;
-inline constexpr int max_source_rows = max_band_rows + 254;
+inline constexpr int max_input_rows = max_band_rows + 254;
 
-/// The taps of a weighted window follow it: those down from the centre, and then those across.
+/// In the kernel's parameter, a weighted window's taps follow this: the vertical ones from the centre outwards, and
+/// then the horizontal ones.
 struct WindowGeometry {
-    /// Of the area.
+    /// 1 / area, in both precisions.
     double inverse;
     float short_inverse;
     int area;
@@ -19,7 +20,7 @@ struct WindowGeometry {
     int top, left;
     /// An image is cut into tiles: strips of columns, by bands of rows.
     unsigned strip_columns, strips, band_rows, tiles;
-    /// The runs of rows that share a pivot, in a tall box of floats.
+    /// How many runs of rows share a pivot, in a tall box of floats.
     unsigned pivot_runs;
 };
 
