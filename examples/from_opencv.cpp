@@ -13,12 +13,12 @@ namespace {
 /// The gradient's length, from each pixel's differences with its neighbours to the right and below.
 gpu::GpuMat edges_of(const gpu::GpuMat& grey, gpu::Stream& stream) {
     const cv::Rect inner(0, 0, grey.cols - 1, grey.rows - 1);
-    gpu::GpuMat across;
-    gpu::GpuMat down;
+    gpu::GpuMat dx;
+    gpu::GpuMat dy;
     gpu::GpuMat edges;
-    gpu::subtract(grey(inner + cv::Point(1, 0)), grey(inner), across, cv::noArray(), CV_32F, stream);
-    gpu::subtract(grey(inner + cv::Point(0, 1)), grey(inner), down, cv::noArray(), CV_32F, stream);
-    gpu::magnitude(across, down, edges, stream);
+    gpu::subtract(grey(inner + cv::Point(1, 0)), grey(inner), dx, cv::noArray(), CV_32F, stream);
+    gpu::subtract(grey(inner + cv::Point(0, 1)), grey(inner), dy, cv::noArray(), CV_32F, stream);
+    gpu::magnitude(dx, dy, edges, stream);
     return edges;
 }
 

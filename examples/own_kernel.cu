@@ -19,9 +19,9 @@ __global__ void sobel(px::View<const std::uint8_t> gray, px::View<float> magnitu
         return gray(min(max(y + down, std::int64_t{0}), gray.height() - 1),
                     min(max(x + right, std::int64_t{0}), gray.width() - 1));
     };
-    const float across = at(-1, 1) + 2 * at(0, 1) + at(1, 1) - at(-1, -1) - 2 * at(0, -1) - at(1, -1);
-    const float down = at(1, -1) + 2 * at(1, 0) + at(1, 1) - at(-1, -1) - 2 * at(-1, 0) - at(-1, 1);
-    magnitude(y, x) = hypotf(across, down);
+    const float horizontal = at(-1, 1) + 2 * at(0, 1) + at(1, 1) - at(-1, -1) - 2 * at(0, -1) - at(1, -1);
+    const float vertical = at(1, -1) + 2 * at(1, 0) + at(1, 1) - at(-1, -1) - 2 * at(-1, 0) - at(-1, 1);
+    magnitude(y, x) = hypotf(horizontal, vertical);
 }
 
 px::Image find_edges(const px::Stream& gpu, const px::Image& photo) {

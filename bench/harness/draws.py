@@ -8,7 +8,7 @@ LARGE_PIXELS = 3840 * 2160
 
 
 @dataclass(frozen=True)
-class Operand:
+class Buffer:
     """A view within a block of memory. Axes are N, H, W and C, and distances are in bytes."""
 
     dtype: str
@@ -30,13 +30,13 @@ class Draw:
     """Of regions that cover the image, or 0."""
     memory_bound: bool
     copies: int
-    inputs: list[Operand]
+    inputs: list[Buffer]
     time: float
     floor: float
 
     @classmethod
     def parse(cls, fields: dict[str, Any]) -> "Draw":
-        return cls(**{**fields, "inputs": [Operand(**operand) for operand in fields["inputs"]]})
+        return cls(**{**fields, "inputs": [Buffer(**buffer) for buffer in fields["inputs"]]})
 
     @property
     def ratio(self) -> float:

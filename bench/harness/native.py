@@ -24,7 +24,7 @@ class NativeError(Exception):
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """An array that starts on a cache line, as the operands in C++ do."""
+    """An array that starts on a cache line, as the buffers in C++ do."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.empty(size + 64, np.uint8)
     start = -memory.ctypes.data % 64

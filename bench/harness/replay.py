@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import pixfuse as px
-from harness.draws import Draw, Operand
+from harness.draws import Buffer, Draw
 from harness.method import Method, round_of
 from harness.native import DTYPES, Array, aligned_empty
 
@@ -39,10 +39,10 @@ def tile(dtype: str) -> Array:
     return (values.view(np.uint16)[1::2].copy() if dtype == "bf16" else values.astype(DTYPES[dtype])).view(np.uint8)
 
 
-def on_cpu(operand: Operand, fill: str) -> Any:
-    memory = aligned_empty((operand.bytes,), np.uint8)
-    memory[:] = np.resize(tile(fill)[: operand.bytes], operand.bytes)
-    return np.ndarray(operand.shape, DTYPES[operand.dtype], memory.data, operand.offset, operand.strides)
+def on_cpu(buffer: Buffer, fill: str) -> Any:
+    memory = aligned_empty((buffer.bytes,), np.uint8)
+    memory[:] = np.resize(tile(fill)[: buffer.bytes], buffer.bytes)
+    return np.ndarray(buffer.shape, DTYPES[buffer.dtype], memory.data, buffer.offset, buffer.strides)
 
 
 @cache
@@ -52,20 +52,20 @@ def tile_on_gpu(dtype: str) -> Any:
     return torch.from_numpy(tile(dtype)).cuda()
 
 
-def on_gpu(operand: Operand, fill: str) -> Any:
+def on_gpu(buffer: Buffer, fill: str) -> Any:
     import torch
 
-    source = tile_on_gpu(fill)[: operand.bytes]
-    memory = source.repeat(-(-operand.bytes // len(source))).view(getattr(torch, DTYPES[operand.dtype]))
+    source = tile_on_gpu(fill)[: buffer.bytes]
+    memory = source.repeat(-(-buffer.bytes // len(source))).view(getattr(torch, DTYPES[buffer.dtype]))
     size = memory.element_size()
-    return memory.as_strided(operand.shape, [stride // size for stride in operand.strides], operand.offset // size)
+    return memory.as_strided(buffer.shape, [stride // size for stride in buffer.strides], buffer.offset // size)
 
 
 def can_hold(draw: Draw, device: str) -> bool:
     """NumPy has no bf16, and torch no negative strides."""
     if device == "cpu":
         return "bf16" not in (draw.inputs[0].dtype, draw.keywords.get("dtype"))
-    return all(stride >= 0 for operand in draw.inputs for stride in operand.strides)
+    return all(stride >= 0 for buffer in draw.inputs for stride in buffer.strides)
 
 
 def call_of(draw: Draw, device: str) -> Callable[..., Any]:
@@ -87,7 +87,7 @@ def replay(draw: Draw, device: str, method: Method) -> Draw:
     call = call_of(draw, device)
     frames = []
     for _ in range(min(draw.copies, MOST_COPIES)):
-        images = [make(operand, operand.dtype) for operand in draw.inputs[: len(draw.inputs) - draw.masked]]
+        images = [make(buffer, buffer.dtype) for buffer in draw.inputs[: len(draw.inputs) - draw.masked]]
         keywords = {"mask": make(draw.inputs[-1], "bool")} if draw.masked else {}
         result = call(*images, **keywords)
         if isinstance(result, px.Expr):

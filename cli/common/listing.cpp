@@ -41,24 +41,24 @@ std::uint64_t stable_hash(std::string_view bytes) {
     return hash;
 }
 
-bool Sources::is_lone_file() const {
+bool InputPaths::is_lone_file() const {
     std::error_code error;
     return paths.size() == 1 && !list && !fs::is_directory(paths.front(), error);
 }
 
-Listing::Listing(const Sources& sources, Links links) : sources_(sources), links_(links) {
-    if (sources.is_lone_file()) {
-        add(sources.paths.front(), Guess::image, fs::path(sources.paths.front()).lexically_normal());
+Listing::Listing(const InputPaths& input_paths, Links links) : input_paths_(input_paths), links_(links) {
+    if (input_paths.is_lone_file()) {
+        add(input_paths.paths.front(), Guess::image, fs::path(input_paths.paths.front()).lexically_normal());
     } else {
-        for (const std::string& path : sources.paths) {
+        for (const std::string& path : input_paths.paths) {
             if (std::error_code error; !fs::exists(fs::symlink_status(path, error))) {
                 throw FileError(fmt::format("'{}' cannot be read: {}", path, error.message()));
             }
             add_named(path);
         }
     }
-    if (sources.list) {
-        for (const std::string& name : names_in_list(*sources.list)) {
+    if (input_paths.list) {
+        for (const std::string& name : names_in_list(*input_paths.list)) {
             add_named(name);
         }
     }
@@ -82,7 +82,7 @@ void Listing::add_named(const std::string& name) {
     const fs::path path = name;
     const fs::file_status status = fs::status(path, error);
     if (fs::is_directory(status)) {
-        walk(path, "");
+        traverse(path, "");
     } else {
         add(path, error ? Guess::image : guess_of(path, fs::is_regular_file(status)), path.lexically_normal());
     }
@@ -91,16 +91,16 @@ void Listing::add_named(const std::string& name) {
 /// `key` picks the shard. Within a folder it is relative, so machines may mount the folder in different places.
 void Listing::add(const fs::path& path, Guess guess, const std::string& key) {
     Entry entry{&folder_at(path.parent_path()), path.filename(), guess, stable_hash(key)};
-    if (!entry.name.starts_with(".pixfuse-") && !sources_.left_out.contains(entry.real())) {
+    if (!entry.name.starts_with(".pixfuse-") && !input_paths_.left_out.contains(entry.real())) {
         entries.push_back(std::move(entry));
     }
 }
 
-void Listing::walk(const fs::path& path, const std::string& key) {
+void Listing::traverse(const fs::path& path, const std::string& key) {
     // Folders that all link to each other have more paths than could ever be listed.
     constexpr int most_paths = 10'000;
     const std::string real = links_ == Links::every_path ? real_folder(path) : folder_at(path).first;
-    Visits& visits = walked_[real];
+    Visits& visits = visits_[real];
     if (visits.is_open || (visits.count > 0 && links_ == Links::first_path)) {
         return;
     }
@@ -124,7 +124,7 @@ void Listing::walk(const fs::path& path, const std::string& key) {
         add(path.has_filename() ? path : path.parent_path(), Guess::image, key);
     }
     for (const std::string& name : children) {
-        walk(path / name, key + name + '/');
+        traverse(path / name, key + name + '/');
     }
     visits.is_open = false;
 }

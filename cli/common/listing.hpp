@@ -45,7 +45,7 @@ struct Shard {
     int count = 1;
 };
 
-struct Sources {
+struct InputPaths {
     std::vector<std::string> paths;
     std::optional<std::string> list;  ///< A file of names, or "-" for standard input.
     std::set<std::string> left_out;   ///< The `real_path`s of the run's own files.
@@ -57,7 +57,7 @@ struct Sources {
 /// Each file once, in the order of the real paths. A folder that cannot be listed is an entry too.
 class Listing {
 public:
-    explicit Listing(const Sources& sources, Links links = Links::first_path);
+    explicit Listing(const InputPaths& input_paths, Links links = Links::first_path);
     Listing(const Listing&) = delete;
     Listing& operator=(const Listing&) = delete;
 
@@ -67,18 +67,18 @@ private:
     const Folders::value_type& folder_at(const std::filesystem::path& path);
     void add_named(const std::string& name);
     void add(const std::filesystem::path& path, Guess guess, const std::string& key);
-    void walk(const std::filesystem::path& path, const std::string& key);
+    void traverse(const std::filesystem::path& path, const std::string& key);
 
     struct Visits {
         int count = 0;
         bool is_open = false;  ///< The walk is inside the folder now.
     };
 
-    const Sources& sources_;
+    const InputPaths& input_paths_;
     Links links_;
     Folders folders_;
     std::map<std::string, const Folders::value_type*> spellings_;
-    std::map<std::string, Visits> walked_;  ///< By real folder.
+    std::map<std::string, Visits> visits_;  ///< By real folder.
 };
 
 /// A hash that is the same on every machine and in every release.

@@ -59,7 +59,7 @@ Report report_on_files(const CompareArguments& arguments) {
     }
     if (arguments.heatmap) {
         draw_or_complain(report, *arguments.heatmap, [&] {
-            const Image picture = draw_heat_map(judgement->evidence).picture;
+            const Image picture = draw_heat_map(judgement->evidence, shown_span(judgement->evidence)).picture;
             judgement.reset();  // The encoder gets the memory that the two pictures had.
             write_picture(*arguments.heatmap, picture, OutputKind::heat_map);
         });

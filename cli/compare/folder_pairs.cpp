@@ -33,10 +33,10 @@ bool begins_as_image(const std::string& path) {
 }
 
 std::set<std::string> images_under(const std::string& folder) {
-    Sources sources;
-    sources.paths = {folder};
+    InputPaths input_paths;
+    input_paths.paths = {folder};
     std::set<std::string> names;
-    const Listing listing(sources, Links::every_path);
+    const Listing listing(input_paths, Links::every_path);
     for (const Entry& entry : listing.entries) {
         if (entry.guess == Guess::image ||
             (entry.guess == Guess::unknown &&

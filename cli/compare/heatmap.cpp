@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compare/operands.hpp"
+#include "compare/alignment.hpp"
 #include "pixfuse/eval.hpp"
 #include "pixfuse/layout.hpp"
 #include "pixfuse/pointwise.hpp"
@@ -45,19 +45,6 @@ Image shrunk(const Stream& stream, const Expr& x, std::int64_t factor, Reduction
         copy(cpu, result.crop({0, y / factor, band.width(), band.height()}), band);
     }
     return result;
-}
-
-/// The samples that show as black and as white: the data range, or where it is not known, what B spans.
-Interval shown_span(const Evidence& evidence) {
-    if (evidence.b.dtype() == DType::u8) {
-        return {0, evidence.data_range.value_or(255)};
-    }
-    const auto [lows, highs] = eval(evidence.stream, min_max(where(isfinite(evidence.b), evidence.b, 0)));
-    const double low = std::min(std::ranges::min(lows.values()), 0.0);
-    // An opaque alpha would set the scale.
-    const int colours = evidence.b.shape().channels - (evidence.opaque ? 1 : 0);
-    const double high = colours < 3 ? highs.value(0) : std::max({highs.value(0), highs.value(1), highs.value(2)});
-    return {low, evidence.data_range ? low + *evidence.data_range : high > low ? high : low + 1};
 }
 
 /// Grey or RGB from 0 to 255. Where there is alpha, a mid grey shows through.
@@ -121,7 +108,19 @@ void draw_ring(const Image& picture, std::int64_t x, std::int64_t y) {
 
 }  // namespace
 
-HeatMap draw_heat_map(const Evidence& evidence, std::int64_t longest_side) {
+Interval shown_span(const Evidence& evidence) {
+    if (evidence.b.dtype() == DType::u8) {
+        return {0, evidence.data_range.value_or(255)};
+    }
+    const auto [lows, highs] = eval(evidence.stream, min_max(where(isfinite(evidence.b), evidence.b, 0)));
+    const double low = std::min(std::ranges::min(lows.values()), 0.0);
+    // An opaque alpha would set the scale.
+    const int colours = evidence.b.shape().channels - (evidence.opaque ? 1 : 0);
+    const double high = colours < 3 ? highs.value(0) : std::max({highs.value(0), highs.value(1), highs.value(2)});
+    return {low, evidence.data_range ? low + *evidence.data_range : high > low ? high : low + 1};
+}
+
+HeatMap draw_heat_map(const Evidence& evidence, Interval span, std::int64_t longest_side) {
     const Stream& stream = evidence.stream;
     const std::int64_t factor = shrink_factor(evidence, longest_side);
     const Expr excess = excess_of(evidence);
@@ -138,8 +137,7 @@ HeatMap draw_heat_map(const Evidence& evidence, std::int64_t longest_side) {
         return factor > 1 ? Expr(shrunk(stream, x, factor, reduction)) : cast(x, DType::u8);
     };
     const Expr levels = layer(where(excess == 0, 0.0, level), Reduction::max);
-    const Expr backdrop =
-        layer(gray(shown(evidence.b, shown_span(evidence), evidence.opaque)) * dimming, Reduction::mean);
+    const Expr backdrop = layer(gray(shown(evidence.b, span, evidence.opaque)) * dimming, Reduction::mean);
 
     // The faintest differences let the reference show through, since noise can cover all of it.
     const Expr heat = (levels - 1) / 254;
@@ -153,8 +151,7 @@ HeatMap draw_heat_map(const Evidence& evidence, std::int64_t longest_side) {
     return {picture, hottest};
 }
 
-std::array<Image, 2> draw_previews(const Evidence& evidence, std::int64_t longest_side) {
-    const Interval span = shown_span(evidence);
+std::array<Image, 2> draw_previews(const Evidence& evidence, Interval span, std::int64_t longest_side) {
     const std::int64_t factor = shrink_factor(evidence, longest_side);
     return {shrunk(evidence.stream, shown(evidence.a, span, evidence.opaque), factor, Reduction::mean),
             shrunk(evidence.stream, shown(evidence.b, span, evidence.opaque), factor, Reduction::mean)};

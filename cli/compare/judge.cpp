@@ -7,8 +7,8 @@
 
 #include "common/options.hpp"
 #include "common/words.hpp"
+#include "compare/alignment.hpp"
 #include "compare/channel_table.hpp"
-#include "compare/operands.hpp"
 #include "compare/verdict.hpp"
 #include "pixfuse/eval.hpp"
 #include "pixfuse/pointwise.hpp"
@@ -135,13 +135,13 @@ Judgement Judge::operator()(const Stream& stream, const Picture& a, const Pictur
         return pages ? Expr(part(*pages)) : Expr();
     };
     const auto evidence = [&](const PagePart& part) {
-        const Operands operands = alignment.operands(part);
+        const AlignedPair pair = alignment.pair_of(part);
         const Expr selected = part_of(mask, part);
         return Evidence{stream,
-                        operands.a,
-                        operands.b,
-                        both(selected, operands.measured),
-                        operands.missing_in_one.has_value() ? both(selected, operands.missing_in_one) : Expr(),
+                        pair.a,
+                        pair.b,
+                        both(selected, pair.measured),
+                        pair.missing_in_one.has_value() ? both(selected, pair.missing_in_one) : Expr(),
                         tolerance ? alignment.limits(part(*tolerance))
                                   : plain_tolerance(*number_in(arguments_.tolerance.value_or("0")), a.pages.dtype()),
                         arguments_.data_range ? arguments_.data_range : alignment.data_range(),

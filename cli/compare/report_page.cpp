@@ -134,8 +134,9 @@ std::string illustrate(const Judgement& judgement) {
     if (json["inf"].get<double>() == 0 && json["differing"] == 0) {
         return {};
     }
-    const auto [a, b] = draw_previews(judgement.evidence, figure_side);
-    const auto [heat, hottest] = draw_heat_map(judgement.evidence, figure_side);
+    const Interval span = shown_span(judgement.evidence);
+    const auto [a, b] = draw_previews(judgement.evidence, span, figure_side);
+    const auto [heat, hottest] = draw_heat_map(judgement.evidence, span, figure_side);
     return figure(a, "A", as_name(json["a"]["path"])) + figure(b, "B", as_name(json["b"]["path"])) +
            figure(heat, "Heat map", hottest > 0 ? "Difference " + legend(hottest) : "Difference");
 }

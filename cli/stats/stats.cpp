@@ -32,23 +32,23 @@ Shard parse_shard(const std::string& text) {
 /// The run's own files are not part of the data set, even if they lie in its folder or a `*` names them.
 void set_own_files_apart(StatsArguments& arguments) {
     SurveyOptions& options = arguments.survey;
-    const bool is_lone = options.sources.is_lone_file();
+    const bool is_lone = options.input_paths.is_lone_file();
     check_outputs({{options.summary, OutputKind::summary, options.resume},
                    {options.rows, OutputKind::rows},
                    {arguments.report.plot, OutputKind::plot}},
-                  {options.sources.list, options.inputs.mask,
-                   is_lone ? std::optional(options.sources.paths.front()) : std::nullopt},
+                  {options.input_paths.list, options.inputs.mask,
+                   is_lone ? std::optional(options.input_paths.paths.front()) : std::nullopt},
                   options.force);
     for (const auto& path : {options.summary, options.rows, arguments.report.plot, options.inputs.mask}) {
         if (path && !is_lone) {
-            options.sources.left_out.insert(real_path(*path));
+            options.input_paths.left_out.insert(real_path(*path));
         }
     }
 }
 
 Report measure_files(StatsArguments& arguments) {
     SurveyOptions& options = arguments.survey;
-    if (options.sources.paths.empty() && !options.sources.list) {
+    if (options.input_paths.paths.empty() && !options.input_paths.list) {
         throw InvalidArgument("stats needs a PATH, or --files-from");
     }
     options.data_range = arguments.report.data_range;
@@ -74,10 +74,10 @@ Action define_stats(CLI::App& command) {
     const auto arguments = std::make_shared<StatsArguments>();
     SurveyOptions& options = arguments->survey;
     command.description("Print the mean, deviation, extremes and percentiles of an image or a data set");
-    command.add_option("PATH", options.sources.paths, "Image files, or folders to search")
+    command.add_option("PATH", options.input_paths.paths, "Image files, or folders to search")
         ->check(not_a_stray_number())
         ->option_text("...");
-    command.add_option("--files-from", options.sources.list, "Read paths from this file, one a line; - is stdin")
+    command.add_option("--files-from", options.input_paths.list, "Read paths from this file, one a line; - is stdin")
         ->option_text("LIST");
     arguments->report.add_to(command);
     command.add_option("--rows", options.rows, "Write a row about each image, as .csv or .jsonl")

@@ -54,7 +54,7 @@ bool holds_results(const std::string& path) {
 class Surveyor {
 public:
     Surveyor(const SurveyOptions& options, OutputLock& lock)
-        : options_(options), lock_(lock), is_lone_(options.sources.is_lone_file()) {
+        : options_(options), lock_(lock), is_lone_(options.input_paths.is_lone_file()) {
         if (options.inputs.mask) {
             mask_ = options.inputs.read_mask();
         }
@@ -63,12 +63,12 @@ public:
 
     Survey run() {
         open_summary();
-        Listing listing(options_.sources);
+        Listing listing(options_.input_paths);
         const Shard shard = options_.shard;
         log_shard(log(), shard, options_.summary ? fingerprint_of(listing.entries) : "");
         std::erase_if(listing.entries,
                       [&](const Entry& entry) { return static_cast<int>(entry.key % shard.count) != shard.index; });
-        const std::string warning = skip_counted(log(), listing.entries, options_.sources.paths, options_.force);
+        const std::string warning = skip_counted(log(), listing.entries, options_.input_paths.paths, options_.force);
         if (!warning.empty()) {
             std::cerr << "pixfuse: " << warning << '\n';
         }

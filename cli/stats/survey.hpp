@@ -13,7 +13,7 @@
 namespace pixfuse::cli {
 
 struct SurveyOptions {
-    Sources sources;
+    InputPaths input_paths;
     Shard shard;
     InputOptions inputs;
     std::optional<std::string> summary;

@@ -24,10 +24,10 @@ bool begins_as_an_image(const std::string& path) {
 }
 
 std::vector<std::string> images_in(const std::string& folder, const std::set<std::string>& left_out) {
-    Sources sources;
-    sources.paths = {folder};
-    sources.left_out = left_out;
-    const Listing listing(sources);
+    InputPaths input_paths;
+    input_paths.paths = {folder};
+    input_paths.left_out = left_out;
+    const Listing listing(input_paths);
     std::vector<std::string> paths;
     for (const Entry& entry : listing.entries) {
         if (entry.guess == Guess::unknown ? begins_as_an_image(entry.shown()) : entry.guess != Guess::other) {
@@ -43,21 +43,21 @@ std::vector<std::string> images_in(const std::string& folder, const std::set<std
 
 }  // namespace
 
-std::vector<std::string> item_paths(const Sources& sources) {
-    std::vector<std::string> names = sources.paths, paths;
-    if (sources.list) {
-        std::ranges::move(names_in_list(*sources.list), std::back_inserter(names));
+std::vector<std::string> item_paths(const InputPaths& input_paths) {
+    std::vector<std::string> names = input_paths.paths, paths;
+    if (input_paths.list) {
+        std::ranges::move(names_in_list(*input_paths.list), std::back_inserter(names));
     }
     for (std::string& name : names) {
         if (std::error_code error; std::filesystem::is_directory(name, error)) {
-            std::ranges::move(images_in(name, sources.left_out), std::back_inserter(paths));
+            std::ranges::move(images_in(name, input_paths.left_out), std::back_inserter(paths));
         } else {
             paths.push_back(std::move(name));
         }
     }
     if (paths.empty()) {
-        throw InvalidArgument(sources.list ? fmt::format("the list '{}' names no files", *sources.list)
-                                           : "tensor needs a PATH, or --files-from");
+        throw InvalidArgument(input_paths.list ? fmt::format("the list '{}' names no files", *input_paths.list)
+                                               : "tensor needs a PATH, or --files-from");
     }
     return paths;
 }

@@ -14,7 +14,7 @@ namespace pixfuse::cli {
 namespace {
 
 struct TensorArguments {
-    Sources sources;
+    InputPaths input_paths;
     bool force = false;
     TensorJob job;
 };
@@ -110,10 +110,10 @@ Report make_tensor(TensorArguments& arguments) {
     if (!job.settings.size && !job.settings.preset) {
         throw InvalidArgument("tensor needs --size or --preset");
     }
-    arguments.sources.left_out = {real_path(job.output), real_path(job.preview.value_or(job.output))};
-    job.paths = item_paths(arguments.sources);
+    arguments.input_paths.left_out = {real_path(job.output), real_path(job.preview.value_or(job.output))};
+    job.paths = item_paths(arguments.input_paths);
     OptionalPaths inputs(job.paths.begin(), job.paths.end());
-    inputs.push_back(arguments.sources.list);
+    inputs.push_back(arguments.input_paths.list);
     check_outputs({{job.output, OutputKind::tensor}, {job.preview, OutputKind::preview}}, inputs, arguments.force);
     const TensorFile file = write_tensor_file(job);
 
@@ -150,10 +150,11 @@ Action define_tensor(CLI::App& command) {
     const auto arguments = std::make_shared<TensorArguments>();
     TensorJob* const job = &arguments->job;
     command.description("Turn image files into a network's input, resized exactly as in training");
-    command.add_option("PATH", arguments->sources.paths, "Files in the order of the items, or folders to search")
+    command.add_option("PATH", arguments->input_paths.paths, "Files in the order of the items, or folders to search")
         ->check(not_a_stray_number())
         ->option_text("...");
-    command.add_option("--files-from", arguments->sources.list, "Read paths from this file, one a line; - is stdin")
+    command
+        .add_option("--files-from", arguments->input_paths.list, "Read paths from this file, one a line; - is stdin")
         ->option_text("LIST");
     command.add_option("-o,--output", job->output, "The tensor, for numpy.load")
         ->required()

@@ -42,7 +42,7 @@ template <class Sample>
 SparseHistogram count_block(const Strip& strip, int channel, std::int64_t first, std::int64_t end, int shift) {
     HashedCounter hashed(shift);
     // With no shift, the samples have few distinct values so far, and those lie far apart.
-    if (shift == 0 || shift > WindowCounter::most_shift || end - first < WindowCounter::least_samples) {
+    if (shift == 0 || shift > DenseCounter::most_shift || end - first < DenseCounter::least_samples) {
         each_selected<Sample>(strip, channel, first, end, 1, [&](Sample sample) {
             hashed.add(std::is_integral_v<Sample> ? static_cast<std::int64_t>(sample) : key_of(sample));
         });
@@ -51,13 +51,13 @@ SparseHistogram count_block(const Strip& strip, int channel, std::int64_t first,
     std::vector<double> some;
     each_selected<Sample>(strip, channel, first, end, (end - first) / 512 | 1,
                           [&](Sample sample) { some.push_back(sample); });
-    WindowCounter window(some, shift);
+    DenseCounter dense(some, shift);
     each_selected<Sample>(strip, channel, first, end, 1, [&](Sample sample) {
-        if (!window.add(sample)) [[unlikely]] {
+        if (!dense.add(sample)) [[unlikely]] {
             hashed.add(key_of(sample));
         }
     });
-    SparseHistogram counted = window.histogram();
+    SparseHistogram counted = dense.histogram();
     counted += std::move(hashed).histogram();
     return counted;
 }
@@ -68,7 +68,7 @@ SparseHistogram count_pixels(const Strip& strip, int channel, std::int64_t first
     std::int64_t length = shift == 0 ? 1 << 17 : 1 << 21;
     SparseHistogram total = count_block<Sample>(strip, channel, first, std::min(first + length, end), shift);
     for (first += length; first < end; first += length) {
-        length = std::min<std::int64_t>(4 * length, WindowCounter::most_samples);
+        length = std::min<std::int64_t>(4 * length, DenseCounter::most_samples);
         total += count_block<Sample>(strip, channel, first, std::min(first + length, end), total.least_shift());
     }
     return total;

@@ -37,7 +37,7 @@ SparseHistogram HashedCounter::histogram() && {
     return std::move(emptied_);
 }
 
-WindowCounter::WindowCounter(const std::vector<double>& some, int shift) : shift_(shift), counts_(2 * width) {
+DenseCounter::DenseCounter(const std::vector<double>& some, int shift) : shift_(shift), counts_(2 * width) {
     std::vector<std::int64_t> magnitudes{key_of(1)};
     for (const double sample : some) {
         if (std::isfinite(sample) && sample != 0) {
@@ -50,7 +50,7 @@ WindowCounter::WindowCounter(const std::vector<double>& some, int shift) : shift
     first_ = std::max<std::int64_t>(std::min((*median >> shift) - reach / 2, (infinity_key >> shift) - reach), 1);
 }
 
-SparseHistogram WindowCounter::histogram() const {
+SparseHistogram DenseCounter::histogram() const {
     SparseHistogram::Bins found{std::vector<Bin>(counts_.size() - std::ranges::count(counts_, 0U) + 1),
                                 static_cast<int>(shift_)};
     auto next = found.bins.begin();

@@ -46,7 +46,7 @@ private:
 };
 
 /// A count for each of 65,536 adjacent bins of magnitudes, and for each sign.
-class WindowCounter {
+class DenseCounter {
 public:
     /// With fewer samples, clearing and reading the array costs more than hashing them.
     static constexpr std::int64_t least_samples = 1 << 13;
@@ -55,7 +55,7 @@ public:
     static constexpr int most_shift = 46;
 
     /// The window lies about the median magnitude of `some` of the samples, and holds neither zero nor NaN.
-    WindowCounter(const std::vector<double>& some, int shift);
+    DenseCounter(const std::vector<double>& some, int shift);
 
     /// Tells whether the sample lies in the window, and so was counted.
     bool add(double sample) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <numeric>
 #include <span>
 #include <tuple>
 
@@ -28,12 +29,9 @@ bool have_one_channel_count(std::span<const Totals> groups) {
 
 /// How many channels the groups have together.
 std::size_t pooled_channels(std::span<const Totals> groups) {
-    const auto [fewest, most] =
-        std::ranges::minmax_element(groups, {}, [](const Totals& group) { return group.channels.size(); });
-    if (fewest->channels.size() == most->channels.size()) {
-        return most->channels.size();
-    }
-    return most->channels.size() < 3 ? 1 : 3;
+    const auto widest = std::ranges::max_element(groups, {}, [](const Totals& group) { return group.channels.size(); });
+    const std::size_t most = widest->channels.size();
+    return have_one_channel_count(groups) ? most : (most < 3 ? 1 : 3);
 }
 
 /// The channel of `group` that counts as channel `index` of a pool of `count`.
@@ -41,17 +39,23 @@ std::size_t source_channel(const Totals& group, std::size_t index, std::size_t c
     return group.channels.size() < count ? 0 : index;
 }
 
-Totals pool(std::span<const Totals> groups) {
-    const std::size_t count = pooled_channels(groups);
-    Totals pooled{groups.front().dtype, 0, 0, std::vector<ChannelTotals>(count), groups.back().meaning};
-    for (const Totals& group : groups) {
-        pooled.images += group.images;
-        pooled.pixels += group.pixels;
-        for (std::size_t c = 0; c < count; ++c) {
-            dataset::accumulate(pooled.channels[c], group.channels[source_channel(group, c, count)]);
-        }
+void add_group(Totals& sum, const Totals& group) {
+    sum.images += group.images;
+    sum.pixels += group.pixels;
+    for (std::size_t c = 0; c < sum.channels.size(); ++c) {
+        dataset::accumulate(sum.channels[c], group.channels[source_channel(group, c, sum.channels.size())]);
     }
+}
+
+Totals pool(std::span<const Totals> groups) {
+    Totals pooled{groups.front().dtype, 0, 0, std::vector<ChannelTotals>(pooled_channels(groups)),
+                  groups.back().meaning};
+    std::ranges::for_each(groups, [&](const Totals& group) { add_group(pooled, group); });
     return pooled;
+}
+
+std::int64_t sum_of(const std::vector<Totals>& groups, std::int64_t Totals::* count) {
+    return std::transform_reduce(groups.begin(), groups.end(), std::int64_t{0}, std::plus(), std::mem_fn(count));
 }
 
 std::string list_kinds(std::span<const Totals> groups) {
@@ -83,12 +87,8 @@ void Summary::absorb(Totals totals) {
     const auto group = std::ranges::lower_bound(groups_, kind_of(totals), {}, kind_of);
     if (group == groups_.end() || kind_of(*group) != kind_of(totals)) {
         groups_.insert(group, std::move(totals));
-        return;
-    }
-    group->images += totals.images;
-    group->pixels += totals.pixels;
-    for (std::size_t c = 0; c < totals.channels.size(); ++c) {
-        dataset::accumulate(group->channels[c], totals.channels[c]);
+    } else {
+        add_group(*group, totals);
     }
 }
 
@@ -146,21 +146,9 @@ Totals Summary::pooled() const {
     return all.empty() ? Totals{} : std::move(all.front());
 }
 
-std::int64_t Summary::images() const {
-    std::int64_t count = 0;
-    for (const Totals& group : groups_) {
-        count += group.images;
-    }
-    return count;
-}
+std::int64_t Summary::images() const { return sum_of(groups_, &Totals::images); }
 
-std::int64_t Summary::pixels() const {
-    std::int64_t count = 0;
-    for (const Totals& group : groups_) {
-        count += group.pixels;
-    }
-    return count;
-}
+std::int64_t Summary::pixels() const { return sum_of(groups_, &Totals::pixels); }
 
 bool Summary::channels_pool() const {
     return have_one_channel_count(groups_) || std::ranges::all_of(groups_, &Totals::is_picture);
@@ -173,7 +161,7 @@ MeanStd<std::vector<double>> Summary::unit(std::optional<double> data_range) con
                         list_kinds(groups_)));
     }
     const std::size_t count = groups_.empty() ? 0 : pooled_channels(groups_);
-    std::vector<double> mean(count), spread(count);
+    std::vector<double> mean(count), variation(count);
     double seen = 0;
     for (const Totals& group : groups_) {
         const double scale = group.full_scale(data_range);
@@ -183,15 +171,15 @@ MeanStd<std::vector<double>> Summary::unit(std::optional<double> data_range) con
             const std::size_t source = source_channel(group, c, count);
             const double shift = means[source] / scale - mean[c], share = added / (seen + added);
             mean[c] += shift * share;
-            spread[c] += added * std::pow(deviations[source] / scale, 2) + shift * shift * seen * share;
+            variation[c] += added * std::pow(deviations[source] / scale, 2) + shift * shift * seen * share;
         }
         seen += added;
     }
     for (std::size_t c = 0; c < count; ++c) {
         mean[c] = seen > 0 ? mean[c] : std::numeric_limits<double>::quiet_NaN();
-        spread[c] = std::sqrt(spread[c] / seen);
+        variation[c] = std::sqrt(variation[c] / seen);
     }
-    return {mean, spread};
+    return {mean, variation};
 }
 
 }  // namespace pixfuse

@@ -105,9 +105,9 @@ std::vector<double> Totals::mean() const {
 
 std::vector<double> Totals::std() const {
     return by_channel(*this, [&](const ChannelTotals& c) {
-        ExactSum spread = c.sqr_sum * ExactSum::of_integer(pixels);
-        spread += c.sum * c.sum * ExactSum(-1);
-        return std::sqrt(std::max(spread.value(), 0.0)) / static_cast<double>(pixels);
+        ExactSum variation = c.sqr_sum * ExactSum::of_integer(pixels);
+        variation += c.sum * c.sum * ExactSum(-1);
+        return std::sqrt(std::max(variation.value(), 0.0)) / static_cast<double>(pixels);
     });
 }
 

@@ -1,9 +1,10 @@
 #include "file_bytes.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 
 namespace pixfuse::io {
 namespace {
@@ -11,8 +12,13 @@ namespace {
 constexpr std::int64_t largest_loaded_whole = std::int64_t{32} << 20;
 constexpr std::uint64_t smallest_part = 1 << 14;
 
+/// Returns the result of a system call, or throws its `errno`.
+std::int64_t checked(std::int64_t result) {
+    return result >= 0 ? result : throw std::system_error(errno, std::generic_category());
+}
+
 /// Reads to the end, which is probably after `expected` bytes, unless `recognises` rejects the first ones.
-std::vector<std::uint8_t> drain(const Descriptor& file, std::size_t expected, bool (*recognises)(Bytes)) {
+std::vector<std::uint8_t> drain(int file, std::size_t expected, bool (*recognises)(Bytes)) {
     constexpr std::size_t first_step = 1 << 12;
     std::vector<std::uint8_t> bytes(first_step);
     std::size_t filled = 0;
@@ -20,7 +26,7 @@ std::vector<std::uint8_t> drain(const Descriptor& file, std::size_t expected, bo
         if (filled == bytes.size()) {
             bytes.resize(filled <= expected ? expected + 1 : 2 * filled);
         }
-        const auto count = checked(TEMP_FAILURE_RETRY(::read(file.number(), &bytes[filled], bytes.size() - filled)));
+        const auto count = checked(TEMP_FAILURE_RETRY(::read(file, &bytes[filled], bytes.size() - filled)));
         if (count == 0) {
             break;
         }
@@ -36,11 +42,12 @@ std::vector<std::uint8_t> drain(const Descriptor& file, std::size_t expected, bo
 }  // namespace
 
 FileBytes::FileBytes(const std::filesystem::path& path, bool (*recognises)(Bytes))
-    : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+    : file_(std::fopen(path.c_str(), "re"), std::fclose) {
+    const int file = static_cast<int>(checked(file_ == nullptr ? -1 : fileno(file_.get())));
     struct stat status{};
-    checked(fstat(file_.number(), &status));
+    checked(fstat(file, &status));
     const bool is_large = S_ISREG(status.st_mode) && status.st_size > largest_loaded_whole;
-    parts_.push_back(is_large ? std::vector<std::uint8_t>() : drain(file_, status.st_size, recognises));
+    parts_.push_back(is_large ? std::vector<std::uint8_t>() : drain(file, status.st_size, recognises));
     size_ = is_large ? status.st_size : parts_.back().size();
 }
 
@@ -61,7 +68,8 @@ void FileBytes::copy(std::uint64_t offset, std::uint64_t count, void* to) const 
         return;
     }
     for (std::uint64_t done = 0; done < count;) {
-        const auto got = checked(TEMP_FAILURE_RETRY(pread(file_.number(), bytes + done, count - done, offset + done)));
+        const auto got =
+            checked(TEMP_FAILURE_RETRY(pread(fileno(file_.get()), bytes + done, count - done, offset + done)));
         if (got == 0) {
             throw Shrank();
         }

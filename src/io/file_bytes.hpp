@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <exception>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <vector>
-
-#include "descriptor.hpp"
 
 namespace pixfuse::io {
 
@@ -36,7 +36,7 @@ public:
     void copy(std::uint64_t offset, std::uint64_t count, void* to) const;
 
 private:
-    Descriptor file_;
+    std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
     std::uint64_t size_ = 0;
     std::vector<std::vector<std::uint8_t>> parts_;  ///< All that was loaded. Only the last is used again.
     std::uint64_t last_offset_ = 0;

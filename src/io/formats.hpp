@@ -6,13 +6,20 @@
 
 namespace pixfuse::io {
 
-enum class FileFormat : std::uint8_t { unknown, png, jpeg, tiff, webp, gif, bmp, pnm };
+struct FileFormat {
+    bool (*recognises)(std::string_view first_bytes);
+    Decoded (*decode)(const Input&);
+    std::string (*software)(const Input&);  ///< Null if the format has no software tag.
+};
 
-/// Opens a file. The rest of one whose first bytes are of no known format is not read.
+/// Opens a file. If its first bytes belong to no known format, the rest is not read.
 Input open_input(const std::filesystem::path& path, const ReadOptions& options);
 
-/// From the first bytes.
-FileFormat format_of(const Input& input);
+/// The format that the file's first bytes show, or null.
+const FileFormat* format_of(const Input& input);
+
+/// Whether the text starts with "P1" to "P6", "Pf" or "PF", and goes on after that.
+bool starts_with_pnm_magic(std::string_view text);
 
 Decoded decode_bmp(const Input& input);
 Decoded decode_gif(const Input& input);

@@ -50,6 +50,12 @@ inline std::uint8_t* row_of(const AnyView& view, std::int64_t y, std::int64_t it
 /// Copies `samples` of `size` bytes each, between this machine's byte order and `order`.
 void copy_samples(std::uint8_t* to, const std::uint8_t* from, std::size_t samples, int size, std::endian order);
 
+/// Takes charge of what a C library has just allocated, and throws if that is null.
+template <class T>
+std::unique_ptr<T, void (*)(T*)> owned(T* allocated, void (*release)(T*)) {
+    return {allocated != nullptr ? allocated : throw std::bad_alloc(), release};
+}
+
 /// What the samples of a page mean.
 enum class Encoding : std::uint8_t { plain, cmyk, inverted_cmyk };
 

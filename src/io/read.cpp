@@ -14,30 +14,6 @@ namespace pixfuse {
 namespace io {
 namespace {
 
-Decoded decode_stored(const Input& input) {
-    switch (format_of(input)) {
-        case FileFormat::png:
-            return decode_png(input);
-        case FileFormat::jpeg:
-            return decode_jpeg(input);
-        case FileFormat::tiff:
-            return decode_tiff(input);
-        case FileFormat::webp:
-            return decode_webp(input);
-        case FileFormat::gif:
-            return decode_gif(input);
-        case FileFormat::bmp:
-            return decode_bmp(input);
-        case FileFormat::pnm:
-            return decode_pnm(input);
-        case FileFormat::unknown:
-            break;
-    }
-    constexpr const char* unknown =
-        "not an image in a format that can be read: PNG, JPEG, TIFF, WebP, GIF, PNM, PFM or BMP";
-    throw NotAnImage(fmt::format("[read] '{}' is {}", input.path().string(), input.size() == 0 ? "empty" : unknown));
-}
-
 // Each ink takes away its share of the light, as in Pillow.
 Image rgb_of_inks(const Image& inks, Encoding encoding) {
     const int full = inks.dtype() == DType::u8 ? 255 : 65535;
@@ -82,7 +58,14 @@ ImageFile declared_by(const Decoded& decoded) {
 }  // namespace
 
 Decoded decode_file(const Input& input) {
-    Decoded file = decode_stored(input);
+    const FileFormat* format = format_of(input);
+    if (format == nullptr) {
+        constexpr const char* unknown =
+            "not an image in a format that can be read: PNG, JPEG, TIFF, WebP, GIF, PNM, PFM or BMP";
+        throw NotAnImage(
+            fmt::format("[read] '{}' is {}", input.path().string(), input.size() == 0 ? "empty" : unknown));
+    }
+    Decoded file = format->decode(input);
     if (file.page.encoding != Encoding::plain) {
         file.pixels = rgb_of_inks(file.pixels, file.page.encoding);
     }

@@ -59,10 +59,7 @@ Image mask_of(const Input& input) {
     if (file.is_lossy) {
         return bright_part(input, where_visible(file, colours == 3 ? gray(pixels) : channel(pixels, 0)));
     }
-    Expr has_colour = is_set(channel(pixels, 0));
-    for (int i = 1; i < colours; ++i) {
-        has_colour = has_colour | is_set(channel(pixels, i));
-    }
+    const Expr has_colour = ~all_channels(~is_set(pixels.view().channel(0, colours)));
     Image selected = eval(Stream::cpu(), where_visible(file, has_colour));
     if (file.from_palette) {
         expect_indices_agree(input, file, selected);

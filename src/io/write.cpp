@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -19,39 +18,33 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Format {
+using Encoder = std::function<void(const Image&, const WriteOptions&, const AppendBytes&)>;
+
+struct OutputFormat {
     std::vector<std::string_view> extensions;
     std::vector<DType> dtypes;
     std::vector<int> channels;  ///< Empty for any number.
     std::int64_t longest_side;
     bool has_pages;
-    void (*encode)(const Image&, const WriteOptions&, const AppendBytes&);
+    Encoder encode;
 };
 
-/// Takes an encoded file, and passes it on to `append` with the software tag, if there is to be one.
-AppendBytes tagging(AddSoftware* add, const Image& image, const WriteOptions& options, const AppendBytes& append) {
-    const auto tag = [&, add](std::string_view file) { add(file, image.shape(), options.software, append); };
-    return options.software.empty() ? append : tag;
+/// Runs one of libvips's savers, and adds the software tag if there is one. A "{}" in `settings` takes the quality.
+Encoder with_vips(const char* saver, const char* settings, AddSoftware* add_software) {
+    return [=](const Image& image, const WriteOptions& options, const AppendBytes& append) {
+        const auto tag = [&](std::string_view file) { add_software(file, image.shape(), options.software, append); };
+        vips_encode(image, saver, fmt::format(fmt::runtime(settings), options.quality),
+                    options.software.empty() ? append : tag);
+    };
 }
 
-void encode_png(const Image& image, const WriteOptions& options, const AppendBytes& append) {
-    vips_encode(image, "pngsave_buffer", "strip,filter=up,compression=3",
-                tagging(add_png_software, image, options, append));
-}
-
-void encode_jpeg(const Image& image, const WriteOptions& options, const AppendBytes& append) {
-    vips_encode(image, "jpegsave_buffer", fmt::format("strip,Q={}", options.quality),
-                tagging(add_jpeg_software, image, options, append));
-}
-
-void encode_webp(const Image& image, const WriteOptions& options, const AppendBytes& append) {
-    vips_encode(image, "webpsave_buffer", "strip,lossless", tagging(add_webp_software, image, options, append));
-}
-
-const Format& format_for(const fs::path& path) {
+const OutputFormat& format_for(const fs::path& path) {
     using enum DType;
+    static const Encoder encode_png = with_vips("pngsave_buffer", "strip,filter=up,compression=3", add_png_software);
+    static const Encoder encode_jpeg = with_vips("jpegsave_buffer", "strip,Q={}", add_jpeg_software);
+    static const Encoder encode_webp = with_vips("webpsave_buffer", "strip,lossless", add_webp_software);
     // WebP is given no alpha, since its encoder changes the colour of what is transparent.
-    static const Format formats[] = {
+    static const OutputFormat formats[] = {
         {{".png"}, {u8, u16}, {1, 2, 3, 4}, 1'000'000, false, encode_png},
         {{".jpg", ".jpeg"}, {u8}, {1, 3}, 65500, false, encode_jpeg},
         {{".tif", ".tiff"}, {u8, s8, u16, s16, u32, s32, f32, f64}, {}, INT32_MAX, true, encode_tiff},
@@ -62,7 +55,7 @@ const Format& format_for(const fs::path& path) {
     };
     std::string extension = path.extension().string();
     std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
-    for (const Format& format : formats) {
+    for (const OutputFormat& format : formats) {
         if (std::ranges::count(format.extensions, extension) != 0) {
             return format;
         }
@@ -80,7 +73,7 @@ DType stored_dtype(DType dtype) {
 }
 
 /// Why `format` cannot hold `pixels`; empty if it can.
-std::string objection(const Format& format, const AnyView& pixels, const WriteOptions& options) {
+std::string objection(const OutputFormat& format, const AnyView& pixels, const WriteOptions& options) {
     const Shape& shape = pixels.shape;
     if (std::ranges::count(format.dtypes, stored_dtype(pixels.dtype)) == 0) {
         std::vector<std::string_view> names(format.dtypes.size());
@@ -128,7 +121,7 @@ using Producer = std::function<void(const AppendBytes&)>;
 
 /// Checks and fetches the pixels, and gives the function that encodes them, which borrows the arguments.
 Producer encoder_of(const fs::path& path, const AnyView& pixels, const Stream& stream, const WriteOptions& options) {
-    const Format& format = format_for(path);
+    const OutputFormat& format = format_for(path);
     if (const std::string reason = objection(format, pixels, options); !reason.empty()) {
         throw InvalidArgument(fmt::format("[write] '{}' {}", path.string(), reason));
     }

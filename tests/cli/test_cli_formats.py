@@ -34,7 +34,7 @@ def test_pngsuite_reads_as_pypng_does(pixfuse, shared_images, group):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-def test_a_turned_portrait_reads_as_pillow_shows_it(pixfuse, shared_images, orientation):
+def test_a_rotated_portrait_reads_as_pillow_shows_it(pixfuse, shared_images, orientation):
     path = shared_images / "orientation" / f"Portrait_{orientation}.jpg"
     pixfuse.assert_reads(path, np.asarray(ImageOps.exif_transpose(Image.open(path))))
 
@@ -47,7 +47,7 @@ def exif_with(orientation):
 
 @pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.webp"])
-def test_every_orientation_is_turned_upright(pixfuse, cat, name, orientation):
+def test_every_orientation_is_made_upright(pixfuse, cat, name, orientation):
     Image.fromarray(cat).save(name, exif=exif_with(orientation))
     pixfuse.assert_reads(name, np.asarray(ImageOps.exif_transpose(Image.open(name))))
 

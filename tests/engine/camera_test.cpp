@@ -33,18 +33,18 @@ TEST_P(CameraByFormat, WorksWhereverAnImageDoes) {
     const Expr frame = random_frame(stream, random, part(), {37, 101}).expr();
     const Image decoded = eval(stream, frame);
     const auto uses = [](const Expr& x) {
-        const Expr turned = flip(transpose(crop(x, {1, 3, 70, 30})), Flip::both);
+        const Expr rotated = flip(transpose(crop(x, {1, 3, 70, 30})), Flip::both);
         const TensorOptions letterbox{.fit = Fit::letterbox, .data_range = 255};
         static constexpr std::array corners{3, 5, 20, 9, 8, 2, 41, 30};
         const Boxes boxes{AnyView::interleaved(corners.data(), DType::s32, {2, 4})};
-        return std::vector<Expr>{turned,
+        return std::vector<Expr>{rotated,
                                  sum(x, {.regions = boxes}),
-                                 crop(flip(turned, Flip::vertical), {2, 1, 21, 40}),
+                                 crop(flip(rotated, Flip::vertical), {2, 1, 21, 40}),
                                  reduce(crop(x, {3, 0, 3, 37}), Reduction::sum, Over::width),
                                  sum(x),
                                  integral(x),
                                  resize(x, {20, 33}),
-                                 resize(turned, {20, 33}),
+                                 resize(rotated, {20, 33}),
                                  to_tensor(std::array{x, crop(x, {2, 4, 50, 21})}, {16, 16}, letterbox)};
     };
     const std::vector<Expr> fused = uses(frame);

@@ -104,9 +104,9 @@ TEST_P(Moves, FlipsAndQuarterTurnsKeepEveryBit) {
 
 TEST_P(Moves, ChannelsSwapAndSplitIntoPlanesBitForBit) {
     Memory x = random_bits(moved_dtypes.at(part()), {21, 203, 3, 2}, {Layout::pitched, 1});
-    const Expr swapped = px::merge({px::channel(x.view(), 2), px::channel(x.view(), 1), px::channel(x.view(), 0)});
+    const Expr permuted = px::merge({px::channel(x.view(), 2), px::channel(x.view(), 1), px::channel(x.view(), 0)});
     EXPECT_TRUE(
-        moves(swapped, x, {Layout::planar}, [](Index at) { return Index{at.y, at.x, 2 - at.channel, at.item}; }));
+        moves(permuted, x, {Layout::planar}, [](Index at) { return Index{at.y, at.x, 2 - at.channel, at.item}; }));
 }
 
 TEST_P(Rearranging, PaddingNeverReachesThePlanes) {

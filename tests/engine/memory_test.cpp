@@ -216,7 +216,7 @@ TEST_P(Workspaces, TheirSizeServesOutputsOfAnyLayoutAndDType) {
     for (const Term& term : {integral(x), histogram(x, 256, {0, 256}), reduce(x, Reduction::sum, Over::height)}) {
         const std::size_t bytes = workspace_bytes_all(stream, exprs_of({term}));
         const Image scratch(stream, {1, static_cast<std::int64_t>(bytes)}, u8);
-        for (const Layout to : {Layout::planar, Layout::turned}) {
+        for (const Layout to : {Layout::planar, Layout::rotated}) {
             Memory out = Memory::output(stream, s64, term.want().shape, {to});
             eval_all_into(stream, std::array{Pixels(out.view())}, exprs_of({term}), {scratch.view().data, bytes});
             EXPECT_TRUE(no_faults(out.check(term.want()))) << term.text();

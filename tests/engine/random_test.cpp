@@ -14,7 +14,7 @@ namespace {
 constexpr int parts = 24;
 
 /// Says at the end how much was checked.
-class Tally : public testing::Environment {
+class CaseCounter : public testing::Environment {
 public:
     void TearDown() override {
         if (cases != 0) {
@@ -28,7 +28,7 @@ public:
     static inline std::int64_t evaluations = 0;
 };
 
-[[maybe_unused]] const testing::Environment* const tally = testing::AddGlobalTestEnvironment(new Tally);
+[[maybe_unused]] const testing::Environment* const case_counter = testing::AddGlobalTestEnvironment(new CaseCounter);
 
 /// Inputs, outputs, new images and scratch all lie between guards.
 std::string check_guarded(const Stream& stream, const RandomCase& next, int variant) {
@@ -73,9 +73,9 @@ private:
             try {
                 const RandomCase next = random_case(stream, family, seed, sizes[variant], variant);
                 report = check_guarded(stream, next, variant);
-                ++Tally::evaluations;
-                Tally::cases += variant == 0 ? 1 : 0;
-                Tally::expressions += variant == 0 ? std::ssize(next.terms) : 0;
+                ++CaseCounter::evaluations;
+                CaseCounter::cases += variant == 0 ? 1 : 0;
+                CaseCounter::expressions += variant == 0 ? std::ssize(next.terms) : 0;
             } catch (const Error& error) {
                 report = std::string("building it threw: ") + error.what();
             }

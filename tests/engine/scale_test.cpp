@@ -51,9 +51,9 @@ TEST_P(Huge, NormalizeInPlaceAndTranspose) {
     const Image x = ones();
     fill(x, {5, last, 1, 1}, 5);
     eval_into(stream, x, normalize(x, {2, 4}));
-    const Image turned = eval(stream, px::transpose(x));
-    EXPECT_TRUE(give({sum(turned)}, {2 * side * side + 3}));
-    EXPECT_TRUE(give({turned.crop({last, 4, 1, 2}), turned.crop({last, last - 1, 1, 2})}, {2, 3, 2, 4}));
+    const Image transposed = eval(stream, px::transpose(x));
+    EXPECT_TRUE(give({sum(transposed)}, {2 * side * side + 3}));
+    EXPECT_TRUE(give({transposed.crop({last, 4, 1, 2}), transposed.crop({last, last - 1, 1, 2})}, {2, 3, 2, 4}));
 }
 
 TEST_P(Huge, Integral) {

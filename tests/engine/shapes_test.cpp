@@ -1,4 +1,5 @@
-// Shapes at which a back end shares out its work in another way: many items, ragged rows, wide pixels and turned views.
+// Shapes at which a back end shares out its work in another way: many items, ragged rows, wide pixels and rotated
+// views.
 
 #include "support/contract.hpp"
 #include "support/terms/windows.hpp"
@@ -41,9 +42,9 @@ TEST_P(Shapes, PlacesInATransposedImageAreTheFirstInItsOwnRowOrder) {
 }
 
 TEST_P(Shapes, AnImageAndItsMaskMayLieDifferentWays) {
-    const Term turned = noise(u8, {131, 90}, Values::few, {Layout::turned});
+    const Term rotated = noise(u8, {131, 90}, Values::few, {Layout::rotated});
     const Term upright = noise(u8, {131, 90}, Values::few);
-    for (const auto& [x, mask] : {std::pair{turned, upright}, {upright, turned}}) {
+    for (const auto& [x, mask] : {std::pair{rotated, upright}, {upright, rotated}}) {
         EXPECT_TRUE(
             agree({reduce(x, Reduction::mean, Over::width, mask), reduce(x, Reduction::max, Over::height, mask)}));
     }

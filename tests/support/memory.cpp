@@ -36,7 +36,7 @@ Strides strides_of(Layout layout, const Shape& shape, int sample_bytes) {
             return {-w * c, c, 1, -h * w * c};
         case Layout::transposed:
             return {c, h * c, 1, h * w * c};
-        case Layout::turned:
+        case Layout::rotated:
             return {-c, h * c + 3, 1, (h * c + 3) * w};
         case Layout::channel_slice:
             return rows(w * (c + 1), c + 1, 1, 0);
@@ -56,7 +56,7 @@ AnyView as_row(Byte* bytes, std::size_t count) {
 
 std::string describe(Layout layout) {
     constexpr std::array names{"packed",      "pitched",    "aligned", "planar",        "planar_pitched",    "mirrored",
-                               "upside_down", "transposed", "turned",  "channel_slice", "reversed_channels", "sparse"};
+                               "upside_down", "transposed", "rotated", "channel_slice", "reversed_channels", "sparse"};
     return names[static_cast<std::size_t>(layout)];
 }
 

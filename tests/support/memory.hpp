@@ -22,7 +22,7 @@ enum class Layout : std::uint8_t {
     mirrored,
     upside_down,  ///< The batch runs backwards too.
     transposed,
-    turned,  ///< Transposed, pitched and mirrored.
+    rotated,  ///< Transposed, pitched and mirrored.
     channel_slice,
     reversed_channels,
     sparse,  ///< Gaps between the channels, and wide ones between the pixels.
@@ -30,7 +30,7 @@ enum class Layout : std::uint8_t {
 
 inline constexpr std::array all_layouts{Layout::packed,        Layout::pitched,           Layout::aligned,
                                         Layout::planar,        Layout::planar_pitched,    Layout::mirrored,
-                                        Layout::upside_down,   Layout::transposed,        Layout::turned,
+                                        Layout::upside_down,   Layout::transposed,        Layout::rotated,
                                         Layout::channel_slice, Layout::reversed_channels, Layout::sparse};
 
 std::string describe(Layout layout);

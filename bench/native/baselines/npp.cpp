@@ -98,8 +98,8 @@ public:
     }
 
     /// Adds `step(frame, size, context)`, which returns NPP's status.
-    template <class Step>
-    void then(Step step) {
+    template <class Launch>
+    void then(Launch step) {
         steps_.emplace_back([step, size = size, context = context](const Frame& f) { check(step(f, size, context)); });
     }
 

@@ -27,10 +27,11 @@ Picture draw_picture(Random& random, const DrawLimits& limits) {
     const DType dtype =
         random.pick({boolean, u8, u8, u8, u8, s8, u16, u16, s16, u32, s32, s64, f16, bf16, f32, f32, f64});
     const int channels = random.pick({1, 1, 1, 1, 2, 3, 3, 3, 4, random.between(5, px::max_channels)});
-    const double pixels = random.spread(limits.fewest_pixels, limits.most_pixels);
-    const auto batch = static_cast<int64_t>(random.one_in(4) ? std::min(random.spread(2, 1024), pixels / 1024) : 1);
+    const double pixels = random.log_uniform(limits.fewest_pixels, limits.most_pixels);
+    const auto batch =
+        static_cast<int64_t>(random.one_in(4) ? std::min(random.log_uniform(2, 1024), pixels / 1024) : 1);
     const double side = std::sqrt(pixels / static_cast<double>(batch));
-    const double stretch = random.one_in(8) ? random.spread(0.1, 10) : random.spread(0.8, 1.5);
+    const double stretch = random.one_in(8) ? random.log_uniform(0.1, 10) : random.log_uniform(0.8, 1.5);
     const auto length = [](double wanted) { return std::clamp<int64_t>(std::llround(std::ceil(wanted)), 32, 16384); };
     const int64_t multiple = random.pick({1, 1, 2, 32});
     const int64_t width = (length(side * stretch) + multiple - 1) / multiple * multiple;
@@ -55,7 +56,7 @@ Fill fill_of(DType dtype) {
 }
 
 /// A view of a part of an image that may be larger.
-Operand arrange(Random& random, const Picture& picture, Fill fill, Memory memory, px::Device device) {
+Buffer arrange(Random& random, const Picture& picture, Fill fill, Memory memory, px::Device device) {
     const px::Shape& shape = picture.shape;
     px::Shape whole = shape;
     px::MemoryOptions options{.device = device};
@@ -103,12 +104,12 @@ px::Image grid_of_boxes(const px::Stream& stream, const px::Shape& shape, int si
     return px::Image::copy_of(stream, px::View(boxes.data(), std::ssize(boxes) / 4, 4).any());
 }
 
-std::string describe(const Operand& operand) {
-    const auto [height, width, channels, batch] = operand.view.shape;
-    const px::Strides& by = operand.view.strides;
+std::string describe(const Buffer& buffer) {
+    const auto [height, width, channels, batch] = buffer.view.shape;
+    const px::Strides& by = buffer.view.strides;
     return fmt::format(R"({{"dtype":"{}","shape":[{},{},{},{}],"strides":[{},{},{},{}],"offset":{},"bytes":{}}})",
-                       px::name_of(operand.view.dtype), batch, height, width, channels, by.batch, by.row, by.pixel,
-                       by.channel, operand.offset, operand.bytes);
+                       px::name_of(buffer.view.dtype), batch, height, width, channels, by.batch, by.row, by.pixel,
+                       by.channel, buffer.offset, buffer.bytes);
 }
 
 Draw draw_any(const px::Stream& stream, Random& random, const DrawLimits& limits) {
@@ -143,7 +144,7 @@ Draw draw_any(const px::Stream& stream, Random& random, const DrawLimits& limits
                  return build(x, {masked ? x.back() : px::Expr(), x[0].device.is_cuda() ? on_device : on_cpu});
              }});
     std::vector<px::AnyView> views(workload.inputs.size());
-    std::ranges::transform(workload.inputs, views.begin(), &Operand::view);
+    std::ranges::transform(workload.inputs, views.begin(), &Buffer::view);
     const bool keeps_layout = memory <= Memory::planar && !random.one_in(3);
     const Memory written = operation.name == "to_tensor" ? Memory::planar : keeps_layout ? memory : Memory::dense;
     for (const px::Expr& result : test->build(views)) {

@@ -241,7 +241,7 @@ Operation resampling(Random& random, const Picture& x) {
                                                     {"area", Filter::area}});
     const auto like = random.pick<Named<px::Like>>(
         {{"pillow", px::Like::pillow}, {"opencv", px::Like::opencv}, {"torch", px::Like::torch}});
-    const double scale = random.spread(0.1, 2);
+    const double scale = random.log_uniform(0.1, 2);
     const px::Size size{std::llround(scale * static_cast<double>(x.shape.height)),
                         std::llround(scale * static_cast<double>(x.shape.width))};
     const std::string keywords =

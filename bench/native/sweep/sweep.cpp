@@ -1,7 +1,6 @@
 #include "sweep/sweep.hpp"
 
 #include <fmt/format.h>
-#include <oneapi/tbb/parallel_for_each.h>
 
 #include "baselines/floor.hpp"
 #include "timing/agreement.hpp"
@@ -25,18 +24,6 @@ std::vector<Draw> draw_all(const px::Stream& stream, const SweepOptions& sweep) 
         throw std::invalid_argument("no draw matches the filter and the limits");
     }
     return draws;
-}
-
-/// Makes the first calls on all cores, since compiling one kernel after another would take most of the run.
-void compile_ahead(const px::Stream& stream, const Pool& pool, std::vector<Workload> workloads) {
-    tbb::parallel_for_each(workloads, [&](Workload& workload) {
-        workload.copies = 1;
-        try {
-            call_pixfuse(stream, *workload.test, pool.place(workload).spare);
-        } catch (const std::exception&) {
-            return;  // Its measurement meets the same error, and reports it.
-        }
-    });
 }
 
 std::vector<double> measure(const Options& options, const px::Stream& stream, const Pool& pool,
@@ -66,7 +53,7 @@ int print_sweep(const Options& options, const SweepOptions& sweep) {
     std::ranges::transform(draws, workloads.begin(), &Draw::workload);
     const Pool pool(stream, workloads);
     if (stream.device().is_cuda()) {
-        compile_ahead(stream, pool, workloads);
+        pool.compile_ahead(workloads);
     }
     int failures = 0;
     for (const Draw& drawn : draws) {

@@ -1,5 +1,6 @@
 #include "timing/pool.hpp"
 
+#include <oneapi/tbb/parallel_for_each.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -13,7 +14,7 @@
 namespace bench {
 namespace {
 
-// A region repeats a tile of random data. Its length is 16 times a prime, so no two operands are alike.
+// A region repeats a tile of random data. Its length is 16 times a prime, so no two buffers are alike.
 constexpr std::int64_t tile_words = 4 * 500'009;
 constexpr std::int64_t tile_bytes = 4 * tile_words;
 constexpr std::size_t page_bytes = 4096;
@@ -87,10 +88,10 @@ Pool::Pool(px::Stream stream, std::span<const Workload> workloads) : stream_(std
     Extents largest{};
     for (const Workload& workload : workloads) {
         Extents need{};
-        for (const Operand& input : workload.inputs) {
+        for (const Buffer& input : workload.inputs) {
             need[index_of(input.fill)] += input.bytes * workload.copies;
         }
-        for (const Operand& output : workload.outputs) {
+        for (const Buffer& output : workload.outputs) {
             need[index_of(Fill::work)] += output.bytes * (workload.copies + 1);
         }
         if (workload.test->derive != nullptr) {
@@ -128,21 +129,21 @@ Fill Pool::floor_fill() const { return stream_.device().is_cuda() ? Fill::noise 
 
 Frames Pool::place(const Workload& workload) const {
     Extents used{};
-    const auto cut = [&](const Operand& operand) {
-        px::AnyView view = operand.view;
-        view.data = region(operand.fill) + used[index_of(operand.fill)] + operand.offset;
-        used[index_of(operand.fill)] += operand.bytes;
+    const auto cut = [&](const Buffer& buffer) {
+        px::AnyView view = buffer.view;
+        view.data = region(buffer.fill) + used[index_of(buffer.fill)] + buffer.offset;
+        used[index_of(buffer.fill)] += buffer.bytes;
         return view;
     };
     const auto add_outputs = [&](Frame& frame) {
-        for (const Operand& output : workload.outputs) {
+        for (const Buffer& output : workload.outputs) {
             frame.outputs.emplace_back(cut(output));
         }
     };
     Frames frames{};
     for (std::int64_t copy = 0; copy < workload.copies; ++copy) {
         Frame& frame = frames.timed.emplace_back();
-        for (const Operand& input : workload.inputs) {
+        for (const Buffer& input : workload.inputs) {
             frame.inputs.push_back(cut(input));
         }
         add_outputs(frame);
@@ -167,6 +168,25 @@ Frames Pool::load(const Workload& workload) const {
         }
     }
     return frames;
+}
+
+void Pool::compile_ahead(std::span<const Workload> workloads) const {
+    std::vector<std::vector<const Workload*>> groups;
+    for (const Workload& workload : workloads) {
+        // A case's sizes mostly share a kernel, so they stay on one thread, which compiles it once.
+        const bool follows = !groups.empty() && groups.back().back()->test == workload.test &&
+                             groups.back().back()->size != workload.size;
+        (follows ? groups.back() : groups.emplace_back()).push_back(&workload);
+    }
+    tbb::parallel_for_each(groups, [&](const std::vector<const Workload*>& group) {
+        for (const Workload* workload : group) {
+            try {
+                px::compile_all(stream_, workload->test->build(place(*workload).spare.inputs));
+            } catch (const std::exception&) {
+                return;  // Its measurement meets the same error, and reports it.
+            }
+        }
+    });
 }
 
 }  // namespace bench

@@ -28,7 +28,7 @@ std::vector<px::Image> call_pixfuse(const px::Stream& stream, const Case& test, 
 /// Where the results of that call are.
 std::vector<px::AnyView> results_of(const std::vector<px::Image>& statistics, const Frame& frame);
 
-/// One region of data for each `Fill`, made once, from which every workload's operands are cut.
+/// One region of data for each `Fill`, made once, from which every workload's buffers are cut.
 class Pool {
 public:
     Pool(px::Stream stream, std::span<const Workload> workloads);
@@ -38,6 +38,9 @@ public:
 
     /// The same, with any derived inputs computed. It overwrites those of other workloads.
     [[nodiscard]] Frames load(const Workload& workload) const;
+
+    /// Compiles the workloads' GPU kernels on all cores, since compiling them one by one would take most of the run.
+    void compile_ahead(std::span<const Workload> workloads) const;
 
 private:
     [[nodiscard]] std::byte* region(Fill fill) const;

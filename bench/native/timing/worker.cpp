@@ -1,7 +1,5 @@
 #include "timing/worker.hpp"
 
-#include <oneapi/tbb/parallel_for_each.h>
-
 #include <cmath>
 #include <stdexcept>
 
@@ -30,26 +28,6 @@ void print_machine(const Options& options, const px::Stream& stream) {
                options.method.rounds);
 }
 
-/// On all cores, since compiling one kernel after another would take most of the run.
-void compile_ahead(const px::Stream& stream, const Pool& pool, const std::vector<Workload>& workloads) {
-    std::vector<std::vector<const Workload*>> groups;
-    for (const Workload& workload : workloads) {
-        // A case's sizes mostly share a kernel, so they stay on one thread, which compiles it once.
-        const bool follows = !groups.empty() && groups.back().back()->test == workload.test &&
-                             groups.back().back()->size != workload.size;
-        (follows ? groups.back() : groups.emplace_back()).push_back(&workload);
-    }
-    tbb::parallel_for_each(groups, [&](const std::vector<const Workload*>& group) {
-        for (const Workload* workload : group) {
-            try {
-                px::compile_all(stream, workload->test->build(pool.place(*workload).spare.inputs));
-            } catch (const std::exception&) {
-                return;  // Its row meets the same error, and reports it.
-            }
-        }
-    });
-}
-
 void finish_row(const Row& row, std::vector<std::string> cells, Progress& progress) {
     cells.insert(cells.begin(), row.name);
     cells.resize(row.header.size());
@@ -68,7 +46,7 @@ void work(const Options& options, const std::vector<Row>& rows, Progress& progre
     if (!progress.started) {
         print_machine(options, stream);
         if (options.device.is_cuda()) {
-            compile_ahead(stream, pool, workloads);
+            pool.compile_ahead(workloads);
         }
         progress.started = true;
     }

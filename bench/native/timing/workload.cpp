@@ -12,7 +12,7 @@ namespace {
 constexpr std::int64_t rotation_bytes = std::int64_t{256} << 20;
 constexpr std::int64_t most_copies = 8192;
 
-Operand arrange(px::DType dtype, px::Shape shape, Fill fill, px::Device device, Layout layout) {
+Buffer arrange(px::DType dtype, px::Shape shape, Fill fill, px::Device device, Layout layout) {
     const std::int64_t pixel = std::int64_t{px::size_of(dtype)} * shape.channels;
     const std::int64_t margin = layout == Layout::crop ? 5 : layout == Layout::odd_width ? 1 : 0;
     const std::int64_t pitch = (shape.width + margin) * pixel;
@@ -20,10 +20,10 @@ Operand arrange(px::DType dtype, px::Shape shape, Fill fill, px::Device device, 
             layout == Layout::crop ? 3 * pixel : 0, whole_blocks(pitch * shape.height * shape.batch)};
 }
 
-std::int64_t bytes_of(const std::vector<Operand>& operands) {
+std::int64_t bytes_of(const std::vector<Buffer>& buffers) {
     std::int64_t total = 0;
-    for (const Operand& operand : operands) {
-        total += operand.view.shape.samples() * px::size_of(operand.view.dtype);
+    for (const Buffer& buffer : buffers) {
+        total += buffer.view.shape.samples() * px::size_of(buffer.view.dtype);
     }
     return total;
 }

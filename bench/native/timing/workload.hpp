@@ -25,7 +25,7 @@ enum class Layout : std::uint8_t {
 };
 
 /// An image that has a layout but no memory yet.
-struct Operand {
+struct Buffer {
     px::AnyView view;
     Fill fill;
     std::int64_t offset;  ///< Of the first pixel within its block.
@@ -42,12 +42,12 @@ struct Workload {
 
     const Case* test = nullptr;
     px::Shape size;
-    std::vector<Operand> inputs;
-    std::vector<Operand> outputs;  ///< None for statistics.
+    std::vector<Buffer> inputs;
+    std::vector<Buffer> outputs;  ///< None for statistics.
     std::int64_t bytes_read = 0;
     std::int64_t bytes_written = 0;
 
-    /// How many copies of the operands the calls rotate through: on a GPU, enough that its cache does not help.
+    /// How many copies of the buffers the calls rotate through: on a GPU, enough that its cache does not help.
     std::int64_t copies = 1;
 };
 

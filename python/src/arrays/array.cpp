@@ -13,7 +13,7 @@ enum Axis : std::uint8_t { n, h, w, c, k };
 /// Calls `visit(position, axis)` for each axis that is present, outermost first.
 template <class Visit>
 void for_each_axis(Axes axes, Visit visit) {
-    const bool image = axes.form == Axes::Form::image;
+    const bool image = axes.kind == Axes::Kind::image;
     const bool channels_last = image && axes.order != AxisOrder::channels_first;
     int position = 0;
     const auto add = [&](bool present, Axis axis) {
@@ -25,7 +25,7 @@ void for_each_axis(Axes axes, Visit visit) {
     add(axes.regions, k);
     add(axes.channels && !channels_last, c);
     add(image, h);
-    add((image && !axes.one_column) || axes.form == Axes::Form::histogram, w);
+    add((image && !axes.one_column) || axes.kind == Axes::Kind::histogram, w);
     add(axes.channels && channels_last, c);
 }
 
@@ -106,10 +106,10 @@ Axes axes_of(const Array& array, Layout layout, Argument argument) {
             argument.bad_value("has shape {}, but an image is (H, W), (H, W, C) or (N, H, W, C); x[None] is one row",
                                show(array.shape_tuple()));
         }
-        return {Axes::Form::statistic, layout.order, false, array.rank == 1};
+        return {Axes::Kind::statistic, layout.order, false, array.rank == 1};
     }
     const bool stack = array.rank == 3 && layout.order == AxisOrder::no_channels;
-    const Axes axes{Axes::Form::image, layout.order, stack || array.rank == 4, !stack && array.rank > 2};
+    const Axes axes{Axes::Kind::image, layout.order, stack || array.rank == 4, !stack && array.rank > 2};
     if (axes.channels) {
         check_channels(array, layout.order, argument);
     }

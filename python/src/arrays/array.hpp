@@ -49,9 +49,9 @@ Layout read_layout(nb::handle name, const char* operation);
 /// Which axes an expression has as an array. The engine's always have all of N, H, W and C.
 struct Axes {
     /// Operands combine into the later form.
-    enum class Form : std::uint8_t { number, statistic, histogram, image };
+    enum class Kind : std::uint8_t { number, statistic, histogram, image };
 
-    Form form = Form::number;
+    Kind kind = Kind::number;
     AxisOrder order = AxisOrder::unstated;
     bool batch = false;
     bool channels = false;

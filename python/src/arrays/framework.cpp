@@ -62,7 +62,7 @@ Framework& Framework::of(nb::handle object) {
     return known.try_emplace(type.ptr(), std::move(framework)).first->second;
 }
 
-Lane Framework::current_stream(Device device) const {
+StreamHandle Framework::current_stream(Device device) const {
     if (exchange == nullptr) {
         return read_stream(current_stream_(device.index), device, "current stream");
     }

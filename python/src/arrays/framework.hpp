@@ -33,7 +33,7 @@ public:
     nb::object check_modes;   ///< Takes an operation's name and an array, and raises if the work must not run.
 
     [[nodiscard]] bool has_current_stream() const { return exchange != nullptr || !current_stream_.is_none(); }
-    [[nodiscard]] Lane current_stream(Device device) const;
+    [[nodiscard]] StreamHandle current_stream(Device device) const;
 
     /// Whether the framework may be recording this thread's work, as a tracer does. `check_modes` then decides.
     [[nodiscard]] bool has_modes() const {

@@ -6,10 +6,10 @@ namespace pixfuse::python {
 namespace {
 
 /// The first framework that has a current stream and can also allocate on it.
-const Framework* leader_of(Device device, std::span<Source* const> sources) {
-    for (const Source* source : sources) {
-        const Framework* framework = source->framework;
-        if (device.is_cuda() && source->array.device == device && framework->allocates() &&
+const Framework* leader_of(Device device, std::span<BorrowedArray* const> borrowed_arrays) {
+    for (const BorrowedArray* borrowed : borrowed_arrays) {
+        const Framework* framework = borrowed->framework;
+        if (device.is_cuda() && borrowed->array.device == device && framework->allocates() &&
             framework->has_current_stream()) {
             return framework;
         }
@@ -18,25 +18,25 @@ const Framework* leader_of(Device device, std::span<Source* const> sources) {
 }
 
 /// A framework's tracer cannot see the work, so its graph would leave that out.
-void refuse_tracers(const char* operation, std::span<Source* const> sources) {
+void refuse_tracers(const char* operation, std::span<BorrowedArray* const> borrowed_arrays) {
     const Framework* without_modes = nullptr;
-    for (const Source* source : sources) {
-        const Framework* framework = source->framework;
+    for (const BorrowedArray* borrowed : borrowed_arrays) {
+        const Framework* framework = borrowed->framework;
         if (framework != without_modes && framework->has_modes()) {
-            framework->check_modes(operation, source->object);
+            framework->check_modes(operation, borrowed->object);
         } else {
             without_modes = framework;
         }
     }
 }
 
-Lane choose(Device device, std::span<Source* const> sources) {
-    if (const Framework* leader = leader_of(device, sources)) {
+StreamHandle choose(Device device, std::span<BorrowedArray* const> borrowed_arrays) {
+    if (const Framework* leader = leader_of(device, borrowed_arrays)) {
         return leader->current_stream(device);
     }
-    for (const Source* source : sources) {
-        if (source->array.device == device && source->owned != nullptr) {
-            return source->owned->home;
+    for (const BorrowedArray* borrowed : borrowed_arrays) {
+        if (borrowed->array.device == device && borrowed->owned != nullptr) {
+            return borrowed->owned->home;
         }
     }
     return default_stream(device);
@@ -44,18 +44,19 @@ Lane choose(Device device, std::span<Source* const> sources) {
 
 }  // namespace
 
-Ordering::Ordering(const char* operation, Device device, std::span<Source* const> sources, nb::handle stream)
-    : lane_(stream.is_none() ? choose(device, sources) : read_stream(stream, device, operation)) {
-    refuse_tracers(operation, sources);
+Ordering::Ordering(const char* operation, Device device, std::span<BorrowedArray* const> borrowed_arrays,
+                   nb::handle stream)
+    : stream_handle_(stream.is_none() ? choose(device, borrowed_arrays) : read_stream(stream, device, operation)) {
+    refuse_tracers(operation, borrowed_arrays);
     if (!device.is_cuda()) {
         return;
     }
-    const Framework* tied = stream.is_none() ? leader_of(device, sources) : nullptr;
-    for (const Source* source : sources) {
-        if (source->owned != nullptr) {
-            source->owned->retain(lane_);
-        } else if (source->array.device == device && source->framework != tied) {
-            const std::optional<Lane> home = source->home();
+    const Framework* tied = stream.is_none() ? leader_of(device, borrowed_arrays) : nullptr;
+    for (const BorrowedArray* borrowed : borrowed_arrays) {
+        if (borrowed->owned != nullptr) {
+            borrowed->owned->retain(stream_handle_);
+        } else if (borrowed->array.device == device && borrowed->framework != tied) {
+            const std::optional<StreamHandle> home = borrowed->home();
             // A producer with no stream of its own was asked to order its writes before the default stream.
             tie(home ? home->stream : default_stream(device).stream);
             host_waits_ = host_waits_ || !home;
@@ -65,13 +66,13 @@ Ordering::Ordering(const char* operation, Device device, std::span<Source* const
 
 void Ordering::tie(const Stream& stream) {
     const auto same = [&](const Stream& other) { return other.native() == stream.native(); };
-    if (!same(lane_.stream) && std::none_of(others_.begin(), others_.end(), same)) {
+    if (!same(stream_handle_.stream) && std::none_of(others_.begin(), others_.end(), same)) {
         others_.push_back(stream);
     }
 }
 
-Pixels pixels_of(const Source& source, const AnyView& view) {
-    Pixels pixels = source.owned != nullptr ? Pixels(source.owned->storage) : Pixels(view);
+Pixels pixels_of(const BorrowedArray& borrowed, const AnyView& view) {
+    Pixels pixels = borrowed.owned != nullptr ? Pixels(borrowed.owned->storage) : Pixels(view);
     pixels.view = view;
     return pixels;
 }

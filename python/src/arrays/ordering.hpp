@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "arrays/source.hpp"
+#include "arrays/borrowed_array.hpp"
 #include "gil.hpp"
 #include "pixfuse/image.hpp"
 
@@ -16,37 +16,37 @@ namespace pixfuse::python {
 /// JAX has none, the host waits instead. The engine orders `pixfuse.Image`s itself.
 class Ordering {
 public:
-    /// `stream` is the caller's choice, or None. Sources on other devices are left out. It throws while a source's
-    /// framework is recording a graph that the work would be missing from.
-    Ordering(const char* operation, Device device, std::span<Source* const> sources, nb::handle stream);
+    /// `stream` is the caller's choice, or None. BorrowedArrays on other devices are left out. It throws while a
+    /// source's framework is recording a graph that the work would be missing from.
+    Ordering(const char* operation, Device device, std::span<BorrowedArray* const> borrowed_arrays, nb::handle stream);
 
-    [[nodiscard]] const Lane& lane() const { return lane_; }
+    [[nodiscard]] const StreamHandle& stream_handle() const { return stream_handle_; }
 
     /// Calls `work` with the stream, and without the GIL.
     template <class Work>
     void run(const Work& work) const {
         const WithoutGil release;
         for (const Stream& other : others_) {
-            lane_.stream.wait_for(other);
+            stream_handle_.stream.wait_for(other);
         }
-        work(lane_.stream);
+        work(stream_handle_.stream);
         for (const Stream& other : others_) {
-            other.wait_for(lane_.stream);
+            other.wait_for(stream_handle_.stream);
         }
         if (host_waits_) {
-            lane_.stream.synchronize();
+            stream_handle_.stream.synchronize();
         }
     }
 
 private:
     void tie(const Stream& stream);
 
-    Lane lane_;
+    StreamHandle stream_handle_;
     std::vector<Stream> others_;
     bool host_waits_ = false;
 };
 
 /// A view of a source, as the engine takes an output.
-Pixels pixels_of(const Source& source, const AnyView& view);
+Pixels pixels_of(const BorrowedArray& borrowed, const AnyView& view);
 
 }  // namespace pixfuse::python

@@ -16,7 +16,7 @@ using namespace nb::literals;
 /// A copy does not care what the axes mean, so it reads `array` in whichever way suits `source`, of the same shape.
 AnyView any_view_of(Array array, const Array& source, Argument argument) {
     if (array.rank < 2) {
-        return view_of(array, {array.rank == 0 ? Axes::Form::statistic : Axes::Form::histogram});
+        return view_of(array, {array.rank == 0 ? Axes::Kind::statistic : Axes::Kind::histogram});
     }
     const std::int64_t last = array.shape[array.rank - 1];
     if (last >= 1 && last <= max_channels) {
@@ -67,44 +67,45 @@ nb::object item(nb::pointer_and_handle<OwnedArray> self) { return to_numpy(self)
 
 }  // namespace
 
-OwnedArray::OwnedArray(const Array& like, const Lane& lane, bool pinned)
+OwnedArray::OwnedArray(const Array& like, const StreamHandle& stream_handle, bool pinned)
     : array{.dtype = like.dtype, .rank = like.rank, .shape = like.shape},
-      home(pinned ? default_stream(Device::cpu()) : lane) {
+      home(pinned ? default_stream(Device::cpu()) : stream_handle) {
     // The storage is plain bytes, in rows so that neither side can pass the engine's limit.
     constexpr std::int64_t row = 4096;
     const std::int64_t bytes = array.make_contiguous();
     const Shape shape{(bytes - 1) / row + 1, std::min(bytes, row)};
     {
         const WithoutGil release;
-        storage = pinned ? Image::pinned(lane.stream, shape, DType::u8) : Image(lane.stream, shape, DType::u8);
+        storage = pinned ? Image::pinned(stream_handle.stream, shape, DType::u8)
+                         : Image(stream_handle.stream, shape, DType::u8);
     }
     array.data = storage.view().data;
     array.device = storage.device();
-    retain(lane);
+    retain(stream_handle);
 }
 
-void OwnedArray::retain(const Lane& lane) {
-    const auto same = [&](const Lane& other) { return other.stream.native() == lane.stream.native(); };
-    if (!lane.owner.is_valid() || std::any_of(borrowed.begin(), borrowed.end(), same)) {
+void OwnedArray::retain(const StreamHandle& stream_handle) {
+    const auto same = [&](const StreamHandle& other) { return other.stream.native() == stream_handle.stream.native(); };
+    if (!stream_handle.owner.is_valid() || std::any_of(foreign_streams.begin(), foreign_streams.end(), same)) {
         return;
     }
-    constexpr std::size_t max_borrowed = 16;
-    if (borrowed.size() == max_borrowed) {
+    constexpr std::size_t max_foreign_streams = 16;
+    if (foreign_streams.size() == max_foreign_streams) {
         // Once its own stream has waited for the others, the image forgets them.
         static_cast<void>(storage.view(home.stream));
-        borrowed.clear();
+        foreign_streams.clear();
     }
-    borrowed.push_back(lane);
+    foreign_streams.push_back(stream_handle);
 }
 
 nb::object copy_to(nb::handle array, Device device, nb::handle stream) {
     const Argument argument{"to_device", "array"};
-    Source source(array, argument);
+    BorrowedArray source(array, argument);
     const AnyView view = any_view_of(source.array, source.array, argument);
-    Source* const sources[] = {&source};
-    Ordering ordering(argument.operation, device.is_cuda() ? device : view.device, sources, stream);
+    BorrowedArray* const borrowed_arrays[] = {&source};
+    Ordering ordering(argument.operation, device.is_cuda() ? device : view.device, borrowed_arrays, stream);
 
-    OwnedArray result(source.array, device.is_cuda() ? ordering.lane() : default_stream(device));
+    OwnedArray result(source.array, device.is_cuda() ? ordering.stream_handle() : default_stream(device));
     const Pixels from = pixels_of(source, view);
     Pixels to(result.storage);
     to.view = any_view_of(result.array, source.array, argument);

@@ -11,14 +11,14 @@ namespace pixfuse::python {
 /// `pixfuse.Image`: a row-major array in pixfuse's own memory.
 struct OwnedArray {
     /// Uninitialised memory with the dtype and shape of `like`, on the stream's device, or page-locked for it.
-    OwnedArray(const Array& like, const Lane& lane, bool pinned = false);
+    OwnedArray(const Array& like, const StreamHandle& stream_handle, bool pinned = false);
 
     /// Keeps a framework's stream alive, since the memory's release may be ordered on it.
-    void retain(const Lane& lane);
+    void retain(const StreamHandle& stream_handle);
 
     Array array;
-    Lane home;  ///< Where work on it runs, unless something else chooses.
-    std::vector<Lane> borrowed;
+    StreamHandle home;  ///< Where work on it runs, unless something else chooses.
+    std::vector<StreamHandle> foreign_streams;
     Image storage;  ///< Last, so that it goes before the streams.
 };
 

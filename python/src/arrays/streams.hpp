@@ -10,7 +10,7 @@
 namespace pixfuse::python {
 
 /// A stream, and the Python object that it is borrowed from, if any. `pixfuse.Stream` is one.
-struct Lane {
+struct StreamHandle {
     Stream stream;
     nb::object owner;
 };
@@ -20,7 +20,7 @@ Device read_device(nb::handle object, const char* operation);
 
 /// The CPU, or CUDA's default stream: where the frameworks work unless told otherwise, so it needs no ordering with
 /// them.
-Lane default_stream(Device device);
+StreamHandle default_stream(Device device);
 
 /// 0 and 1 both name the default stream.
 Stream wrap_stream(std::uintptr_t handle, Device device);
@@ -29,9 +29,9 @@ Stream wrap_stream(std::uintptr_t handle, Device device);
 std::uintptr_t protocol_handle(const Stream& stream);
 
 /// A `pixfuse.Stream`, a framework's stream or an address, for work on `device`.
-Lane read_stream(nb::handle object, Device device, const char* operation);
+StreamHandle read_stream(nb::handle object, Device device, const char* operation);
 
 /// The same, or None for the default one.
-Lane stream_or_default(nb::handle object, Device device, const char* operation);
+StreamHandle stream_or_default(nb::handle object, Device device, const char* operation);
 
 }  // namespace pixfuse::python

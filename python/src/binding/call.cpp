@@ -5,15 +5,15 @@
 namespace pixfuse::python {
 namespace {
 
-using Form = Axes::Form;
+using Kind = Axes::Kind;
 
-Expr load(const Source& source, Axes axes) {
-    const AnyView view = view_of(source.array, axes);
-    if (source.owned == nullptr && axes.form == Form::image) {
+Expr load(const BorrowedArray& borrowed, Axes axes) {
+    const AnyView view = view_of(borrowed.array, axes);
+    if (borrowed.owned == nullptr && axes.kind == Kind::image) {
         return view;
     }
-    const Image image = source.owned != nullptr ? source.owned->storage.share(view) : Image(view, nullptr);
-    return axes.form == Form::image ? Expr(image) : Expr(Statistic(image));
+    const Image image = borrowed.owned != nullptr ? borrowed.owned->storage.share(view) : Image(view, nullptr);
+    return axes.kind == Kind::image ? Expr(image) : Expr(Statistic(image));
 }
 
 }  // namespace
@@ -58,11 +58,11 @@ void Call::inherit_layout(nb::handle argument) {
 Call::Read Call::read(nb::handle object, const char* name, bool is_mask) {
     if (const Expression* expression = as_expression(object)) {
         lazy_ = true;
-        // An expression's own sources are distinct, so each is compared only with those of earlier operands.
-        const auto earlier = std::ssize(sources_);
-        for (const auto& source : expression->sources) {
-            if (std::count(sources_.begin(), sources_.begin() + earlier, source) == 0) {
-                sources_.push_back(source);
+        // An expression's own borrowed_arrays are distinct, so each is compared only with those of earlier operands.
+        const auto earlier = std::ssize(borrowed_arrays_);
+        for (const auto& borrowed : expression->borrowed_arrays) {
+            if (std::count(borrowed_arrays_.begin(), borrowed_arrays_.begin() + earlier, borrowed) == 0) {
+                borrowed_arrays_.push_back(borrowed);
             }
         }
         return {expression->expr, expression->axes};
@@ -71,15 +71,15 @@ Call::Read Call::read(nb::handle object, const char* name, bool is_mask) {
         return {std::move(*number), {}};
     }
     const Argument argument{operation, name};
-    const Source& source = *sources_.emplace_back(std::make_shared<Source>(object, argument));
-    const Array& array = source.array;
+    const BorrowedArray& borrowed = *borrowed_arrays_.emplace_back(std::make_shared<BorrowedArray>(object, argument));
+    const Array& array = borrowed.array;
     Layout layout = layout_;
     if (is_mask && axes_.batch && array.rank == 3 && array.shape[1] == image_shape_.height &&
         array.shape[2] == image_shape_.width) {
         layout.order = AxisOrder::no_channels;
     }
     const Axes axes = axes_of(array, layout, argument);
-    return {load(source, axes), axes};
+    return {load(borrowed, axes), axes};
 }
 
 void Call::combine(Axes axes) {
@@ -88,16 +88,16 @@ void Call::combine(Axes axes) {
         axes_.region_count = axes.region_count;
         axes_.image_count = axes.image_count;
     }
-    plain_batch_ = plain_batch_ || (!axes.regions && (axes.batch || axes.form == Form::image));
+    plain_batch_ = plain_batch_ || (!axes.regions && (axes.batch || axes.kind == Kind::image));
     if (axes_.regions && (plain_batch_ || (axes.regions && axes.region_count != axes_.region_count))) {
         Argument{operation, "an operand"}.bad_value(
             "is a statistic of regions, which combines only with numbers and with statistics of as many regions");
     }
-    if (axes.form > axes_.form || axes_.order == AxisOrder::unstated) {
+    if (axes.kind > axes_.kind || axes_.order == AxisOrder::unstated) {
         axes_.order = axes.order == AxisOrder::unstated ? axes_.order : axes.order;
     }
-    image_has_channels_ = image_has_channels_ || (axes.form >= Form::histogram && axes.channels);
-    axes_.form = std::max(axes_.form, axes.form);
+    image_has_channels_ = image_has_channels_ || (axes.kind >= Kind::histogram && axes.channels);
+    axes_.kind = std::max(axes_.kind, axes.kind);
     axes_.batch = axes_.batch || axes.batch;
     axes_.channels = axes_.channels || axes.channels;
 }
@@ -110,7 +110,7 @@ Expr Call::operand(nb::handle object, const char* name) {
 
 Expr Call::image(nb::handle object, const char* name) {
     Read operand = read(object, name, false);
-    if (operand.axes.form < Form::histogram) {
+    if (operand.axes.kind < Kind::histogram) {
         refuse_as_no_image({operation, name});
     }
     combine(operand.axes);
@@ -130,20 +130,20 @@ Expr Call::mask(nb::handle object, const char* name) {
 Expr Call::lookup(nb::handle object, const char* name) {
     const Argument argument{operation, name};
     if (const Expression* expression = as_expression(object)) {
-        if (expression->axes.form != Form::image) {
+        if (expression->axes.kind != Kind::image) {
             argument.bad_value("needs two dimensions as an expression; x[None] is one row");
         }
-        for (const auto& source : expression->sources) {
-            source->may_be_on_host = true;
+        for (const auto& borrowed : expression->borrowed_arrays) {
+            borrowed->may_be_on_host = true;
         }
         return read(object, name, false).expr;
     }
-    Source& source = *sources_.emplace_back(std::make_shared<Source>(object, argument));
-    source.may_be_on_host = true;
-    if (source.array.rank != 1 && source.array.rank != 2) {
-        argument.bad_value("has shape {}, but needs one row for each box", show(source.array.shape_tuple()));
+    BorrowedArray& borrowed = *borrowed_arrays_.emplace_back(std::make_shared<BorrowedArray>(object, argument));
+    borrowed.may_be_on_host = true;
+    if (borrowed.array.rank != 1 && borrowed.array.rank != 2) {
+        argument.bad_value("has shape {}, but needs one row for each box", show(borrowed.array.shape_tuple()));
     }
-    return load(source, {.form = Form::image, .one_column = source.array.rank == 1});
+    return load(borrowed, {.kind = Kind::image, .one_column = borrowed.array.rank == 1});
 }
 
 nb::object Call::wrap(Expr result) const {
@@ -159,7 +159,7 @@ nb::object Call::wrap(Expr result) const {
             break;
         case Yields::one_channel:
             axes.channels =
-                axes.channels && axes.form == Form::image && (axes.batch || axes.order == AxisOrder::channels_first);
+                axes.channels && axes.kind == Kind::image && (axes.batch || axes.order == AxisOrder::channels_first);
             break;
         case Yields::channels:
             axes.channels = true;
@@ -168,18 +168,18 @@ nb::object Call::wrap(Expr result) const {
             axes.channels = false;
             [[fallthrough]];
         case Yields::statistic:
-            axes.form = Form::statistic;
+            axes.kind = Kind::statistic;
             break;
         case Yields::histogram:
-            axes.form = Form::histogram;
+            axes.kind = Kind::histogram;
             break;
         case Yields::nchw:
         case Yields::nhwc:
-            axes = {Form::image, yields == Yields::nchw ? AxisOrder::channels_first : AxisOrder::channels_last, true,
+            axes = {Kind::image, yields == Yields::nchw ? AxisOrder::channels_first : AxisOrder::channels_last, true,
                     true};
             break;
         case Yields::boxes:
-            axes = {Form::image, AxisOrder::channels_last, false, true, !axes.channels};
+            axes = {Kind::image, AxisOrder::channels_last, false, true, !axes.channels};
             break;
     }
     if (regions) {
@@ -191,9 +191,9 @@ nb::object Call::wrap(Expr result) const {
     axes.batch = axes.batch || (axes.regions ? axes.image_count > 1 && !regions_name_images : shape.batch != 1);
     axes.channels = axes.channels || shape.channels != 1;
     if (shape.height != 1) {
-        axes.form = Form::image;
+        axes.kind = Kind::image;
     }
-    return nb::cast(Expression{sources_, std::move(result), axes});
+    return nb::cast(Expression{borrowed_arrays_, std::move(result), axes});
 }
 
 }  // namespace pixfuse::python

@@ -4,14 +4,14 @@
 
 #include <optional>
 
-#include "arrays/source.hpp"
+#include "arrays/borrowed_array.hpp"
 #include "pixfuse/expr.hpp"
 
 namespace pixfuse::python {
 
 /// `pixfuse.Expr`: an expression, the axes that it has as an array, and the arrays that it borrows.
 struct Expression {
-    Sources sources;
+    BorrowedArrays borrowed_arrays;
     Expr expr;
     Axes axes;
 };
@@ -66,7 +66,7 @@ public:
     [[nodiscard]] bool lazy() const { return lazy_; }
 
     /// Whether an operand had a height and a width.
-    [[nodiscard]] bool has_pixels() const { return axes_.form >= Axes::Form::histogram; }
+    [[nodiscard]] bool has_pixels() const { return axes_.kind >= Axes::Kind::histogram; }
 
     const char* operation;
     Yields yields;
@@ -85,7 +85,7 @@ private:
 
     Layout layout_;
     Axes axes_;
-    Sources sources_;
+    BorrowedArrays borrowed_arrays_;
     Shape image_shape_;
     bool image_has_channels_ = false;
     bool lazy_ = false;

@@ -20,7 +20,7 @@ void rearrange(Expression& result, nb::handle layout, const char* operation) {
     const Layout wanted = read_layout(layout, operation);
     Axes& axes = result.axes;
     axes.order = wanted.order;
-    if (axes.form != Axes::Form::image) {
+    if (axes.kind != Axes::Kind::image) {
         return;
     }
     const bool stack = wanted.order == AxisOrder::no_channels;

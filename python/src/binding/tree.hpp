@@ -41,7 +41,7 @@ public:
 
 /// Calls `leaf` on everything that is not a container.
 template <class Leaf>
-void walk(nb::handle tree, const Leaf& leaf) {
+void for_each_leaf(nb::handle tree, const Leaf& leaf) {
     const bool sequence = is_sequence(tree);
     if (!sequence && !PyDict_Check(tree.ptr())) {
         leaf(tree);
@@ -50,11 +50,12 @@ void walk(nb::handle tree, const Leaf& leaf) {
     const Descent descent;
     const nb::tuple items(sequence ? nb::borrow(tree) : nb::object(nb::borrow<nb::dict>(tree).values()));
     for (const nb::handle item : items) {
-        walk(item, leaf);
+        for_each_leaf(item, leaf);
     }
 }
 
-/// The same tree with each leaf replaced, in the order of `walk`. A container in which nothing changes is not copied.
+/// The same tree with each leaf replaced, in the order of `for_each_leaf`. A container in which nothing changes is not
+/// copied.
 template <class Leaf>
 nb::object map_leaves(nb::handle tree, const Leaf& leaf) {
     if (is_sequence(tree)) {

@@ -42,8 +42,8 @@ void add_pixels(Summary& summary, const ImageLike& x, const ImageLike& mask, con
     }
     // Other threads may use the summary while the GIL is released.
     Summary part = summary.new_part();
-    Ordering(call.operation, work.device(), work.sources, stream.object).run([&](const Stream& lane) {
-        part.add(lane, pixels, {selected});
+    Ordering(call.operation, work.device(), work.borrowed_arrays, stream.object).run([&](const Stream& ordered) {
+        part.add(ordered, pixels, {selected});
     });
     summary.merge(part);
 }

@@ -27,7 +27,7 @@ Directory directory_in(const jpeg_decompress_struct& jpeg, int marker, std::stri
 }
 
 int orientation_of(const jpeg_decompress_struct& jpeg) {
-    return static_cast<int>(directory_in(jpeg, JPEG_APP0 + 1, {"Exif\0\0", 6}).value(0x0112));
+    return static_cast<int>(directory_in(jpeg, JPEG_APP0 + 1, exif_signature).value(0x0112));
 }
 
 /// The views of a stereo or panoramic file. Previews and gain maps, which phones append in the same way, do not count.

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cstring>
 #include <string>
 #include <vector>
 
@@ -89,10 +88,6 @@ struct Raster {
     }
 };
 
-bool starts_raster(std::string_view text) {
-    return text.size() > 2 && text[0] == 'P' && std::string_view("123456fF").find(text[1]) != std::string_view::npos;
-}
-
 Raster read_header(Scanner& scanner) {
     Raster raster{.page = {}, .kind = scanner.rest()[1]};
     scanner.skip(2);
@@ -123,7 +118,7 @@ void decode_text(const Input& input, const Raster& raster, const AnyView& pixels
             static_cast<std::uint16_t*>(pixels.data)[i] = scanner.number(0, raster.largest);
         }
     }
-    if (starts_raster(scanner.rest())) {
+    if (starts_with_pnm_magic(scanner.rest())) {
         input.fail_damaged("a second image follows, which only the binary forms allow");
     }
 }
@@ -151,12 +146,16 @@ void decode_binary(const Input& input, const Raster& raster, const AnyView& pixe
 
 }  // namespace
 
+bool starts_with_pnm_magic(std::string_view text) {
+    return text.size() > 2 && text[0] == 'P' && std::string_view("123456fF").find(text[1]) != std::string_view::npos;
+}
+
 Decoded decode_pnm(const Input& input) {
     Scanner scanner(input, 0);
     std::vector<Raster> rasters;
     do {
         rasters.push_back(read_header(scanner));
-    } while (!rasters.back().is_text() && starts_raster(scanner.rest()));
+    } while (!rasters.back().is_text() && starts_with_pnm_magic(scanner.rest()));
 
     const auto [first, count] = input.choose_pages(static_cast<int>(rasters.size()));
     const std::span chosen = std::span(rasters).subspan(first, count);

@@ -10,11 +10,12 @@ namespace io {
 namespace {
 
 constexpr std::string_view png_keyword{"Software\0", 9};
-constexpr std::string_view exif_signature{"Exif\0\0", 6};
 
 std::string exif_naming(std::string_view software) {
     return encode_tiff_header(8, false) + encode_directory({software_tag(software)}, 8, true, false);
 }
+
+}  // namespace
 
 std::string png_software(const Input& input) {
     std::string software;
@@ -38,6 +39,8 @@ std::string jpeg_software(const Input& input) {
     return {};
 }
 
+std::string tiff_software(const Input& input) { return std::string(TiffFile(input).text(TIFFTAG_SOFTWARE)); }
+
 std::string webp_software(const Input& input) {
     std::string software;
     each_webp_chunk(input, [&](const Chunk& chunk) {
@@ -53,25 +56,6 @@ std::string pnm_software(const Input& input) {
     line = line.substr(0, line.find('\n'));
     return std::string(line.starts_with(pnm_software_prefix) ? line.substr(pnm_software_prefix.size()) : "");
 }
-
-std::string software_in(const Input& input) {
-    switch (format_of(input)) {
-        case FileFormat::png:
-            return png_software(input);
-        case FileFormat::jpeg:
-            return jpeg_software(input);
-        case FileFormat::tiff:
-            return std::string(TiffFile(input).text(TIFFTAG_SOFTWARE));
-        case FileFormat::webp:
-            return webp_software(input);
-        case FileFormat::pnm:
-            return pnm_software(input);
-        default:
-            return {};
-    }
-}
-
-}  // namespace
 
 void add_png_software(std::string_view file, const Shape& /*shape*/, std::string_view software,
                       const AppendBytes& append) {
@@ -118,7 +102,8 @@ void add_webp_software(std::string_view file, const Shape& shape, std::string_vi
 std::string read_software(const std::filesystem::path& path) {
     const io::Input input = io::open_input(path, {});
     try {
-        return io::software_in(input);
+        const io::FileFormat* format = io::format_of(input);
+        return format != nullptr && format->software != nullptr ? format->software(input) : "";
     } catch (const FileError&) {
         return {};
     }

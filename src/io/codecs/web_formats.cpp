@@ -15,8 +15,9 @@ std::string identity_palette(std::size_t entries) {
     return palette;
 }
 
-/// Decodes the chosen frames of `file`, which for `as_indices` has an identity palette.
-Decoded decode(const Input& input, std::string_view file, const char* name, bool as_indices) {
+/// Decodes the chosen frames of `file`. If indices are asked for, its palette must have been made an identity.
+Decoded decode(const Input& input, std::string_view file, const char* name, bool has_palette) {
+    const bool as_indices = has_palette && input.options().palette_indices;
     const VipsLoader first(input, file, name);
     const int frames = first.pages_in_file();
     const PageRange chosen = input.choose_pages(frames);
@@ -26,6 +27,7 @@ Decoded decode(const Input& input, std::string_view file, const char* name, bool
         page.has_alpha = false;
     }
     Decoded decoded = input.allocate(page, chosen.count);
+    decoded.from_palette = has_palette && !as_indices;
     if (frames == 1) {
         first.decode_into(decoded.pixels.view());
     } else {
@@ -61,12 +63,8 @@ Decoded decode_png(const Input& input) {
     });
     input.expect_first_frame(frames);
     const bool has_palette = input.bytes(colour_type_at, 1)[0] == indexed;
-    if (has_palette && input.options().palette_indices) {
-        return decode(input, png_of_indices(input), "pngload_source", true);
-    }
-    Decoded decoded = decode(input, file, "pngload_source", false);
-    decoded.from_palette = has_palette;
-    return decoded;
+    const bool as_indices = has_palette && input.options().palette_indices;
+    return decode(input, as_indices ? png_of_indices(input) : file, "pngload_source", has_palette);
 }
 
 Decoded decode_gif(const Input& input) {
@@ -102,9 +100,7 @@ Decoded decode_gif(const Input& input) {
             at += 1 + byte(at);
         }
     }
-    Decoded decoded = decode(input, as_indices ? of_indices : file, "gifload_source", as_indices);
-    decoded.from_palette = !as_indices;
-    return decoded;
+    return decode(input, as_indices ? of_indices : file, "gifload_source", true);
 }
 
 Decoded decode_webp(const Input& input) {

@@ -9,6 +9,8 @@
 
 namespace pixfuse::io {
 
+inline constexpr std::string_view exif_signature{"Exif\0\0", 6};
+
 /// The first directory of an EXIF or MPF segment, from its byte order mark on. What lies outside reads as 0.
 class Directory {
 public:

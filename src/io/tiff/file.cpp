@@ -43,8 +43,7 @@ TiffFile::TiffFile(const Input& input) : input_(input) {
         of(handle).note_warning(module == nullptr ? "" : module, format, arguments);
         return 1;
     };
-    const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(TIFFOpenOptionsAlloc(),
-                                                                                   TIFFOpenOptionsFree);
+    const auto options = owned(TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
     TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, this);
     TIFFOpenOptionsSetWarningHandlerExtR(options.get(), on_warning, this);
     tiff_.reset(TIFFClientOpenExt(
@@ -124,12 +123,11 @@ std::uint32_t TiffFile::count_of_private(std::uint32_t id) const {
 }
 
 bool TiffFile::is_lossy() const {
-    const auto compression = tag<std::uint16_t>(TIFFTAG_COMPRESSION);
-    if (compression == COMPRESSION_WEBP) {
+    if (compression() == COMPRESSION_WEBP) {
         constexpr std::uint64_t first_chunk_at = 12;
         return text_of(input_.up_to(TIFFGetStrileOffset(get(), 0) + first_chunk_at, 4)) != "VP8L";
     }
-    return compression == COMPRESSION_JPEG || compression == COMPRESSION_OJPEG;
+    return compression() == COMPRESSION_JPEG || compression() == COMPRESSION_OJPEG;
 }
 
 std::uint64_t TiffFile::strips_extent() const {
@@ -137,7 +135,7 @@ std::uint64_t TiffFile::strips_extent() const {
     return TIFFGetStrileOffset(get(), last) + TIFFGetStrileByteCount(get(), last) - TIFFGetStrileOffset(get(), 0);
 }
 
-bool TiffFile::turn_to(std::uint64_t directory) {
+bool TiffFile::set_directory(std::uint64_t directory) {
     complaint_.clear();
     if (directory != directory_) {
         directory_ = directory != 0 && TIFFSetSubDirectory(get(), directory) != 0 ? directory : 0;
@@ -158,7 +156,7 @@ bool TiffFile::next_directory() {
 bool TiffFile::omits_block(std::uint32_t index) const {
     // libtiff fills a short list of blocks with zeros too. Old-style JPEG may have its data elsewhere.
     return TIFFGetStrileOffset(get(), index) == 0 && TIFFGetStrileByteCount(get(), index) == 0 &&
-           !lists_too_few_blocks_ && tag<std::uint16_t>(TIFFTAG_COMPRESSION) != COMPRESSION_OJPEG;
+           !lists_too_few_blocks_ && compression() != COMPRESSION_OJPEG;
 }
 
 std::vector<std::uint8_t> TiffFile::stored(std::uint64_t offset, std::uint64_t count) const {
@@ -172,10 +170,9 @@ void TiffFile::decode_block(std::uint32_t index, void* to, std::int64_t size, st
                         count = TIFFGetStrileByteCount(get(), index);
     input_.expect(offset, count);
     complaint_.clear();
-    const auto compression = tag<std::uint16_t>(TIFFTAG_COMPRESSION);
-    if (shift != 0 || compression == COMPRESSION_JPEG) {
+    if (shift != 0 || compression() == COMPRESSION_JPEG) {
         std::vector<std::uint8_t> bytes = stored(offset, count);
-        if (compression == COMPRESSION_JPEG) {
+        if (compression() == COMPRESSION_JPEG) {
             may_have_spare_bytes_ = !has_hole(bytes);
             // If the end marker is missing, libjpeg then warns only of missing pixels.
             bytes.insert(bytes.end(), {0xff, 0xd9});
@@ -186,7 +183,7 @@ void TiffFile::decode_block(std::uint32_t index, void* to, std::int64_t size, st
     }
     const auto decode = is_tiled() ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
     expect(decode(get(), index, to, size) == size && complaint_.empty());
-    if ((compression == COMPRESSION_ADOBE_DEFLATE || compression == COMPRESSION_DEFLATE) &&
+    if ((compression() == COMPRESSION_ADOBE_DEFLATE || compression() == COMPRESSION_DEFLATE) &&
         tag<std::uint16_t>(TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB) {
         verify_deflate(offset, count, {static_cast<const std::uint8_t*>(to), static_cast<std::size_t>(size)});
     }
@@ -199,11 +196,7 @@ void TiffFile::verify_deflate(std::uint64_t offset, std::uint64_t count, Bytes d
         return;
     }
     // The checksum is of the bytes before prediction, and a last strip may hold rows that the image does not have.
-    const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
-        libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
-    if (inflater == nullptr) {
-        throw std::bad_alloc();
-    }
+    const auto inflater = owned(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
     std::size_t size = is_tiled() ? TIFFTileSize(get()) : TIFFStripSize(get());
     std::vector<std::uint8_t> inflated(size);
     if (libdeflate_zlib_decompress(inflater.get(), stored(offset, count).data(), count, inflated.data(), size, &size) !=

@@ -36,6 +36,7 @@ public:
         return {tag<std::uint32_t>(TIFFTAG_IMAGELENGTH), tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH),
                 tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL)};
     }
+    [[nodiscard]] int compression() const { return tag<std::uint16_t>(TIFFTAG_COMPRESSION); }
     [[nodiscard]] bool is_tiled() const { return TIFFIsTiled(get()) != 0; }
     [[nodiscard]] bool has_planes() const { return tag<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE; }
     [[nodiscard]] std::int64_t rows_per_strip() const {
@@ -57,7 +58,7 @@ public:
     [[nodiscard]] std::uint64_t directory() const { return directory_; }
 
     /// Makes the directory at this offset the current one, if it can be read.
-    [[nodiscard]] bool turn_to(std::uint64_t directory);
+    [[nodiscard]] bool set_directory(std::uint64_t directory);
 
     /// Moves on to the next directory, if there is one.
     bool next_directory();

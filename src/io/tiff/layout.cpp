@@ -40,7 +40,7 @@ std::vector<Plane> full_size_planes(TiffFile& tiff) {
     for (const Listed& parent : chain) {
         std::vector<Listed> family{parent};
         for (const std::uint64_t offset : parent.children) {
-            if (seen.insert(offset).second && tiff.turn_to(offset)) {
+            if (seen.insert(offset).second && tiff.set_directory(offset)) {
                 Listed& child = family.emplace_back(current_directory(tiff));
                 // Not every writer flags a thumbnail, or a level of a pyramid.
                 if (!child.is_mask() && !child.is_reduced() && !parent.is_reduced()) {
@@ -61,7 +61,7 @@ std::vector<Plane> full_size_planes(TiffFile& tiff) {
 
 /// ImageJ past 4 GB, MetaMorph, and tifffile if it is asked to, list only the first of `count` planes.
 void add_unlisted_planes(const Input& input, const TiffFile& tiff, std::uint64_t count, std::vector<Plane>& planes) {
-    if (tiff.is_tiled() || tiff.tag<std::uint16_t>(TIFFTAG_COMPRESSION) != COMPRESSION_NONE) {
+    if (tiff.is_tiled() || tiff.compression() != COMPRESSION_NONE) {
         return;
     }
     const std::uint64_t start = TIFFGetStrileOffset(tiff.get(), 0), extent = tiff.strips_extent();
@@ -91,7 +91,7 @@ std::vector<std::vector<Plane>> list_pages(const Input& input, TiffFile& tiff) {
         planes.push_back({first});
     }
 
-    tiff.expect(tiff.turn_to(planes.front().directory));
+    tiff.expect(tiff.open_plane(planes.front().directory));
     Stack stack = stack_described(input, tiff, planes.size());
     if (stack.is_contiguous && planes.size() == 1 && stack.planes > 1) {
         add_unlisted_planes(input, tiff, stack.planes, planes);

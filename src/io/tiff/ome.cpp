@@ -5,7 +5,6 @@
 #include <array>
 #include <charconv>
 #include <map>
-#include <new>
 #include <set>
 
 #include "tiff/stack.hpp"
@@ -37,11 +36,7 @@ std::vector<Element> elements_of(const Input& input, std::string_view xml) {
         bool in_uuid = false;
     } state;
     // Only ASCII is needed, and every byte is valid in this encoding, whatever the writer used for its units.
-    const std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser(XML_ParserCreate("ISO-8859-1"),
-                                                                              XML_ParserFree);
-    if (parser == nullptr) {
-        throw std::bad_alloc();
-    }
+    const auto parser = owned(XML_ParserCreate("ISO-8859-1"), XML_ParserFree);
     const auto start = [](void* data, const char* tag, const char** attributes) {
         State& found = *static_cast<State*>(data);
         const std::string_view name = std::string_view(tag).substr(std::string_view(tag).find(':') + 1);

@@ -108,7 +108,7 @@ int TiffPage::photometric() const {
     if (TIFFGetField(tiff_.get(), TIFFTAG_PHOTOMETRIC, &stated) != 0) {
         return stated;
     }
-    const auto compression = tiff_.tag<std::uint16_t>(TIFFTAG_COMPRESSION);
+    const int compression = tiff_.compression();
     if (compression == COMPRESSION_JPEG && stored_.channels > 1) {
         input_.fail_damaged("it does not say whether its JPEG data is RGB or YCbCr (no photometric interpretation)");
     }
@@ -136,7 +136,7 @@ void TiffPage::choose_colours(bool palette_indices) {
     } else if (kind == PHOTOMETRIC_SEPARATED && is_short && !page_.data_range && stored_.channels >= 4) {
         page_.encoding = Encoding::cmyk;
     } else if (kind == PHOTOMETRIC_YCBCR && page_.dtype == DType::u8 && bits_ == 8 && stored_.channels == 3) {
-        if (tiff_.tag<std::uint16_t>(TIFFTAG_COMPRESSION) == COMPRESSION_JPEG && !tiff_.has_planes()) {
+        if (tiff_.compression() == COMPRESSION_JPEG && !tiff_.has_planes()) {
             TIFFSetField(tiff_.get(), TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
         } else {
             colours_ = Colours::ycbcr;
@@ -241,7 +241,7 @@ void TiffPage::decode_ycbcr(const AnyView& pixels) const {
     // It does not notice all the damage that `decode_block` does, and puts no limit on the size of a tile. The check
     // has its own handle, since the decoder of old-style JPEG cannot start again.
     TiffFile checker(input_);
-    checker.expect(checker.turn_to(tiff_.directory()));
+    checker.expect(checker.set_directory(tiff_.directory()));
     const bool tiled = tiff_.is_tiled();
     const std::int64_t size = tiled ? TIFFTileSize(file) : TIFFStripSize(file), rows = tiff_.rows_per_strip();
     const Image block = input_.allocate(Page{.shape = {1, size / 4 + 1, 4}}).pixels;

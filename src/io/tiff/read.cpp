@@ -31,17 +31,17 @@ public:
 
 private:
     /// The palette of one channel among several is only the colour in which it is displayed.
-    TiffPage turn_to(const Plane& plane, bool is_one_channel) {
-        tiff_.expect(tiff_.turn_to(plane.directory));
+    TiffPage open_plane(const Plane& plane, bool is_one_channel) {
+        tiff_.expect(tiff_.open_plane(plane.directory));
         return {input_, tiff_, {input_.options().palette_indices || is_one_channel, no_data_, plane.shift}};
     }
 
     Page describe(const std::vector<Plane>& planes) {
-        Page page = turn_to(planes.front(), planes.size() > 1).page();
+        Page page = open_plane(planes.front(), planes.size() > 1).page();
         if (planes.size() == 1) {
             return page;
         }
-        const auto is_alike = [&](const Plane& plane) { return turn_to(plane, true).page() == page; };
+        const auto is_alike = [&](const Plane& plane) { return open_plane(plane, true).page() == page; };
         if (page.encoding != Encoding::plain || !std::all_of(planes.begin() + 1, planes.end(), is_alike)) {
             input_.fail("is a TIFF whose channels differ in size or kind, which is not supported");
         }
@@ -55,7 +55,7 @@ private:
         const int width = pixels.shape.channels / static_cast<int>(planes.size());
         Image scratch;
         for (int first = 0; const Plane& plane : planes) {
-            const TiffPage page = turn_to(plane, planes.size() > 1);
+            const TiffPage page = open_plane(plane, planes.size() > 1);
             decoded_.is_lossy = decoded_.is_lossy || tiff_.is_lossy();
             decoded_.from_palette = decoded_.from_palette || page.is_from_palette();
             decoded_.white_is_zero = decoded_.white_is_zero || page.white_is_zero();
@@ -77,7 +77,7 @@ private:
     }
 
     void decode_mask(std::uint64_t directory, const AnyView& valid) {
-        tiff_.expect(tiff_.turn_to(directory));
+        tiff_.expect(tiff_.set_directory(directory));
         const TiffPage page(input_, tiff_, {.palette_indices = true});
         const Shape& shape = page.page().shape;
         if (shape.width != valid.shape.width || shape.height != valid.shape.height) {

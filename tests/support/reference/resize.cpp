@@ -120,14 +120,14 @@ struct Axis {
 struct Neighbourhood {
     const Array& image;
     Index at;
-    const Taps& across;
-    const Taps& down;
+    const Taps& horizontal;
+    const Taps& vertical;
 
     [[nodiscard]] Number sample(const Tap& row, const Tap& column) const {
         return image[{row.index, column.index, at.channel, at.item}].low;
     }
 
-    [[nodiscard]] Number pillow_bytes(bool down_first) const {
+    [[nodiscard]] Number pillow_bytes(bool vertical_first) const {
         const auto pass = [](const Taps& taps, auto value) {
             int64_t sum = 1 << 21;
             for (const Tap& tap : taps) {
@@ -135,17 +135,17 @@ struct Neighbourhood {
             }
             return std::clamp<int64_t>(sum >> 22, 0, 255);
         };
-        return pass(down_first ? across : down, [&](const Tap& outer) {
-            return pass(down_first ? down : across,
-                        [&](const Tap& inner) { return down_first ? sample(inner, outer) : sample(outer, inner); });
+        return pass(vertical_first ? horizontal : vertical, [&](const Tap& outer) {
+            return pass(vertical_first ? vertical : horizontal,
+                        [&](const Tap& inner) { return vertical_first ? sample(inner, outer) : sample(outer, inner); });
         });
     }
 
     [[nodiscard]] Number opencv_linear_bytes() const {
         int64_t sum = 2;
-        for (const Tap& row : down) {
+        for (const Tap& row : vertical) {
             int64_t line = 0;
-            for (const Tap& column : across) {
+            for (const Tap& column : horizontal) {
                 line += std::lrint(column.weight * 2048) * static_cast<int64_t>(sample(row, column));
             }
             sum += std::lrint(row.weight * 2048) * (line >> 4) >> 16;
@@ -155,25 +155,25 @@ struct Neighbourhood {
 
     [[nodiscard]] Number opencv_area_bytes(bool whole) const {
         float sum = 0;
-        for (const Tap& row : down) {
+        for (const Tap& row : vertical) {
             float line = 0;
-            for (const Tap& column : across) {
+            for (const Tap& column : horizontal) {
                 line += static_cast<float>(sample(row, column)) * static_cast<float>(whole ? 1 : column.weight);
             }
             sum += line * static_cast<float>(whole ? 1 : row.weight);
         }
         const int channels = image.shape.channels;
-        if (whole && across.size() == 2 && down.size() == 2 && channels != 2 && channels <= 4) {
+        if (whole && horizontal.size() == 2 && vertical.size() == 2 && channels != 2 && channels <= 4) {
             return (static_cast<int>(sum) + 2) >> 2;
         }
-        return std::nearbyint(whole ? sum * (1 / static_cast<float>(across.size() * down.size())) : sum);
+        return std::nearbyint(whole ? sum * (1 / static_cast<float>(horizontal.size() * vertical.size())) : sum);
     }
 
     [[nodiscard]] Sample real() const {
         Number sum = 0;
         Number largest = 0;
-        for (const Tap& row : down) {
-            for (const Tap& column : across) {
+        for (const Tap& row : vertical) {
+            for (const Tap& column : horizontal) {
                 sum += sample(row, column) * row.weight * column.weight;
                 largest = std::max(largest, std::abs(sample(row, column)));
             }
@@ -210,15 +210,16 @@ std::vector<std::string> resize_option_names() {
 }
 
 Array resized(const Array& x, Size size, const ResizeOptions& options) {
-    const Axis across{x.shape.width, size.width};
-    const Axis down{x.shape.height, size.height};
+    const Axis horizontal{x.shape.width, size.width};
+    const Axis vertical{x.shape.height, size.height};
     const Filter filter = options.filter;
     const bool is_pillow = options.like != Like::opencv && options.like != Like::torch;
-    const bool is_tall =
-        options.like == Like::pillow12 ? down.in > 100 * across.in : down.in - down.out > 2 * (across.in - across.out);
-    const bool halves = across.in == 2 * across.out && down.in == 2 * down.out;
+    const bool is_tall = options.like == Like::pillow12
+                             ? vertical.in > 100 * horizontal.in
+                             : vertical.in - vertical.out > 2 * (horizontal.in - horizontal.out);
+    const bool halves = horizontal.in == 2 * horizontal.out && vertical.in == 2 * vertical.out;
     const bool by_area = options.like == Like::opencv && (filter == Filter::area || halves) &&
-                         across.in >= across.out && down.in >= down.out;
+                         horizontal.in >= horizontal.out && vertical.in >= vertical.out;
     const auto taps_of = [&](const Axis& axis) {
         const bool wide = x.dtype == DType::f64 || (!is_float(x.dtype) && size_of(x.dtype) >= 4);
         std::vector<Taps> all;
@@ -228,24 +229,25 @@ Array resized(const Array& x, Size size, const ResizeOptions& options) {
                           : is_pillow || options.antialias ? axis.pillow(filter, d, options.antialias && !wide)
                           : options.like == Like::torch    ? axis.torch(filter, d, wide)
                           : by_area                        ? axis.opencv_area(d)
-                                    : axis.opencv_linear(d, filter == Filter::area, &axis == &down));
+                                    : axis.opencv_linear(d, filter == Filter::area, &axis == &vertical));
         }
         return all;
     };
-    const std::vector<Taps> columns = taps_of(across);
-    const std::vector<Taps> rows = taps_of(down);
+    const std::vector<Taps> columns = taps_of(horizontal);
+    const std::vector<Taps> rows = taps_of(vertical);
     return make_array(x.dtype, {size.height, size.width, x.shape.channels, x.shape.batch}, [&](Index at) -> Sample {
         const Neighbourhood under{x, at, columns[at.x], rows[at.y]};
         if (filter == Filter::nearest) {
-            return under.sample(under.down[0], under.across[0]);
+            return under.sample(under.vertical[0], under.horizontal[0]);
         }
         if (x.dtype != DType::u8 || options.like == Like::torch) {
             return under.real();
         }
         if (is_pillow) {
-            return under.pillow_bytes(is_tall && down.out < down.in);
+            return under.pillow_bytes(is_tall && vertical.out < vertical.in);
         }
-        return by_area ? under.opencv_area_bytes(across.is_whole() && down.is_whole()) : under.opencv_linear_bytes();
+        return by_area ? under.opencv_area_bytes(horizontal.is_whole() && vertical.is_whole())
+                       : under.opencv_linear_bytes();
     });
 }
 

@@ -22,16 +22,17 @@ struct Group {
 };
 
 /// Combines the samples along each axis on which `shape` is 1.
-Array fold(const Array& x, const Array* mask, Shape shape, const std::function<Sample(const Group&)>& combine) {
+Array reduce_groups(const Array& x, const Array* mask, Shape shape,
+                    const std::function<Sample(const Group&)>& combine) {
     shape.batch = mask != nullptr && x.shape.batch == 1 ? mask->shape.batch : x.shape.batch;
-    const Shape folded{shape.height == 1 ? x.shape.height : 1, shape.width == 1 ? x.shape.width : 1,
-                       shape.channels == 1 ? x.shape.channels : 1};
+    const Shape reduced{shape.height == 1 ? x.shape.height : 1, shape.width == 1 ? x.shape.width : 1,
+                        shape.channels == 1 ? x.shape.channels : 1};
     Group group{x.dtype};
     return make_array(DType::f64, shape, [&](Index first) {
         group.samples.clear();
         group.places.clear();
         group.open = false;
-        for_each_index(folded, [&](Index step) {
+        for_each_index(reduced, [&](Index step) {
             const Index at{first.y + step.y, first.x + step.x, first.channel + step.channel, first.item};
             const Sample selector = mask != nullptr ? (*mask)[at] : Sample(1);
             group.open |= !selector.is_exact() && selector.allows(0);
@@ -171,8 +172,9 @@ Array as_statistic(Array values, DType dtype) {
 
 Array statistic(Stat stat, const Array& x, const Array* mask) {
     const bool whole = stat == Stat::count_nonzero || (stat > Stat::first_min && stat != Stat::first_max);
-    return as_statistic(fold(x, mask, {1, 1, x.shape.channels}, [&](const Group& all) { return measure(stat, all); }),
-                        whole ? DType::s64 : DType::f64);
+    return as_statistic(
+        reduce_groups(x, mask, {1, 1, x.shape.channels}, [&](const Group& all) { return measure(stat, all); }),
+        whole ? DType::s64 : DType::f64);
 }
 
 Array norm(const Array& x, Norm kind, const Array* mask, bool per_channel) {
@@ -185,7 +187,7 @@ Array norm(const Array& x, Norm kind, const Array* mask, bool per_channel) {
                                                      : Sample(std::sqrt(static_cast<double>(sum.low < 0 ? 0 : sum.low)),
                                                               std::sqrt(static_cast<double>(sum.high)));
     };
-    return as_statistic(fold(x, mask, {1, 1, per_channel ? x.shape.channels : 1}, combine), DType::f64);
+    return as_statistic(reduce_groups(x, mask, {1, 1, per_channel ? x.shape.channels : 1}, combine), DType::f64);
 }
 
 Array norm_diff(const Array& a, const Array& b, Norm kind, const Array* mask, bool relative, bool per_channel) {
@@ -210,7 +212,7 @@ Array reduce(const Array& x, Reduction reduction, Over over, const Array* mask, 
     const Shape shape{over == Over::height ? 1 : x.shape.height, over == Over::width ? 1 : x.shape.width,
                       x.shape.channels};
     const auto combine = [&](const Group& line) { return measure(stats[static_cast<int>(reduction)], line); };
-    return cast(fold(x, mask, shape, combine), dtype.value_or(natural));
+    return cast(reduce_groups(x, mask, shape, combine), dtype.value_or(natural));
 }
 
 Array histogram(const Array& x, int bins, Interval range, const Array* mask) {

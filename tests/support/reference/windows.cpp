@@ -37,18 +37,18 @@ class Windows {
 public:
     Windows(const Shape& shape, WindowSize window, std::optional<Number> sigma) {
         for (std::int64_t y = 0; y < shape.height; ++y) {
-            down_.push_back(weights(y, shape.height, window.height, sigma));
+            vertical_.push_back(weights(y, shape.height, window.height, sigma));
         }
         for (std::int64_t x = 0; x < shape.width; ++x) {
-            across_.push_back(weights(x, shape.width, window.width, sigma));
+            horizontal_.push_back(weights(x, shape.width, window.width, sigma));
         }
     }
 
     template <class F>
     Number mean(Index centre, F value) const {
         Number total = 0;
-        for (const auto& [y, row_weight] : down_[centre.y]) {
-            for (const auto& [x, weight] : across_[centre.x]) {
+        for (const auto& [y, row_weight] : vertical_[centre.y]) {
+            for (const auto& [x, weight] : horizontal_[centre.x]) {
                 total += row_weight * weight * value(Index{y, x, centre.channel, centre.item});
             }
         }
@@ -56,8 +56,8 @@ public:
     }
 
 private:
-    std::vector<std::vector<std::pair<std::int64_t, Number>>> down_;
-    std::vector<std::vector<std::pair<std::int64_t, Number>>> across_;
+    std::vector<std::vector<std::pair<std::int64_t, Number>>> vertical_;
+    std::vector<std::vector<std::pair<std::int64_t, Number>>> horizontal_;
 };
 
 }  // namespace

@@ -75,7 +75,7 @@ private:
                                                   Family::sweeps, Family::feedback, Family::regions})
                                   : family_;
         if (family == Family::sweeps) {
-            add_sweep(frame, terms);
+            add_axis_statistic(frame, terms);
         } else if (family == Family::regions) {
             const Term x = pixels(frame, channels_, choice_.between(0, 2));
             sources_.add_regions(x, mask(frame), terms);
@@ -121,7 +121,7 @@ private:
         }
     }
 
-    void add_sweep(const Frame& frame, std::vector<Term>& terms) {
+    void add_axis_statistic(const Frame& frame, std::vector<Term>& terms) {
         const Term x = pixels(frame, channels_, choice_.between(0, 2));
         const int kind = choice_.between(0, 3);
         if (kind == 0) {

@@ -198,9 +198,10 @@ void RandomSources::add_regions(const Term& x, const Term& mask, std::vector<Ter
         const int bottom = top + data_.between(1, height + 2);
         numbers.insert(numbers.end(), {1.0L * left, 1.0L * top, 1.0L * (by_corners ? right : right - left),
                                        1.0L * (by_corners ? bottom : bottom - top)});
-        const auto across = [&](int at) { return std::clamp(at, 0, width); };
-        const auto down = [&](int at) { return std::clamp(at, 0, height); };
-        regions.clipped.push_back({across(left), down(top), across(right) - across(left), down(bottom) - down(top)});
+        const auto clip_x = [&](int at) { return std::clamp(at, 0, width); };
+        const auto clip_y = [&](int at) { return std::clamp(at, 0, height); };
+        regions.clipped.push_back(
+            {clip_x(left), clip_y(top), clip_x(right) - clip_x(left), clip_y(bottom) - clip_y(top)});
         regions.text += fmt::format("({} {} to {} {})", left, top, right, bottom);
     }
     const Array table = array_of(choice_.pick({s32, s64, f32, f64}), {std::ssize(regions.clipped), 4}, numbers);

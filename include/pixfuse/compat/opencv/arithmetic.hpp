@@ -19,7 +19,7 @@ inline void unary(const char* function, In src, Out dst, const Stream& stream, E
 }
 
 /// Integer arithmetic is exact as it is. Any other needs operands as fine as the result.
-inline Operands refined(Operands in, bool floating = false) {
+inline BinaryInputs refined(BinaryInputs in, bool floating = false) {
     if (floating || is_float(in.a.dtype()) || is_float(in.b.dtype())) {
         in.a = as_fine_as(in.a, in.dtype);
         in.b = as_fine_as(in.b, in.dtype);
@@ -29,7 +29,7 @@ inline Operands refined(Operands in, bool floating = false) {
 
 /// The operands of a product or a quotient, with `scale` in one of them. A scalar takes it in f64, as in cv::cuda,
 /// which saves each sample a rounding.
-inline Operands read_scaled(const Call& call, In src1, In src2, double scale, int dtype, bool divides) {
+inline BinaryInputs read_scaled(const Call& call, In src1, In src2, double scale, int dtype, bool divides) {
     if (is_scalar(src1)) {
         return refined(read_operands(call, scalar_of(call, src1) * scale, src2, dtype), divides);
     }
@@ -39,7 +39,7 @@ inline Operands read_scaled(const Call& call, In src1, In src2, double scale, in
         return refined(read_operands(call, src1, divides && scale != 0 ? given / scale : given * scale, dtype),
                        divides);
     }
-    Operands in = refined(read_operands(call, src1, src2, dtype, true), divides || scale != 1);
+    BinaryInputs in = refined(read_operands(call, src1, src2, dtype, true), divides || scale != 1);
     if (scale != 1) {
         in.a = in.a * scale;
     }
@@ -100,7 +100,7 @@ inline void pow(detail::In src, double power, detail::Out dst, Stream& stream = 
 inline void add(detail::In src1, detail::In src2, detail::Out dst, detail::In mask = {}, int dtype = -1,
                 Stream& stream = Stream::Null()) {
     detail::run("add", stream, [&](const detail::Call& call) {
-        const detail::Operands in = detail::refined(detail::read_operands(call, src1, src2, dtype));
+        const detail::BinaryInputs in = detail::refined(detail::read_operands(call, src1, src2, dtype));
         call.write(dst, in.a + in.b, in.dtype, call.read_mask(mask, in.shape));
     });
 }
@@ -108,7 +108,7 @@ inline void add(detail::In src1, detail::In src2, detail::Out dst, detail::In ma
 inline void subtract(detail::In src1, detail::In src2, detail::Out dst, detail::In mask = {}, int dtype = -1,
                      Stream& stream = Stream::Null()) {
     detail::run("subtract", stream, [&](const detail::Call& call) {
-        const detail::Operands in = detail::refined(detail::read_operands(call, src1, src2, dtype));
+        const detail::BinaryInputs in = detail::refined(detail::read_operands(call, src1, src2, dtype));
         call.write(dst, in.a - in.b, in.dtype, call.read_mask(mask, in.shape));
     });
 }
@@ -117,7 +117,7 @@ inline void subtract(detail::In src1, detail::In src2, detail::Out dst, detail::
 inline void multiply(detail::In src1, detail::In src2, detail::Out dst, double scale = 1, int dtype = -1,
                      Stream& stream = Stream::Null()) {
     detail::run("multiply", stream, [&](const detail::Call& call) {
-        const detail::Operands in = detail::read_scaled(call, src1, src2, scale, dtype, false);
+        const detail::BinaryInputs in = detail::read_scaled(call, src1, src2, scale, dtype, false);
         call.write(dst, in.a * in.b, in.dtype);
     });
 }
@@ -126,14 +126,14 @@ inline void multiply(detail::In src1, detail::In src2, detail::Out dst, double s
 inline void divide(detail::In src1, detail::In src2, detail::Out dst, double scale = 1, int dtype = -1,
                    Stream& stream = Stream::Null()) {
     detail::run("divide", stream, [&](const detail::Call& call) {
-        const detail::Operands in = detail::read_scaled(call, src1, src2, scale, dtype, true);
+        const detail::BinaryInputs in = detail::read_scaled(call, src1, src2, scale, dtype, true);
         call.write(dst, pixfuse::where(in.b, in.a / in.b, 0), in.dtype);
     });
 }
 
 inline void absdiff(detail::In src1, detail::In src2, detail::Out dst, Stream& stream = Stream::Null()) {
     detail::run("absdiff", stream, [&](const detail::Call& call) {
-        const detail::Operands in = detail::read_operands(call, src1, src2);
+        const detail::BinaryInputs in = detail::read_operands(call, src1, src2);
         call.write(dst, pixfuse::absdiff(in.a, in.b), in.dtype);
     });
 }
@@ -143,7 +143,7 @@ inline void addWeighted(detail::In src1, double alpha, detail::In src2, double b
                         int dtype = -1, Stream& stream = Stream::Null()) {
     detail::run("addWeighted", stream, [&](const detail::Call& call) {
         const int depth = dtype < 0 ? detail::deeper_of(src1, src2) : dtype;
-        const detail::Operands in = detail::refined(detail::read_operands(call, src1, src2, depth), true);
+        const detail::BinaryInputs in = detail::refined(detail::read_operands(call, src1, src2, depth), true);
         call.write(dst, pixfuse::fma(in.a, alpha, pixfuse::fma(in.b, beta, gamma)), in.dtype);
     });
 }
@@ -166,7 +166,7 @@ inline void max(detail::In src1, detail::In src2, detail::Out dst, Stream& strea
 /// CV_8U with the channels of the inputs: 255 where the relation holds, and 0 elsewhere.
 inline void compare(detail::In src1, detail::In src2, detail::Out dst, int cmpop, Stream& stream = Stream::Null()) {
     detail::run("compare", stream, [&](const detail::Call& call) {
-        const detail::Operands in = detail::read_operands(call, src1, src2);
+        const detail::BinaryInputs in = detail::read_operands(call, src1, src2);
         const auto holds = [&]() -> Expr {
             switch (cmpop) {
                 case cv::CMP_EQ:
@@ -227,10 +227,10 @@ inline double threshold(detail::In src, detail::Out dst, double thresh, double m
 /// The length of each (x, y): CV_64F for CV_64F, and otherwise CV_32F.
 inline void magnitude(detail::In x, detail::In y, detail::Out dst, Stream& stream = Stream::Null()) {
     detail::run("magnitude", stream, [&](const detail::Call& call) {
-        const Image across = call.read(x, "x");
-        const Image down = call.read(y, "y");
-        call.require_same(across, down);
-        detail::write_magnitude(call, across, down, dst);
+        const Image horizontal = call.read(x, "x");
+        const Image vertical = call.read(y, "y");
+        call.require_same(horizontal, vertical);
+        detail::write_magnitude(call, horizontal, vertical, dst);
     });
 }
 

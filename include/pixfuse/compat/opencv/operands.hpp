@@ -66,20 +66,20 @@ inline Expr as_fine_as(const Expr& x, DType result) {
     return result != DType::f32 && size_of(result) >= 4 ? pixfuse::cast(x, DType::f64) : x;
 }
 
-struct Operands {
+struct BinaryInputs {
     Expr a, b;
     Shape shape;
     DType dtype;  ///< The result's.
 };
 
 /// Two matrices of different depths need a `dtype`. With `weights`, a one-channel `src2` is for all the channels.
-inline Operands read_operands(const Call& call, In src1, In src2, int dtype = -1, bool weights = false) {
+inline BinaryInputs read_operands(const Call& call, In src1, In src2, int dtype = -1, bool weights = false) {
     if (is_scalar(src1) || is_scalar(src2)) {
         const Image image = matrix_beside_scalar(call, src1, src2);
         const Expr scalar = scalar_beside(call, scalar_of(call, is_scalar(src1) ? src1 : src2), image);
         const DType result = dtype_or(dtype, image.dtype());
-        return is_scalar(src1) ? Operands{scalar, image, image.shape(), result}
-                               : Operands{image, scalar, image.shape(), result};
+        return is_scalar(src1) ? BinaryInputs{scalar, image, image.shape(), result}
+                               : BinaryInputs{image, scalar, image.shape(), result};
     }
     const Image a = call.read(src1, "src1");
     const Image b = call.read(src2, "src2");

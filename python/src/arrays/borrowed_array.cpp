@@ -1,4 +1,4 @@
-#include "arrays/source.hpp"
+#include "arrays/borrowed_array.hpp"
 
 #include <cstring>
 #include <string_view>
@@ -106,7 +106,8 @@ private:
 
 }  // namespace
 
-Source::Source(nb::handle given, Argument argument) : object(nb::borrow(given)), framework(&Framework::of(given)) {
+BorrowedArray::BorrowedArray(nb::handle given, Argument argument)
+    : object(nb::borrow(given)), framework(&Framework::of(given)) {
     read(argument);
     array.read_only = array.read_only || framework->immutable;
     if (framework->is_torch) {
@@ -114,7 +115,7 @@ Source::Source(nb::handle given, Argument argument) : object(nb::borrow(given)),
     }
 }
 
-Source::Source(nb::handle given, const Array& like, Argument argument)
+BorrowedArray::BorrowedArray(nb::handle given, const Array& like, Argument argument)
     : object(nb::borrow(given)), framework(&Framework::of(given)), array(like) {
     if (framework->protocol != Framework::Protocol::buffer) {
         read(argument);
@@ -135,7 +136,7 @@ Source::Source(nb::handle given, const Array& like, Argument argument)
     array.make_contiguous();
 }
 
-void Source::read(Argument argument) {
+void BorrowedArray::read(Argument argument) {
     using Protocol = Framework::Protocol;
     if (framework->protocol == Protocol::buffer) {
         read_buffer(object, argument);
@@ -157,7 +158,7 @@ void Source::read(Argument argument) {
     }
 }
 
-void Source::read_buffer(nb::handle exporter, Argument argument) {
+void BorrowedArray::read_buffer(nb::handle exporter, Argument argument) {
     Py_buffer buffer;
     if (PyObject_GetBuffer(exporter.ptr(), &buffer, PyBUF_RECORDS_RO) != 0) {
         PyErr_Clear();
@@ -183,7 +184,7 @@ void Source::read_buffer(nb::handle exporter, Argument argument) {
     std::copy_n(buffer.strides, array.rank, array.strides.begin());
 }
 
-void Source::read_exchange(Argument argument) {
+void BorrowedArray::read_exchange(Argument argument) {
     dlpack::Tensor tensor;
     if (framework->exchange->tensor_from_object(object.ptr(), &tensor) != 0) {
         refuse_export(nb::python_error(), argument);
@@ -191,7 +192,7 @@ void Source::read_exchange(Argument argument) {
     array = array_of(tensor, object, argument);
 }
 
-void Source::read_torch_capsule(Argument argument) {
+void BorrowedArray::read_torch_capsule(Argument argument) {
     // Unlike the tensor's own `__dlpack__`, this works whichever GPU is current.
     static const nb::handle to_dlpack = imported("torch.utils.dlpack", "to_dlpack");
     // PyTorch 2.1 exports no bools.
@@ -207,7 +208,7 @@ void Source::read_torch_capsule(Argument argument) {
     array.dtype = is_bool ? DType::boolean : array.dtype;
 }
 
-void Source::read_dlpack(Argument argument) {
+void BorrowedArray::read_dlpack(Argument argument) {
     static const nb::handle dlpack_device = interned("__dlpack_device__");
     const nb::object place = checked(PyObject_CallMethodNoArgs(object.ptr(), dlpack_device.ptr()));
     // Memory on the CPU takes no stream at all.
@@ -231,7 +232,7 @@ void Source::read_dlpack(Argument argument) {
     read_capsule(argument);
 }
 
-void Source::read_capsule(Argument argument) {
+void BorrowedArray::read_capsule(Argument argument) {
     // The capsule keeps its name, so its own destructor releases the tensor.
     if (PyCapsule_IsValid(capsule_.ptr(), dlpack::LegacyManaged::capsule) != 0) {
         const void* managed = nb::borrow<nb::capsule>(capsule_).data();
@@ -247,7 +248,7 @@ void Source::read_capsule(Argument argument) {
     array.read_only = (managed->flags & (dlpack::read_only_flag | dlpack::copied_flag)) != 0;
 }
 
-void Source::read_cuda_interface(const nb::dict& interface, Argument argument) {
+void BorrowedArray::read_cuda_interface(const nb::dict& interface, Argument argument) {
     const auto optional = [&](const char* key) { return interface.get(key, nb::none()); };
     const std::string type = nb::str(nb::handle(interface["typestr"])).c_str();
     const std::optional<DType> dtype =
@@ -279,22 +280,22 @@ void Source::read_cuda_interface(const nb::dict& interface, Argument argument) {
     }
 }
 
-std::optional<Lane> Source::home() const {
+std::optional<StreamHandle> BorrowedArray::home() const {
     if (framework->has_current_stream()) {
         return framework->current_stream(array.device);
     }
     if (stream_) {
-        return Lane{wrap_stream(*stream_, array.device), {}};
+        return StreamHandle{wrap_stream(*stream_, array.device), {}};
     }
     return std::nullopt;
 }
 
-void Source::refresh(const char* operation) {
+void BorrowedArray::refresh(const char* operation) {
     if (framework->immutable || owned != nullptr || (fused_call_ != 0 && fused_call_ == FusedCall::id())) {
         return;
     }
     const Argument argument{operation, "an array in the expression"};
-    const Source now(object, argument);
+    const BorrowedArray now(object, argument);
     Array expected = array;
     expected.read_only = now.array.read_only;
     if (now.array != expected) {

@@ -9,8 +9,8 @@ namespace {
 
 using enum DType;
 
-PIXFUSE_CONTRACT(SweepsOfEachDType, on_every_target(dtype_parts()));
-PIXFUSE_CONTRACT(SweepsInEachLayout, on_every_target(layout_parts()));
+PIXFUSE_CONTRACT(AxisStatisticsOfEachDType, on_every_target(dtype_parts()));
+PIXFUSE_CONTRACT(AxisStatisticsInEachLayout, on_every_target(layout_parts()));
 PIXFUSE_CONTRACT(Integrals, on_every_target());
 PIXFUSE_CONTRACT(Reductions, on_every_target());
 PIXFUSE_CONTRACT(Histograms, on_every_target());
@@ -18,7 +18,7 @@ PIXFUSE_CONTRACT(Normalizing, on_every_target());
 
 constexpr std::array reductions{Reduction::sum, Reduction::mean, Reduction::min, Reduction::max};
 
-TEST_P(SweepsOfEachDType, Integrals) {
+TEST_P(AxisStatisticsOfEachDType, Integrals) {
     const IntegralOptions options{.wrap = dtype() == s64};
     for (const Shape shape : {Shape{2, 3}, Shape{33, 130}, Shape{70, 259}}) {
         const Term x = noise(dtype(), shape);
@@ -26,7 +26,7 @@ TEST_P(SweepsOfEachDType, Integrals) {
     }
 }
 
-TEST_P(SweepsOfEachDType, RowsAndColumns) {
+TEST_P(AxisStatisticsOfEachDType, RowsAndColumns) {
     const int channels = 1 + part() % 4;
     for (const Shape shape : {Shape{2, 3, channels}, Shape{67, 131, channels}}) {
         const Term x = noise(dtype(), shape, shape.height == 2 ? Values::few : Values::any);
@@ -37,7 +37,7 @@ TEST_P(SweepsOfEachDType, RowsAndColumns) {
     }
 }
 
-TEST_P(SweepsOfEachDType, Histograms) {
+TEST_P(AxisStatisticsOfEachDType, Histograms) {
     const Term x = noise(dtype(), {41, 203, 2}, Values::awkward);
     const Term mask = noise(u8, {41, 203}, Values::few);
     for (const Interval range : {Interval{-100, 156}, Interval{-3e9, 3e9}, Interval{0.25, 7.3}}) {
@@ -45,7 +45,7 @@ TEST_P(SweepsOfEachDType, Histograms) {
     }
 }
 
-TEST_P(SweepsInEachLayout, ReadAndWriteOnlyTheirPixels) {
+TEST_P(AxisStatisticsInEachLayout, ReadAndWriteOnlyTheirPixels) {
     for (const Shape shape : {Shape{5, 9, 3, 2}, Shape{37, 150, 3, 2}}) {
         const Term x = noise(u8, shape, Values::any, {layout(), 3});
         EXPECT_TRUE(agree({integral(x, {s32}), reduce(x, Reduction::sum, Over::height),

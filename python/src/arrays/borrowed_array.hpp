@@ -14,14 +14,14 @@ namespace pixfuse::python {
 struct OwnedArray;
 
 /// An array that a call reads or writes, and what keeps its memory alive. Release it only with the GIL.
-struct Source {
-    Source(nb::handle given, Argument argument);
+struct BorrowedArray {
+    BorrowedArray(nb::handle given, Argument argument);
 
     /// An array that pixfuse has just allocated `like` this, which needs fewer checks, and is writable.
-    Source(nb::handle given, const Array& like, Argument argument);
+    BorrowedArray(nb::handle given, const Array& like, Argument argument);
 
     /// The stream that orders the memory's uses and its release, if the producer tells.
-    [[nodiscard]] std::optional<Lane> home() const;
+    [[nodiscard]] std::optional<StreamHandle> home() const;
 
     /// Readies an array that an expression has held for a while: its producer may have written it since, or moved it.
     void refresh(const char* operation);
@@ -46,6 +46,6 @@ private:
     std::optional<std::uintptr_t> stream_;
 };
 
-using Sources = std::vector<std::shared_ptr<Source>>;
+using BorrowedArrays = std::vector<std::shared_ptr<BorrowedArray>>;
 
 }  // namespace pixfuse::python

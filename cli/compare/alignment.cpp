@@ -1,4 +1,4 @@
-#include "compare/operands.hpp"
+#include "compare/alignment.hpp"
 
 #include <fmt/format.h>
 
@@ -106,8 +106,8 @@ Expr Alignment::validity_of(const Picture& picture, const PagePart& part) const 
     return picture.valid ? Expr(part(*picture.valid)) : Expr(true);
 }
 
-Operands Alignment::operands(const PagePart& part) const {
-    Operands result{samples_of(a_, part), samples_of(b_, part), {}, {}};
+AlignedPair Alignment::pair_of(const PagePart& part) const {
+    AlignedPair result{samples_of(a_, part), samples_of(b_, part), {}, {}};
     const auto keep_only = [&](const Expr& kept) {
         result.a = where(kept, result.a, false);
         result.b = where(kept, result.b, false);
