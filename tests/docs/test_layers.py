@@ -1,14 +1,18 @@
-"""Folders depend on each other only as the table in docs/internals/architecture.md says."""
+"""Folders depend on each other only as the tables in docs/internals/architecture.md say."""
 
 import ast
 import re
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-SECTION = (ROOT / "docs/internals/architecture.md").read_text().split("\n## Folders\n")[1].split("\n## ")[0]
+FOLDERS = (ROOT / "docs/internals/architecture.md").read_text().split("\n## Folders\n")[1].split("\n## ")[0]
+SECTION, BACK_END = FOLDERS.split("\n### Inside a back end\n")
+KINDS = set(re.findall(r"^\| `(\w+)/` \|", BACK_END, re.M))
+MACHINERY = set(re.findall(r"^\| `(\w+/\w+)/` \|", BACK_END, re.M))
 MAY_USE = {
     folder: {name.strip(" `") for name in uses.split(",") if name.strip()}
     for folders, uses in re.findall(r"^\| (`.*?) \|.*\|(.*)\|$", SECTION, re.M)
@@ -21,6 +25,16 @@ CODE = {".cpp", ".hpp", ".cu", ".cuh", ".py"}
 
 def folder_of(path):
     return max((folder for folder in MAY_USE if path.startswith(folder)), key=len, default=None)
+
+
+def kind_of(path):
+    match = re.match(r"src/(?:cpu|cuda)/(\w+)/", path)
+    return match[1] if match and match[1] in KINDS else None
+
+
+def kinds_for(path):
+    """The kinds of stage whose headers a file may include, where None stands for every other header."""
+    return {None, kind_of(path), "map_reduce"} if kind_of(path) else {None}
 
 
 def sources(*tops):
@@ -43,7 +57,10 @@ def allows(path, header):
     if folder.startswith("include/") and folder != home:
         basic = "basic headers" in uses and target.name in BASIC_HEADERS
         return "public API" in uses or (folder == "include/pixfuse/" and (basic or target.name in uses))
-    return folder == home or folder.removeprefix("src/").strip("/") in uses
+    if folder == home:
+        return kind_of(target.resolve().relative_to(ROOT).as_posix()) in kinds_for(path)
+    name = folder.removeprefix("src/").strip("/")
+    return name in uses or name.split("/")[0] in uses
 
 
 def imports(statements):
@@ -60,6 +77,18 @@ SOURCES = sources("include", "src", "cli", "python", "examples", "bench")
 def test_every_source_file_is_in_a_folder_of_the_table():
     assert [path for path in SOURCES if folder_of(path) is None] == []
     assert [folder for folder in MAY_USE if not (ROOT / folder).is_dir()] == []
+
+
+def test_both_back_ends_have_a_folder_for_each_kind_and_no_others_but_their_machinery():
+    found = {f"{top}/{path.name}" for top in ("cpu", "cuda") for path in (ROOT / "src" / top).iterdir() if path.is_dir()}
+    assert found == MACHINERY | {f"{top}/{kind}" for top in ("cpu", "cuda") for kind in KINDS}
+    stages = re.search(r"AnyStage =\s*std::variant<(.*?)>", SOURCES["src/ir/any_stage.hpp"], re.S)[1]
+    assert {re.sub(r"\B([A-Z])", r"_\1", name).lower() for name in re.findall(r"(\w+)Stage", stages)} == KINDS
+
+
+def test_no_folder_has_more_than_30_files():
+    counts = Counter(Path(path).parent for path in SOURCES)
+    assert {folder: count for folder, count in counts.items() if count > 30} == {}
 
 
 def test_no_include_crosses_the_table():
@@ -88,6 +117,9 @@ def test_the_basic_headers_include_only_each_other():
         ("src/cpu/a.cpp", "graph/node.hpp"),
         ("src/cpu/a.cpp", "../cuda/driver/gpu.hpp"),
         ("src/cuda/a.cpp", "cuda.h"),
+        ("src/cpu/simd/a.cpp", "cpu/window/filters.hpp"),
+        ("src/cuda/scan/a.cpp", "cuda/resize/tuning.hpp"),
+        ("src/ir/shared/a.hpp", "ir/stage.hpp"),
         ("src/ir/a.cpp", "pixfuse/expr.hpp"),
         ("src/io/a.cpp", "base/fail.hpp"),
         ("cli/a.cpp", "../src/ops/statistics/totals.hpp"),
