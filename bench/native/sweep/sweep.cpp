@@ -53,7 +53,8 @@ int print_sweep(const Options& options, const SweepOptions& sweep) {
     std::ranges::transform(draws, workloads.begin(), &Draw::workload);
     const Pool pool(stream, workloads);
     if (stream.device().is_cuda()) {
-        pool.compile_ahead(workloads);
+        // `compile_all` assumes interleaved outputs, and draws have other layouts too, so this makes real calls.
+        pool.compile_ahead(workloads, call_pixfuse);
     }
     int failures = 0;
     for (const Draw& drawn : draws) {

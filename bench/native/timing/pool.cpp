@@ -170,7 +170,7 @@ Frames Pool::load(const Workload& workload) const {
     return frames;
 }
 
-void Pool::compile_ahead(std::span<const Workload> workloads) const {
+void Pool::compile_ahead(std::span<const Workload> workloads, const Compile& compile) const {
     std::vector<std::vector<const Workload*>> groups;
     for (const Workload& workload : workloads) {
         // A case's sizes mostly share a kernel, so they stay on one thread, which compiles it once.
@@ -181,7 +181,7 @@ void Pool::compile_ahead(std::span<const Workload> workloads) const {
     tbb::parallel_for_each(groups, [&](const std::vector<const Workload*>& group) {
         for (const Workload* workload : group) {
             try {
-                px::compile_all(stream_, workload->test->build(place(*workload).spare.inputs));
+                compile(stream_, *workload->test, place(*workload).spare);
             } catch (const std::exception&) {
                 return;  // Its measurement meets the same error, and reports it.
             }

@@ -40,7 +40,9 @@ public:
     [[nodiscard]] Frames load(const Workload& workload) const;
 
     /// Compiles the workloads' GPU kernels on all cores, since compiling them one by one would take most of the run.
-    void compile_ahead(std::span<const Workload> workloads) const;
+    /// `compile` is any call that compiles a case's kernels for a frame.
+    using Compile = std::function<void(const px::Stream&, const Case&, const Frame&)>;
+    void compile_ahead(std::span<const Workload> workloads, const Compile& compile) const;
 
 private:
     [[nodiscard]] std::byte* region(Fill fill) const;

@@ -46,7 +46,9 @@ void work(const Options& options, const std::vector<Row>& rows, Progress& progre
     if (!progress.started) {
         print_machine(options, stream);
         if (options.device.is_cuda()) {
-            pool.compile_ahead(workloads);
+            pool.compile_ahead(workloads, [](const px::Stream& gpu, const Case& test, const Frame& frame) {
+                px::compile_all(gpu, test.build(frame.inputs));
+            });
         }
         progress.started = true;
     }

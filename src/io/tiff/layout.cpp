@@ -91,7 +91,7 @@ std::vector<std::vector<Plane>> list_pages(const Input& input, TiffFile& tiff) {
         planes.push_back({first});
     }
 
-    tiff.expect(tiff.open_plane(planes.front().directory));
+    tiff.expect(tiff.set_directory(planes.front().directory));
     Stack stack = stack_described(input, tiff, planes.size());
     if (stack.is_contiguous && planes.size() == 1 && stack.planes > 1) {
         add_unlisted_planes(input, tiff, stack.planes, planes);

@@ -66,9 +66,9 @@ std::vector<Element> elements_of(const Input& input, std::string_view xml) {
 }
 
 /// The order and lengths of an image's three axes, of which the first varies fastest.
-class Axes {
+class PlaneOrder {
 public:
-    Axes(const Element& pixels, int samples_per_plane) {
+    PlaneOrder(const Element& pixels, int samples_per_plane) {
         const std::string_view stated = pixels.attribute("DimensionOrder");
         order_ =
             stated.size() == 5 && std::ranges::is_permutation(stated.substr(2), order_) ? stated.substr(2) : order_;
@@ -122,7 +122,7 @@ Stack ome_stack(const Input& input, std::string_view xml, std::uint64_t director
         }
     }
     Stack stack;
-    std::optional<Axes> axes;
+    std::optional<PlaneOrder> axes;
     std::size_t image = 0;
     std::map<std::pair<std::size_t, std::uint64_t>, std::map<std::uint64_t, std::uint64_t>> channels_by_page;
     for (std::size_t i = 0; i < elements.size(); ++i) {

@@ -32,7 +32,7 @@ public:
 private:
     /// The palette of one channel among several is only the colour in which it is displayed.
     TiffPage open_plane(const Plane& plane, bool is_one_channel) {
-        tiff_.expect(tiff_.open_plane(plane.directory));
+        tiff_.expect(tiff_.set_directory(plane.directory));
         return {input_, tiff_, {input_.options().palette_indices || is_one_channel, no_data_, plane.shift}};
     }
 
