@@ -15,9 +15,9 @@ __global__ void sobel(px::View<const std::uint8_t> gray, px::View<float> magnitu
     if (x >= gray.width() || y >= gray.height()) {
         return;
     }
-    const auto at = [&](int down, int right) -> float {
-        return gray(min(max(y + down, std::int64_t{0}), gray.height() - 1),
-                    min(max(x + right, std::int64_t{0}), gray.width() - 1));
+    const auto at = [&](int dy, int dx) -> float {
+        return gray(min(max(y + dy, std::int64_t{0}), gray.height() - 1),
+                    min(max(x + dx, std::int64_t{0}), gray.width() - 1));
     };
     const float horizontal = at(-1, 1) + 2 * at(0, 1) + at(1, 1) - at(-1, -1) - 2 * at(0, -1) - at(1, -1);
     const float vertical = at(1, -1) + 2 * at(1, 0) + at(1, 1) - at(-1, -1) - 2 * at(-1, 0) - at(-1, 1);

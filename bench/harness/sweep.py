@@ -41,22 +41,22 @@ def grouped(draws: Iterable[Draw], names_of: Callable[[Draw], Iterable[str]]) ->
     return groups
 
 
-def print_spreads(title: str, groups: Iterable[tuple[str, Sequence[Draw]]]) -> None:
+def print_quantiles(title: str, groups: Iterable[tuple[str, Sequence[Draw]]]) -> None:
     print_header(title, "Draws", "Median", "9 in 10 within", "Worst", "Beyond 3")
     for name, draws in groups:
         ratios = [draw.ratio for draw in draws]
-        spread = (statistics.median(ratios), ratios[len(ratios) // 10], ratios[0])
-        print_row(name, str(len(ratios)), *map(figure, spread), str(sum(ratio > 3 for ratio in ratios)))
+        quantiles = (statistics.median(ratios), ratios[len(ratios) // 10], ratios[0])
+        print_row(name, str(len(ratios)), *map(figure, quantiles), str(sum(ratio > 3 for ratio in ratios)))
 
 
 def print_ranking(draws: Sequence[Draw], rows: int) -> None:
     groups = sorted(grouped(draws, lambda draw: [draw.group]).items())
-    print_spreads("Time over the floor", groups)
+    print_quantiles("Time over the floor", groups)
     for name, members in groups:
         kinds = [kind for kind in grouped(members, Draw.traits).items() if len(kind[1]) >= 3]
         kinds.sort(key=lambda kind: -statistics.geometric_mean(draw.ratio for draw in kind[1]))
         if kinds:
-            print_spreads(f"{name}: the slowest kinds", kinds[:rows])
+            print_quantiles(f"{name}: the slowest kinds", kinds[:rows])
         print_header(f"{name}: the slowest draws", "Time", "Floor", "Ratio")
         for draw in members[:rows]:
             print_row(draw.title, *map(figure, (draw.time, draw.floor, draw.ratio)))

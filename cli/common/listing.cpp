@@ -8,7 +8,7 @@
 #include "common/extensions.hpp"
 #include "common/name_list.hpp"
 #include "common/paths.hpp"
-#include "pixfuse/file.hpp"
+#include "pixfuse/io.hpp"
 
 namespace pixfuse::cli {
 namespace {
@@ -31,6 +31,17 @@ Guess guess_of(const fs::path& path, bool is_regular) {
 }
 
 }  // namespace
+
+bool begins_as_image(const std::string& path) {
+    try {
+        static_cast<void>(read(path, {.max_pixels = 1}));
+    } catch (const NotAnImage&) {
+        return false;
+    } catch (const FileError&) {
+        return true;  // It has more than one pixel, or a fault that is reported when it is read in full.
+    }
+    return true;
+}
 
 std::uint64_t stable_hash(std::string_view bytes) {
     std::uint64_t hash = 0;

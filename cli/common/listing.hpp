@@ -81,6 +81,9 @@ private:
     std::map<std::string, Visits> visits_;  ///< By real folder.
 };
 
+/// Whether the file's first bytes are those of a readable format, which settles a `Guess::unknown`.
+bool begins_as_image(const std::string& path);
+
 /// A hash that is the same on every machine and in every release.
 std::uint64_t stable_hash(std::string_view bytes);
 

@@ -21,17 +21,6 @@ namespace fs = std::filesystem;
 /// The two names of a pair, each relative to its folder.
 using NamePair = std::pair<std::string, std::string>;
 
-bool begins_as_image(const std::string& path) {
-    try {
-        read(path, {.max_pixels = 1});
-    } catch (const NotAnImage&) {
-        return false;
-    } catch (const FileError&) {
-        return true;  // If it is damaged, that is reported with its pair.
-    }
-    return true;
-}
-
 std::set<std::string> images_under(const std::string& folder) {
     InputPaths input_paths;
     input_paths.paths = {folder};

@@ -7,8 +7,8 @@
 
 #include "common/options.hpp"
 #include "common/words.hpp"
-#include "compare/alignment.hpp"
 #include "compare/channel_table.hpp"
+#include "compare/comparable_pair.hpp"
 #include "compare/verdict.hpp"
 #include "pixfuse/eval.hpp"
 #include "pixfuse/pointwise.hpp"
@@ -125,7 +125,7 @@ void Judge::expect_ready() const {
 }
 
 Judgement Judge::operator()(const Stream& stream, const Picture& a, const Picture& b) const {
-    const Alignment alignment(stream, a, b, arguments_.ignore_alpha);
+    const ComparablePair comparable(stream, a, b, arguments_.ignore_alpha);
     const auto fitted = [&](const std::shared_future<Picture>& companion) {
         return companion.valid() ? std::optional(pages_for(a, companion.get(), stream)) : std::nullopt;
     };
@@ -135,17 +135,17 @@ Judgement Judge::operator()(const Stream& stream, const Picture& a, const Pictur
         return pages ? Expr(part(*pages)) : Expr();
     };
     const auto evidence = [&](const PagePart& part) {
-        const AlignedPair pair = alignment.pair_of(part);
+        const ComparedSamples samples = comparable.compared_samples(part);
         const Expr selected = part_of(mask, part);
         return Evidence{stream,
-                        pair.a,
-                        pair.b,
-                        both(selected, pair.measured),
-                        pair.missing_in_one.has_value() ? both(selected, pair.missing_in_one) : Expr(),
-                        tolerance ? alignment.limits(part(*tolerance))
+                        samples.a,
+                        samples.b,
+                        both(selected, samples.measured),
+                        samples.missing_in_one.has_value() ? both(selected, samples.missing_in_one) : Expr(),
+                        tolerance ? comparable.limits(part(*tolerance))
                                   : plain_tolerance(*number_in(arguments_.tolerance.value_or("0")), a.pages.dtype()),
-                        arguments_.data_range ? arguments_.data_range : alignment.data_range(),
-                        alignment.opaque()};
+                        arguments_.data_range ? arguments_.data_range : comparable.data_range(),
+                        comparable.opaque()};
     };
     const auto own_statistics = [&](const Picture& picture) {
         return channel_statistics(stacked(picture.pages),
@@ -160,7 +160,7 @@ Judgement Judge::operator()(const Stream& stream, const Picture& a, const Pictur
     const Json left_out = unknown_scores(a, all.data_range, arguments_);
     const auto [comparison, of_a, of_b] = eval(
         stream, compare(all.a, all.b, {.mask = all.mask, .tolerance = all.tolerance, .data_range = all.data_range}),
-        own_statistics(alignment.a()), own_statistics(alignment.b()));
+        own_statistics(comparable.a()), own_statistics(comparable.b()));
 
     Json json = comparison_json(comparison, a.pages);
     add_missing(json, all);

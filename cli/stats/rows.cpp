@@ -102,8 +102,8 @@ double sharpness_of(const Stream& stream, const Image& image, bool is_picture, c
         return std::numeric_limits<double>::quiet_NaN();
     }
     const Image grey = eval(stream, is_picture ? gray(image) : channel(image, 0));
-    const auto at = [&](const Expr& x, int right, int down) {
-        return crop(x, {1 + right, 1 + down, image.width() - 2, image.height() - 2});
+    const auto at = [&](const Expr& x, int dx, int dy) {
+        return crop(x, {1 + dx, 1 + dy, image.width() - 2, image.height() - 2});
     };
     const Expr laplacian = at(grey, -1, 0) + at(grey, 1, 0) + at(grey, 0, -1) + at(grey, 0, 1) - at(grey, 0, 0) * 4;
     Expr selected = mask.has_value() ? at(mask, 0, 0) : Expr();

@@ -5,24 +5,12 @@
 #include <algorithm>
 
 #include "common/name_list.hpp"
-#include "pixfuse/io.hpp"
+#include "pixfuse/file.hpp"
 
 namespace pixfuse::cli {
 namespace {
 
-/// The tensor's header holds the number of items, so this must be known before any is decoded.
-bool begins_as_an_image(const std::string& path) {
-    try {
-        static_cast<void>(read(path, {.max_pixels = 1}));
-    } catch (const NotAnImage&) {
-        return false;
-    } catch (const FileError&) {
-        // It is past the limit, or has a fault that is reported when its turn comes.
-        return true;
-    }
-    return true;
-}
-
+/// The tensor's header holds the number of items, so the images must be listed before any is decoded.
 std::vector<std::string> images_in(const std::string& folder, const std::set<std::string>& left_out) {
     InputPaths input_paths;
     input_paths.paths = {folder};
@@ -30,7 +18,7 @@ std::vector<std::string> images_in(const std::string& folder, const std::set<std
     const Listing listing(input_paths);
     std::vector<std::string> paths;
     for (const Entry& entry : listing.entries) {
-        if (entry.guess == Guess::unknown ? begins_as_an_image(entry.shown()) : entry.guess != Guess::other) {
+        if (entry.guess == Guess::unknown ? begins_as_image(entry.shown()) : entry.guess != Guess::other) {
             paths.push_back(entry.shown());
         }
     }

@@ -1,4 +1,4 @@
-"""Image primitives at the speed of memory, on NVIDIA GPUs and CPUs.
+"""Fused image primitives for NVIDIA GPUs and CPUs.
 
 Given arrays of NumPy, PyTorch, CuPy or JAX, a function runs at once where the data is, and returns
 the same kind of array. Given an expression from `lazy`, it returns an expression, and `eval` runs

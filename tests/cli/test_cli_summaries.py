@@ -232,10 +232,10 @@ def test_a_summary_of_version_1_is_resumed(pixfuse):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "centre", "spread"), [("f4", 295, 0.2), ("f4", 0, 1), ("f8", 1e9, 0.2), ("i4", 2e9, 1e6)]
+    ("dtype", "centre", "sigma"), [("f4", 295, 0.2), ("f4", 0, 1), ("f8", 1e9, 0.2), ("i4", 2e9, 1e6)]
 )
-def test_percentiles_are_printed_to_their_precision(pixfuse, device, dtype, centre, spread):
-    samples = np.random.default_rng(0).normal(centre, spread, (700, 700)).astype(dtype)
+def test_percentiles_are_printed_to_their_precision(pixfuse, device, dtype, centre, sigma):
+    samples = np.random.default_rng(0).normal(centre, sigma, (700, 700)).astype(dtype)
     tifffile.imwrite("a.tif", samples)
     report = pixfuse.json("stats", "a.tif", "--device", device)
     printed = pixfuse.run("stats", "a.tif", "--device", device).stdout.decode().splitlines()[2].split()[-3:]
@@ -243,7 +243,7 @@ def test_percentiles_are_printed_to_their_precision(pixfuse, device, dtype, cent
         expected = np.percentile(samples.astype(float), float(percent))
         [value], [error] = report["percentiles"][percent], report["percentile_errors"][percent]
         assert abs(value - expected) <= error + 1e-15 * abs(expected)
-        assert abs(float(text) - expected) < 0.01 * spread
+        assert abs(float(text) - expected) < 0.01 * sigma
         assert 10.0 ** Decimal(text).normalize().as_tuple().exponent > error / 2
 
 

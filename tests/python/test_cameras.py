@@ -14,8 +14,8 @@ SHARES = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627,
 def decode(y, u, v, matrix, range, bits=8):
     """Unrounded RGB, with each chroma sample repeated."""
     unit, white = 2 ** (bits - 8), 2**bits - 1
-    down = 1 if len(u) == len(y) else 2
-    u, v = (c.repeat(down, 0).repeat(2, 1)[: y.shape[0], : y.shape[1]] - 128.0 * unit for c in (u, v))
+    rows = 1 if len(u) == len(y) else 2
+    u, v = (c.repeat(rows, 0).repeat(2, 1)[: y.shape[0], : y.shape[1]] - 128.0 * unit for c in (u, v))
     if range == "limited":
         y, u, v = (y - 16.0 * unit) * white / (219 * unit), u * white / (224 * unit), v * white / (224 * unit)
     kr, kb = SHARES[matrix]

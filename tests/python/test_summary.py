@@ -65,7 +65,7 @@ def test_large_images_and_batches_of_many_give_numpys_figures_on_each_device(dev
 
 @pytest.mark.parametrize("outliers", [False, True])
 @pytest.mark.parametrize(
-    ("dtype", "centre", "spread"),
+    ("dtype", "centre", "sigma"),
     [
         ("float32", 295, 0.2),
         ("float32", 0, 1),
@@ -79,8 +79,8 @@ def test_large_images_and_batches_of_many_give_numpys_figures_on_each_device(dev
         ("int64", 2e15, 1e5),
     ],
 )
-def test_percentiles_are_within_1_percent_of_the_deviation(device, dtype, centre, spread, outliers):
-    x = np.random.default_rng(0).normal(centre, spread, (1100, 1000)).astype(dtype)
+def test_percentiles_are_within_1_percent_of_the_deviation(device, dtype, centre, sigma, outliers):
+    x = np.random.default_rng(0).normal(centre, sigma, (1100, 1000)).astype(dtype)
     if outliers:
         limits = np.finfo(dtype) if x.dtype.kind == "f" else np.iinfo(dtype)
         x[0, :4] = limits.min, limits.max, 0, 1
@@ -89,7 +89,7 @@ def test_percentiles_are_within_1_percent_of_the_deviation(device, dtype, centre
     for percent, expected in zip(percents, np.percentile(x.astype("f8"), percents), strict=True):
         [value], [error] = summary.percentile(percent), summary.percentile_error(percent)
         assert abs(value - expected) <= error + 1e-15 * abs(expected)
-        assert error < 0.01 * spread
+        assert error < 0.01 * sigma
 
 
 def test_an_image_of_many_strips_is_counted_whole(device):

@@ -98,7 +98,7 @@ Cells beside_peers(const Worker& worker, const Row& row) {
     return cells;
 }
 
-Cells across_layouts(const Worker& worker, const Row& row) {
+Cells compare_layouts(const Worker& worker, const Row& row) {
     const std::size_t sizes = worker.options.sizes.size();
     std::vector<double> times;
     for (const Workload& workload : row.workloads) {
@@ -155,7 +155,7 @@ std::vector<Row> list_rows(const Options& options) {
                            "Batch of 256"};
         for (const Case* test : options.among({"masked Inf, L1, L2 of a - b, u8", "sum, u8", "mean_std, u8",
                                                "mean_std, f32", "min_max_loc, u8", "sqrt, u8", "exp, f32"})) {
-            add(header, test, layouts, across_layouts);
+            add(header, test, layouts, compare_layouts);
         }
     }
     if (options.tables.contains("tensors") && options.cases.size() == all_cases().size()) {

@@ -13,7 +13,7 @@ namespace pixfuse::cli {
 /// Picks the pages to measure, or stacks them.
 using PagePart = std::function<Image(const Image&)>;
 
-struct AlignedPair {
+struct ComparedSamples {
     Expr a, b;
     /// Where the files agree on which samples hold data, and some do. Empty if that is everywhere.
     Expr measured;
@@ -21,12 +21,12 @@ struct AlignedPair {
     Expr missing_in_one;
 };
 
-class Alignment {
+class ComparablePair {
 public:
     /// Copies the pictures to the stream's device. Refuses two that cannot be compared.
-    Alignment(const Stream& stream, const Picture& a, const Picture& b, bool ignore_alpha);
+    ComparablePair(const Stream& stream, const Picture& a, const Picture& b, bool ignore_alpha);
 
-    [[nodiscard]] AlignedPair pair_of(const PagePart& part) const;
+    [[nodiscard]] ComparedSamples compared_samples(const PagePart& part) const;
 
     /// A tolerance image for the compared channels. One for RGBA also serves the pairs whose alpha is left out.
     [[nodiscard]] Expr limits(const Image& tolerance) const;

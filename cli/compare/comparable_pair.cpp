@@ -1,4 +1,4 @@
-#include "compare/alignment.hpp"
+#include "compare/comparable_pair.hpp"
 
 #include <fmt/format.h>
 
@@ -46,7 +46,7 @@ Picture on_device(Picture picture, const Stream& stream) {
 
 }  // namespace
 
-Alignment::Alignment(const Stream& stream, const Picture& a, const Picture& b, bool ignore_alpha)
+ComparablePair::ComparablePair(const Stream& stream, const Picture& a, const Picture& b, bool ignore_alpha)
     : a_(a), b_(b), data_range_(std::max(range_of(a), range_of(b))) {
     expect_same_extent(a, b);
     if (a.pages.channels() == b.pages.channels()) {
@@ -74,7 +74,7 @@ Alignment::Alignment(const Stream& stream, const Picture& a, const Picture& b, b
     b_ = on_device(b_, stream);
 }
 
-Expr Alignment::with_channels(const Picture& picture, const Expr& samples, const Expr& absent_alpha) const {
+Expr ComparablePair::with_channels(const Picture& picture, const Expr& samples, const Expr& absent_alpha) const {
     const int own = colours_of(picture);
     if (own == colours_ && picture.has_alpha == compares_alpha_) {
         return samples;
@@ -89,7 +89,7 @@ Expr Alignment::with_channels(const Picture& picture, const Expr& samples, const
     return merge(parts);
 }
 
-Expr Alignment::samples_of(const Picture& picture, const PagePart& part) const {
+Expr ComparablePair::samples_of(const Picture& picture, const PagePart& part) const {
     const DType dtype = picture.pages.dtype();
     Expr samples = part(picture.pages);
     if (const std::optional<double> own = range_of(picture); own && own != data_range_) {
@@ -98,7 +98,7 @@ Expr Alignment::samples_of(const Picture& picture, const PagePart& part) const {
     return with_channels(picture, samples, opaque_in(dtype, data_range_));
 }
 
-Expr Alignment::validity_of(const Picture& picture, const PagePart& part) const {
+Expr ComparablePair::validity_of(const Picture& picture, const PagePart& part) const {
     if (picture.valid_samples) {
         const Expr samples = part(*picture.valid_samples);
         return with_channels(picture, samples, largest_channel(samples));
@@ -106,8 +106,8 @@ Expr Alignment::validity_of(const Picture& picture, const PagePart& part) const 
     return picture.valid ? Expr(part(*picture.valid)) : Expr(true);
 }
 
-AlignedPair Alignment::pair_of(const PagePart& part) const {
-    AlignedPair result{samples_of(a_, part), samples_of(b_, part), {}, {}};
+ComparedSamples ComparablePair::compared_samples(const PagePart& part) const {
+    ComparedSamples result{samples_of(a_, part), samples_of(b_, part), {}, {}};
     const auto keep_only = [&](const Expr& kept) {
         result.a = where(kept, result.a, false);
         result.b = where(kept, result.b, false);
@@ -124,13 +124,13 @@ AlignedPair Alignment::pair_of(const PagePart& part) const {
     return result;
 }
 
-Expr Alignment::limits(const Image& tolerance) const {
+Expr ComparablePair::limits(const Image& tolerance) const {
     const bool has_spare_alpha =
         !compares_alpha_ && has_alpha(tolerance.channels()) && tolerance.channels() == colours_ + 1;
     return has_spare_alpha ? tolerance.share(tolerance.view().channel(0, colours_)) : tolerance;
 }
 
-std::optional<double> Alignment::opaque() const {
+std::optional<double> ComparablePair::opaque() const {
     if (!compares_alpha_) {
         return std::nullopt;
     }
