@@ -131,7 +131,7 @@ std::string_view StageText::traversal() const {
 }
 
 std::string StageText::source(std::string_view kernel, std::string_view rest, const ir::InputStage* input) const {
-    const std::string before = input == nullptr ? "" : in_namespace("source", StageText(*input, tuning).definition());
+    const std::string before = input == nullptr ? "" : in_namespace("input", StageText(*input, tuning).definition());
     const char* traversal = items.are_regions ? "region_" : tuning.tile_width != 0 ? "tile_" : "";
     return format("#include \"cuda/{}\"\n#include \"cuda/device/{}traversal.cuh\"\n{}", kernel, traversal,
                   in_namespace("pixfuse::gpu", format("{}{}\n{}", before, definition(), rest)));

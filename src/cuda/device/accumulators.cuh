@@ -78,7 +78,7 @@ using SquaresAccumulator = SumAccumulator<T, true>;
 
 template <class T, bool Largest>
 struct ExtremeAccumulator {
-    using Total = Extreme<T, Largest>;
+    using Total = ir::Extreme<T, Largest>;
 
     Total extreme;
     /// Bytes are compared as the high halves of 16-bit numbers, which the hardware compares two at a time.

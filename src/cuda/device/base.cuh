@@ -78,17 +78,6 @@ __forceinline__ Word<T> to_bits(T value) {
     }
 }
 
-/// The highest or the lowest value of T, which for floats is infinite.
-template <class T, bool Highest>
-__forceinline__ T limit() {
-    if constexpr (is_float<T>) {
-        return T(__uint_as_float(Highest ? 0x7f800000 : 0xff800000));
-    } else {
-        constexpr Word<T> sign = is_signed<T> ? Word<T>(1) << (8 * sizeof(T) - 1) : 0;
-        return from_bits<T>(Highest ? ~sign : sign);
-    }
-}
-
 /// Calls `f(i)` for each i under `Count`, unrolled.
 template <int Count, class F>
 __forceinline__ void repeat(F f) {

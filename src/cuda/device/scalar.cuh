@@ -3,6 +3,7 @@
 // A function for each opcode of ir/program.hpp, on one sample. Those that are C functions need none.
 
 #include "cuda/device/base.cuh"
+#include "ir/shared/totals.hpp"
 
 namespace pixfuse::gpu::op {
 
@@ -39,8 +40,8 @@ __forceinline__ To saturate(T x) {
         }
     } else {
         using Both = If<sizeof(T) == 8 || sizeof(To) == 8 || same<T, u32> || same<To, u32>, s64, s32>;
-        const Both low = limit<To, false>();
-        const Both high = limit<To, true>();
+        const Both low = ir::weakest<To, true>();
+        const Both high = ir::weakest<To, false>();
 #if __CUDA_ARCH__ >= 900
         if constexpr (same<Both, s32> && !is_signed<To>) {
             s32 clamped;
@@ -53,13 +54,28 @@ __forceinline__ To saturate(T x) {
     }
 }
 
+/// The type that arithmetic on T is done in, so that integers wrap.
 template <class T>
 using Ring = If<is_float<T>, T, Word<T>>;
 
-template <class R, class T>
-__forceinline__ R add(T a, T b) {
-    return R(Ring<T>(a) + Ring<T>(b));
-}
+/// `Operands` is R if they have the result's type, and T if their type is deduced.
+#define PIXFUSE_BINARY(name, Operands, expression) \
+    template <class R, class T = R> \
+    __forceinline__ R name(Operands a, Operands b) { return R(expression); }
+PIXFUSE_BINARY(add, T, Ring<T>(a) + Ring<T>(b))
+PIXFUSE_BINARY(mul, T, Ring<T>(a) * Ring<T>(b))
+PIXFUSE_BINARY(div, R, a / b)
+PIXFUSE_BINARY(min, R, a < b || a != a ? a : b)
+PIXFUSE_BINARY(max, R, a > b || a != a ? a : b)
+PIXFUSE_BINARY(eq, T, a == b)
+PIXFUSE_BINARY(ne, T, a != b)
+PIXFUSE_BINARY(lt, T, a < b)
+PIXFUSE_BINARY(le, T, a <= b)
+PIXFUSE_BINARY(bit_and, R, a& b)
+PIXFUSE_BINARY(bit_or, R, a | b)
+PIXFUSE_BINARY(bit_xor, R, a ^ b)
+#undef PIXFUSE_BINARY
+
 /// CUDA 13.0's assembler drops a negation when it joins two integer minima or maxima into one instruction. Adding a
 /// zero that it cannot see keeps any difference from becoming a negation, and is free, since additions take three
 /// operands.
@@ -72,10 +88,6 @@ __forceinline__ R sub(T a, T b) {
     } else {
         return R(u32(a) - u32(b) + hidden_zero);
     }
-}
-template <class R, class T>
-__forceinline__ R mul(T a, T b) {
-    return R(Ring<T>(a) * Ring<T>(b));
 }
 
 template <class R, class T>
@@ -96,46 +108,6 @@ __forceinline__ R abs(T x) {
     }
 }
 
-template <class R>
-__forceinline__ R min(R a, R b) {
-    return a < b || a != a ? a : b;
-}
-template <class R>
-__forceinline__ R max(R a, R b) {
-    return a > b || a != a ? a : b;
-}
-template <class R>
-__forceinline__ R div(R a, R b) {
-    return a / b;
-}
-template <class R, class T>
-__forceinline__ R eq(T a, T b) {
-    return a == b;
-}
-template <class R, class T>
-__forceinline__ R ne(T a, T b) {
-    return a != b;
-}
-template <class R, class T>
-__forceinline__ R lt(T a, T b) {
-    return a < b;
-}
-template <class R, class T>
-__forceinline__ R le(T a, T b) {
-    return a <= b;
-}
-template <class R>
-__forceinline__ R bit_and(R a, R b) {
-    return R(a & b);
-}
-template <class R>
-__forceinline__ R bit_or(R a, R b) {
-    return R(a | b);
-}
-template <class R>
-__forceinline__ R bit_xor(R a, R b) {
-    return R(a ^ b);
-}
 template <class R>
 __forceinline__ R shr(R x, int count) {
     return R(x >> count);

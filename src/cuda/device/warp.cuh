@@ -10,16 +10,6 @@ namespace pixfuse::gpu {
 
 [[maybe_unused]] constexpr u32 whole_warp = 0xffffffff;
 
-template <class T, bool Largest>
-struct Extreme {
-    T best = limit<T, !Largest>();
-
-    __forceinline__ void merge(const Extreme& other) {
-        best = Largest ? op::max(best, other.best) : op::min(best, other.best);
-    }
-    __forceinline__ T value() const { return best; }
-};
-
 template <class Total>
 __forceinline__ void merge_by_shuffles(Total& total, int lanes = 32) {
 #pragma unroll
@@ -94,7 +84,7 @@ __forceinline__ void merge_warp(ir::ExactMoments<Squares>& moments) {
 }
 
 template <class T, bool Largest>
-__forceinline__ void merge_warp(Extreme<T, Largest>& extreme) {
+__forceinline__ void merge_warp(ir::Extreme<T, Largest>& extreme) {
     if constexpr (sizeof(T) == 8) {
         merge_by_shuffles(extreme);
     } else if constexpr (is_float<T>) {

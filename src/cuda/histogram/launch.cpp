@@ -47,7 +47,15 @@ Tuning tune(const ir::HistogramStage& stage, Variant variant) {
 }
 
 std::string counting_members(const ir::HistogramStage& stage) {
-    return format(R"(    static constexpr bool has_byte_values = {}, bins_afterwards = {};
+    std::string counts;
+    std::string lookups;
+    for (int i = 0; i < std::ssize(stage.channels); ++i) {
+        const auto [bin, mask, table] = stage.channels[i];
+        counts += format("        counters.add(values.v{}, {}, {});\n", bin, mask_of(mask, true), i);
+        lookups += table < 0 ? "" : format("        if (channel == {}) return table{}[counter];\n", i, table);
+    }
+    return format(R"(    static constexpr int channels = {};
+    static constexpr bool has_byte_values = {}, bins_afterwards = {};
 
     template <int N>
     static __forceinline__ void count(const Counters& counters, const Values<N>& values, u32 skipped) {{
@@ -57,16 +65,7 @@ std::string counting_members(const ir::HistogramStage& stage) {
 {}        return counter;
     }}
 )",
-                  cost_of(stage).narrowest_bytes == 1, stage.channels.front().table >= 0,
-                  each(stage.channels,
-                       [&](int i) {
-                           const auto [bin, mask, table] = stage.channels[i];
-                           return format("        counters.add(values.v{}, {}, {});\n", bin, mask_of(mask, true), i);
-                       }),
-                  each(stage.channels, [&](int i) -> std::string {
-                      const int table = stage.channels[i].table;
-                      return table < 0 ? "" : format("        if (channel == {}) return table{}[counter];\n", i, table);
-                  }));
+                  stage.channels.size(), cost_of(stage).narrowest_bytes == 1, stage.channels.front().table >= 0, counts, lookups);
 }
 
 class HistogramKernel final : public ir::KernelFor<ir::HistogramArguments, TraversalKernel> {
@@ -121,7 +120,6 @@ private:
     [[nodiscard]] std::string source(Variant variant) const override {
         StageText text(stage_, tuning(variant));
         text.items = stage_.items;
-        text.accumulators = stage_.channels.size();
         text.members = counting_members(stage_);
         return text.add_stores({}).source("histogram/kernel.cuh",
                                           entry_point(format("histogram_kernel<Stage, {}>", text.traversal())));

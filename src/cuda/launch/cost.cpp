@@ -8,8 +8,10 @@ namespace pixfuse::cuda {
 
 using ir::Pattern;
 
-Cost::Cost(const ir::Stage& stage, std::span<const ir::Store> stores, bool has_tiles)
-    : arithmetic(arithmetic_of(stage.prologue)) {
+Cost::Cost(const ir::Stage& stage, std::span<const ir::Store> stores, bool has_tiles) {
+    for (const ir::Instruction& instruction : stage.prologue) {
+        arithmetic += std::max(ir::info(instruction.opcode).cost, 1) * (size_of(instruction.dtype) == 8 ? 2 : 1);
+    }
     for (const ir::Access& load : stage.loads) {
         if (load.pattern != Pattern::uniform) {
             add_access(load, true, has_tiles);
@@ -62,14 +64,6 @@ void Cost::add_accumulator(ir::AccumulatorKind kind, DType dtype, int values) {
     narrowest_bytes = std::min(narrowest_bytes, size_of(dtype));
     narrow_totals = narrow_totals && size_of(dtype) <= 2 && !is_moments;
     holds_more = holds_more || !is_plain;
-}
-
-int arithmetic_of(const ir::Program& program) {
-    int cost = 0;
-    for (const ir::Instruction& instruction : program) {
-        cost += std::max(ir::info(instruction.opcode).cost, 1) * (size_of(instruction.dtype) == 8 ? 2 : 1);
-    }
-    return cost;
 }
 
 }  // namespace pixfuse::cuda

@@ -44,9 +44,6 @@ private:
     void add_accumulator(ir::AccumulatorKind kind, DType dtype, int values);
 };
 
-/// Roughly in additions.
-int arithmetic_of(const ir::Program& program);
-
 inline int total_bytes(const ir::ReducingStage& stage) { return Cost(stage, {}, false).total_bytes; }
 
 /// At least the shared memory of a stage's tables, of 256 entries each.

@@ -18,9 +18,9 @@ using gpu::Mode;
 enum class Variant : std::uint8_t {
     aligned,     ///< Every group of pixels is aligned.
     shifted,     ///< Groups may start anywhere.
-    by_sample,   ///< The columns or the integral of an image that is narrower than a group.
-    short_rows,  ///< The totals of rows that each need less than a warp.
-    extreme,     ///< A resize that shrinks so much that no tile fits shared memory.
+    narrow_image,  ///< For the column totals or the integral of an image that is narrower than a group.
+    short_rows,  ///< For the totals of rows that each need less than a warp.
+    unfused,     ///< For a resize that shrinks so much that no tile fits shared memory.
 };
 
 constexpr Mode mode_of(Variant variant) {

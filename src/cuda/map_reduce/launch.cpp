@@ -17,11 +17,11 @@ constexpr int64_t max_small_blocks = 8192;
 
 /// Many small blocks, each with one step to take, beat a few that loop: 1,470 us against 2,400 for a 16384^2
 /// `rect_std`.
-Tuning tune_stores(const Tuner& tuner) {
+Tuning tune_stores(const Tuner& tuner, Variant variant) {
     Tuning tuning = tuner.in_groups();
     tuning.threads = 128;
     // Whole words gain nothing from shifting: lanes that take one each are coalesced at any alignment.
-    if (tuner.mode == Mode::shifted && tuner.cost.all_planes_of_words) {
+    if (variant == Variant::shifted && tuner.cost.all_planes_of_words) {
         tuning.mode = Mode::spaced;
         tuning.run_of_groups = 32;
         tuning.group = std::min(fit(256, tuner.cost.held_bytes, 4), fit(max_unrolled_cost, tuner.cost.arithmetic, 4));
@@ -36,7 +36,7 @@ Tuning tune(const ir::MapReduceStage& stage, Variant variant) {
     if (const std::optional<Tuning> tiles = tuner.in_tiles(groups_for_totals(tuner)); tiles && !boxes) {
         return *tiles;
     }
-    return stage.accumulators.empty() ? tune_stores(tuner) : tune_totals(tuner);
+    return stage.accumulators.empty() ? tune_stores(tuner, variant) : tune_totals(tuner);
 }
 
 class MapReduceKernel final : public ir::KernelFor<ir::ItemArguments, ReduceKernel> {

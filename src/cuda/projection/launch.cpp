@@ -47,12 +47,11 @@ public:
 
 private:
     [[nodiscard]] std::string source(Variant variant) const override {
-        const char* kernel =
-            variant == Variant::short_rows ? "short_rows_kernel<Stage>" : "map_reduce_kernel<Stage, RowTraversal, true>";
-        return StageText(stage_, tuning(variant))
-            .add_stores({})
-            .add_totals(stage_)
-            .source("map_reduce/kernel.cuh", entry_point(kernel));
+        StageText text(stage_, tuning(variant));
+        text.add_stores({}).add_totals(stage_);
+        return variant == Variant::short_rows
+                   ? text.source("projection/short_rows.cuh", entry_point("short_rows_kernel<Stage>"))
+                   : text.source("map_reduce/kernel.cuh", entry_point("map_reduce_kernel<Stage, RowTraversal, true>"));
     }
 
     void run_short_rows(ir::Backend& backend, const Arguments& arguments) const {

@@ -128,26 +128,26 @@ private:
     }
 
     [[nodiscard]] std::string source(Variant variant) const override {
-        const bool extreme = variant == Variant::unfused;
+        const bool unfused = variant == Variant::unfused;
         const auto [rule, arithmetic, boxes, listed] = stage_.method;
         const DType dtype = stage_.input.dtype;
         const std::string planes = each(
             stage_.input.planes, [&](int i) { return fmt::format(" f(values.v{}, {});", stage_.input.planes[i], i); });
         const auto [file, kernel] = tuning_.is_direct()
-                                        ? std::pair{"resize/direct.cuh", "resize<Config, DirectTiles<Config>>"}
-                                    : extreme ? std::pair{"resize/extreme.cuh", "UnfusedTiles<Config>::either_pass"}
-                                              : std::pair{"resize/staged.cuh", "resize<Config, StagedTiles<Config>>"};
-        const std::string core =
+                                        ? std::pair{"resize/direct.cuh", "resize_kernel<Config, DirectTiles<Config>>"}
+                                    : unfused ? std::pair{"resize/unfused.cuh", "UnfusedTiles<Config>::either_pass"}
+                                              : std::pair{"resize/staged.cuh", "resize_kernel<Config, StagedTiles<Config>>"};
+        const std::string config =
             fmt::format(R"(struct Config {{
     using Stage = gpu::Stage;
-    using Source = source::Stage;
+    using Input = input::Stage;
     using Passes = ir::{};
     static constexpr ir::Rule rule = ir::Rule({});
     static constexpr int taps = {}, planes = {}, table_bytes = {};
     static constexpr bool wide = {}, listed = {}, has_boxes = {};
 
     template <int N, class F>
-    static __forceinline__ void each_plane(const Source::Values<N>& values, F f) {{{} }}
+    static __forceinline__ void each_plane(const Input::Values<N>& values, F f) {{{} }}
 }};
 
 extern "C" __global__ void __launch_bounds__(resize_threads, if_no_spills({}))
@@ -155,11 +155,11 @@ run(const __grid_constant__ ResizeParameters<Config> p) {{ {}(p); }}
 )",
                         passes_type(arithmetic, dtype), static_cast<int>(rule), tuning_.fixed_taps, tuning_.planes,
                         tuning_.frame_table_bytes(), size_of(dtype) == sizeof(double), listed, boxes, planes,
-                        extreme ? 1 : tuning_.min_blocks, kernel);
+                        unfused ? 1 : tuning_.min_blocks, kernel);
         return StageText(stage_, tuning_.shape)
             .add_stores(stage_.stores)
             .add_totals(stage_)
-            .source(file, core, &stage_.input);
+            .source(file, config, &stage_.input);
     }
 
     /// The rest is for tables and totals.
@@ -220,7 +220,7 @@ run(const __grid_constant__ ResizeParameters<Config> p) {{ {}(p); }}
         if (!stage_.accumulators.empty() && geometry.blocks > 1) {
             add_tickets(backend, arguments, geometry);
         }
-        gpu::ResizeLaunch core{
+        gpu::ResizeLaunch parameters{
             .fitting = resize.fitting,
             .boxes = boxes,
             .pad = resize.pad,
@@ -239,8 +239,8 @@ run(const __grid_constant__ ResizeParameters<Config> p) {{ {}(p); }}
 
         std::array<std::byte, 4096> storage;
         std::pmr::monotonic_buffer_resource memory(storage.data(), storage.size());
-        std::pmr::vector<std::byte> bytes(sizeof core + tuning_.frame_table_bytes(), &memory);
-        write_table(bytes.data() + sizeof core, arguments, frames);
+        std::pmr::vector<std::byte> bytes(sizeof parameters + tuning_.frame_table_bytes(), &memory);
+        write_table(bytes.data() + sizeof parameters, arguments, frames);
         const std::pmr::vector<ir::Plane> loads = from_item(arguments.loads, items.first, memory);
         const std::pmr::vector<ir::Plane> outputs = from_item(arguments.outputs, items.first, memory);
         ir::Arguments part = arguments;
@@ -249,8 +249,8 @@ run(const __grid_constant__ ResizeParameters<Config> p) {{ {}(p); }}
         part.outputs = outputs;
         Function kernel = loaded(tiles.is_unfused ? Variant::unfused : usual).run;
         const auto launch_pass = [&](bool is_first, int64_t blocks) {
-            core.is_first_pass = is_first ? 1 : 0;
-            std::memcpy(bytes.data(), &core, sizeof core);
+            parameters.is_first_pass = is_first ? 1 : 0;
+            std::memcpy(bytes.data(), &parameters, sizeof parameters);
             launch(backend, part, geometry, {kernel, items.count * blocks, gpu::resize_threads, tiles.shared_bytes},
                    bytes, &stage_.input, &arguments.input);
         };

@@ -20,6 +20,16 @@ int parameter_bytes(const ir::Stage& stage) {
                             (stage.scalar_count + 1) * sizeof(std::uint64_t));
 }
 
+/// The arithmetic of one pixel, roughly in additions. Unlike `Cost::arithmetic` it leaves out loads and constants, and
+/// the thresholds in this file were measured on that scale.
+int arithmetic_of(const ir::Program& program) {
+    int cost = 1;
+    for (const ir::Instruction& instruction : program) {
+        cost += ir::info(instruction.opcode).cost * std::max(size_of(instruction.dtype) / 4, 1);
+    }
+    return cost;
+}
+
 int64_t block_count(const ir::Arguments& arguments, int64_t rows, int64_t columns) {
     return arguments.batch * divide_up(arguments.height, rows) * divide_up(arguments.width, columns);
 }

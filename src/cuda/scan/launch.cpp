@@ -57,7 +57,7 @@ std::string table_members(const ir::ScanStage& stage) {
         addends += format("values.v{}, ", sum.value);
         visits += format(" f(t{}[{}]);", sum.output, sum.channel);
         if (sum.channel == 0) {
-            const std::string table = format("Table<{}, {}, {}, {}, {}>", type, name_of(output.dtype),
+            const std::string table = format("Integral<{}, {}, {}, {}, {}>", type, name_of(output.dtype),
                                              output.pattern == ir::Pattern::row ? output.step : 0,
                                              output.packed() ? output.channels : 1, sum.output);
             members += format("        Lanes<{}, N> t{}[channels];\n", type, sum.output);

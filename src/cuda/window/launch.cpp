@@ -28,7 +28,7 @@ struct WindowTuning {
     WindowTuning(const ir::WindowStage& stage, int shared_bytes) {
         // A wide window's margin should be no more than half of a block's columns.
         tuning.threads = stage.compiled_size.width == 0 ? 512 : 128;
-        static_bytes = 4 * gpu::max_source_rows + table_bytes(stage) + table_bytes(stage.input) +
+        static_bytes = 4 * gpu::max_input_rows + table_bytes(stage) + table_bytes(stage.input) +
                        total_bytes(stage) * tuning.threads / 32 + 1024;
         const int budget = std::min(shared_bytes - static_bytes, max_cell_bytes);
 
@@ -60,8 +60,6 @@ struct WindowTuning {
         const bool light = run * (result_words + pass_planes * plane / 4) <= 32 && stage.accumulators.size() <= 2 &&
                            (stage.compiled_size.width != 0 || stage.planes() == 1);
         resident_threads = light ? 1024 : (run * result_words <= max_result_words / 2 ? 512 : 0);
-        if (getenv("PX_RES")) {
-        }
     }
 
     /// What a cell in shared memory holds for each plane.
@@ -154,13 +152,13 @@ private:
     static constexpr WindowMethod method = WindowMethod::{};
     static constexpr bool has_deviation = {}, by_differences = {};
     static constexpr int height = {}, width = {}, planes = {}, pass_planes = {};
-    static __forceinline__ Several<Sample, planes> planes_of(const source::Stage::Values<1>& values) {{
+    static __forceinline__ Several<Sample, planes> planes_of(const input::Stage::Values<1>& values) {{
         return {{{{{}}}}};
     }}
 }};
 
 extern "C" __global__ void __launch_bounds__(Stage::threads, {})
-run(const __grid_constant__ WindowParameters<Stage, source::Stage, Config> p) {{ window_kernel(p); }}
+run(const __grid_constant__ WindowParameters<Stage, input::Stage, Config> p) {{ window_kernel(p); }}
 )",
             name_of(stage_.input.dtype), name_of(stage_.result_dtype()),
             methods.at(static_cast<std::size_t>(stage_.method())), stage_.has_deviation(), stage_.by_differences(),
