@@ -12,7 +12,7 @@ using Json = nlohmann::ordered_json;
 
 enum class ExitStatus : std::uint8_t { fine = 0, different = 1, error = 2 };
 
-/// All that a subcommand has to say. Nothing is printed before it is complete.
+/// A subcommand's output. It is printed only after the subcommand has finished.
 struct Report {
     Json json;
     std::string text;
@@ -22,7 +22,7 @@ struct Report {
 /// Runs a subcommand, once its options are parsed.
 using Action = std::function<Report()>;
 
-// Each describes itself and its options to `command`.
+// Each adds one subcommand's description and options to `command`.
 Action define_compare(CLI::App& command);
 Action define_stats(CLI::App& command);
 Action define_merge(CLI::App& command);

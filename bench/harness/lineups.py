@@ -1,4 +1,4 @@
-"""Who races whom, and the table that a race prints."""
+"""Which libraries are timed against each other, and the table of their times."""
 
 import importlib.util
 import math
@@ -17,7 +17,7 @@ class Lineup:
     title: str
     subject: Library | Round
     yardstick: tuple[str, Round]
-    """What the subject is held against besides its peers: the floor, or C++."""
+    """What the subject is compared with besides its peers: the floor, or C++."""
     peers: Sequence[Library]
 
     def race(self, workload: Workload, method: Method, report: Report) -> list[float]:

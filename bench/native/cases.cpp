@@ -67,7 +67,7 @@ Exprs gray(Views x) { return {px::gray(x[0])}; }
 
 px::Shape nv12(px::Shape size) { return {size.height / 2 * 3, size.width / 2 * 2}; }
 
-/// Peers differ on luma that is below black.
+/// Keeps samples in video's legal range, since peers treat luma below black differently.
 Exprs legal_levels(Views x) {
     const px::Shape frame = nv12(x[0].shape);
     return {px::cast(px::resize(x[0], {frame.height, frame.width}, {px::Filter::nearest}) * 100 + 70, DType::u8)};

@@ -40,7 +40,7 @@ struct Case {
     std::string_view name;
     std::vector<Input> inputs;
 
-    /// Either statistics or images. Places come last, since peers break ties in ways of their own.
+    /// Either statistics or images. Locations come last, since peers break ties differently.
     std::function<Exprs(Views inputs)> build;
 
     /// The inputs' shape, for a size that the user names.

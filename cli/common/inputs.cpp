@@ -30,7 +30,7 @@ void InputOptions::add_to(CLI::App& command) {
     command.add_option("--max-pixels", read.max_pixels, "Refuse a file with more pixels (default: 2^30)")
         ->transform(whole_number(1, std::int64_t{1} << 46))
         ->option_text("N");
-    // The files are decoded on the CPU, which has measured them long before a GPU has started.
+    // The files are decoded on the CPU, and for a few files the CPU finishes before CUDA has started.
     command.add_option("--device", device, "Where to compute (default: cpu, which for a few files is the quickest)")
         ->check([](const std::string& name) -> std::string {
             return device_named(name) ? "" : fmt::format("'{}' is not cpu, cuda or cuda:N", name);

@@ -24,8 +24,8 @@ struct InputOptions {
 
     [[nodiscard]] Stream new_stream() const;
 
-    /// A stream for each thread that is to take some of `files`, on `cores` or else on all. Cores that are left over
-    /// help with each file.
+    /// One stream for each worker thread: at most one for each file, and one for each of `cores` (0 for all). Any spare
+    /// cores are used to parallelise the work within a file.
     [[nodiscard]] std::vector<Stream> worker_streams(std::size_t files, int cores = 0) const;
 
     /// Reads a file as the options say. `before_allocating` is as in `ReadOptions`.
@@ -35,7 +35,7 @@ struct InputOptions {
     /// The mask that was given: its only page, the chosen one, or all.
     [[nodiscard]] Picture read_mask() const;
 
-    /// Another image that goes with the pictures, whose pages are chosen as the mask's are.
+    /// Reads an auxiliary image, such as a tolerance image. Its pages are chosen as the mask's are.
     [[nodiscard]] Picture read_companion(const std::string& path) const;
 };
 
@@ -53,10 +53,10 @@ struct Picture {
     [[nodiscard]] std::string summary() const;
 };
 
-/// A mask has the size of the picture, and its pages or one page that serves each.
+/// Throws unless the mask has the picture's size, and either one page or as many as the picture.
 void expect_mask_fits(const Picture& picture, const Picture& mask);
 
-/// Refuses two sizes, or unless any will do, two numbers of pages.
+/// Throws if the sizes differ, or if the page counts differ and `any_page_count` is false.
 void expect_same_extent(const Picture& a, const Picture& b, bool any_page_count = false);
 
 /// A mask or a tolerance image on `stream`'s device, with a page for each of the picture's.

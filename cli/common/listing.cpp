@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 Guess guess_of(const fs::path& path, bool is_regular) {
     const Contents contents = contents_named(path);
-    // A label may well begin as a PNM file does.
+    // A text file of labels may start with "P1" or the like, and so look like a PNM file.
     if (path.filename().native().starts_with('.') || contents == Contents::labels) {
         return Guess::other;
     }

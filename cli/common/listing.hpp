@@ -14,19 +14,19 @@ namespace pixfuse::cli {
 
 /// What a file's name and type say, before it is opened.
 enum class Guess : std::uint8_t {
-    image,    ///< It must read, or it has failed.
-    unknown,  ///< It counts if its first bytes are an image's.
+    image,    ///< If it cannot be read, that is reported as a failure.
+    unknown,  ///< It is used only if its first bytes are those of an image.
     other,    ///< It is ignored.
 };
 
-/// Each folder's absolute path with no links in it, and the path by which it was first reached. Both end in a slash,
-/// unless the second is empty.
+/// Maps each folder's canonical path to the path by which it was first reached. Both end in a slash, unless the second
+/// is empty.
 using Folders = std::map<std::string, std::string>;
 
 /// How to list a folder that links lead to by several paths.
 enum class Links : std::uint8_t {
     first_path,
-    every_path,  ///< Each path is a folder of its own, and stands in for the real one.
+    every_path,  ///< Each path is listed separately, and is used in place of the canonical path.
 };
 
 struct Entry {
@@ -71,7 +71,7 @@ private:
 
     struct Visits {
         int count = 0;
-        bool is_open = false;  ///< The walk is inside the folder now.
+        bool is_open = false;  ///< The traversal is inside the folder now.
     };
 
     const InputPaths& input_paths_;

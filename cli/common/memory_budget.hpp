@@ -9,7 +9,8 @@ namespace pixfuse::cli {
 
 inline constexpr std::int64_t decoded_bytes_at_once = std::int64_t{1} << 30;
 
-/// Bytes that threads share. They are served in turn, and a request for more than there is waits until it is alone.
+/// Limits the memory that the threads hold together. Requests are served in turn, and one that exceeds the whole budget
+/// waits until no other thread holds any.
 class MemoryBudget {
 public:
     explicit MemoryBudget(std::int64_t bytes) : whole_(bytes), free_(bytes) {}

@@ -11,13 +11,13 @@
 
 namespace pixfuse::cli {
 
-/// The number that all of `text` spells.
+/// Parses all of `text` as a number.
 std::optional<double> number_in(const std::string& text);
 
 /// Refuses a number that is not finite or is below `lowest`, or with `inclusive` off, is not above it.
 CLI::Validator at_least(double lowest, bool inclusive = true);
 
-/// A transform, since CLI11 itself would read 010 as eight, and refuse 1e9.
+/// Use it with `transform`: it rewrites the text, since CLI11 itself would read 010 as octal, and refuse 1e9.
 CLI::Validator whole_number(std::int64_t lowest, std::int64_t highest = INT32_MAX);
 
 /// Accepts the name of a file that can be written, so that a long run does not fail at its end. With `extensions`, it
@@ -27,7 +27,7 @@ CLI::Validator output_file(std::vector<std::string> extensions = {});
 /// An `output_file` in a format that holds u8 RGB.
 CLI::Validator output_picture();
 
-/// For the input paths of a subcommand with a list option: explains one that is the rest of a list with spaces in it.
+/// Checks an input path. In `--mean 0.4 0.5 0.6` the last two numbers are parsed as paths, and this explains why.
 CLI::Validator not_a_stray_number();
 
 /// An option that takes numbers with commas between, or as a report prints them: "[0.4, 0.5, 0.6]". Each must pass

@@ -22,7 +22,7 @@ inline constexpr std::string_view report_signature = R"(<meta name="generator" c
 struct Output {
     std::optional<std::string> path;
     OutputKind kind;
-    bool is_read_first = false;  ///< The subcommand reads what the file holds, and judges that itself.
+    bool is_read_first = false;  ///< The subcommand reads the file, and decides itself whether to replace it.
 };
 
 void add_force_option(CLI::App& command, bool& force);

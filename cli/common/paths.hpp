@@ -1,6 +1,6 @@
 #pragma once
 
-// What a path names, however it is spelled.
+// Canonical forms of paths.
 
 #include <filesystem>
 #include <optional>

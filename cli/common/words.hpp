@@ -1,6 +1,6 @@
 #pragma once
 
-// Numbers and names as the reports spell them.
+// Formatting of numbers and names in the reports.
 
 #include <cstdint>
 #include <string>
@@ -13,8 +13,8 @@ namespace pixfuse::cli {
 /// A whole number in full, and any other to seven digits.
 std::string readable(double value);
 
-/// The same for a figure of samples with this `deviation`: with more digits if seven would hide it, and with no more
-/// than an `error` above 0 leaves certain.
+/// The same for a statistic of samples with this `deviation`. It prints more than seven digits if they are needed to
+/// show the deviation, and only the certain ones if `error` is above 0.
 std::string readable_figure(double value, double deviation, double error = 0);
 
 /// Such as "1 file" or "2 files".

@@ -8,7 +8,7 @@
 namespace pixfuse::cli {
 namespace {
 
-/// Bands that are not grey or RGB with or without alpha go by their numbers.
+/// Channels are named by their index, unless they are grey or RGB with optional alpha.
 std::string name_of_channel(const Picture& picture, int index) {
     const int count = picture.pages.channels();
     return picture.has_alpha == has_alpha(count) ? channel_name(index, count) : std::to_string(index);

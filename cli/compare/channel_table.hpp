@@ -18,7 +18,7 @@ ChannelStatistics<StatExpr> channel_statistics(const Expr& pixels, const Expr& m
 /// The picture's path, size and dtype, and `mean`, `std`, `min` and `max` as lists by channel.
 Json channel_json(const Picture& picture, const ChannelStatistics<Statistic>& statistics);
 
-/// The same for reading: a heading, and a row for each channel.
+/// The same as text: a heading, and a row for each channel.
 std::string channel_table(const Picture& picture, const ChannelStatistics<Statistic>& statistics);
 
 }  // namespace pixfuse::cli

@@ -16,7 +16,7 @@ std::optional<double> range_of(const Picture& picture) {
     return picture.data_range || picture.pages.dtype() != DType::u8 ? picture.data_range : 255;
 }
 
-/// The alpha that hides nothing.
+/// The alpha value of an opaque pixel.
 Expr opaque_in(DType dtype, std::optional<double> declared_range) {
     if (declared_range) {
         return static_cast<std::int64_t>(*declared_range);
@@ -50,7 +50,7 @@ ComparablePair::ComparablePair(const Stream& stream, const Picture& a, const Pic
     : a_(a), b_(b), data_range_(std::max(range_of(a), range_of(b))) {
     expect_same_extent(a, b);
     if (a.pages.channels() == b.pages.channels()) {
-        // A file that does not say what its last channel is takes its partner's word.
+        // If either file declares its last channel as alpha, it is alpha in both.
         a_.has_alpha = b_.has_alpha = a.has_alpha || b.has_alpha;
     }
     const auto [fewer, more] = std::minmax({colours_of(a_), colours_of(b_)});
@@ -61,13 +61,13 @@ ComparablePair::ComparablePair(const Stream& stream, const Picture& a, const Pic
                                           b.summary()));
     }
     colours_ = more;
-    // An alpha that hides nothing does not count, so that it cannot dilute the mean error.
+    // An alpha channel that is opaque everywhere is left out, so that it cannot dilute the mean error.
     const auto hides = [&](const Picture& picture) {
         return has_alpha_other_than(
             picture, opaque_in(picture.pages.dtype(), range_of(picture) ? range_of(picture) : data_range_));
     };
     compares_alpha_ = !ignore_alpha && (hides(a_) || hides(b_));
-    // Two files in which nothing shows would be equal whatever they held.
+    // Two fully transparent files would always be equal, so in that case their colours are compared.
     hides_colours_ =
         compares_alpha_ && a.has_alpha && b.has_alpha && (has_alpha_other_than(a, 0) || has_alpha_other_than(b, 0));
     a_ = on_device(a_, stream);

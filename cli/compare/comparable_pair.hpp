@@ -1,7 +1,7 @@
 #pragma once
 
-// Makes two pictures comparable, as their files declare them: the same channels, the same scale, and only the samples
-// that mean something.
+// Makes two pictures comparable, using what their files declare: it gives them the same channels and the same scale,
+// and leaves out samples that are transparent or hold no data.
 
 #include <functional>
 #include <optional>
@@ -15,7 +15,7 @@ using PagePart = std::function<Image(const Image&)>;
 
 struct ComparedSamples {
     Expr a, b;
-    /// Where the files agree on which samples hold data, and some do. Empty if that is everywhere.
+    /// The pixels that hold data, in the same channels of both files. Empty if all do.
     Expr measured;
     /// Where a sample holds data in only one file. Empty if none can.
     Expr missing_in_one;
@@ -28,17 +28,17 @@ public:
 
     [[nodiscard]] ComparedSamples compared_samples(const PagePart& part) const;
 
-    /// A tolerance image for the compared channels. One for RGBA also serves the pairs whose alpha is left out.
+    /// The tolerance image for the compared channels. An RGBA one loses its alpha if alpha is not compared.
     [[nodiscard]] Expr limits(const Image& tolerance) const;
 
     /// The pictures as they are stored, on the device.
     [[nodiscard]] const Picture& a() const { return a_; }
     [[nodiscard]] const Picture& b() const { return b_; }
 
-    /// The value of white in the operands, if either file tells it.
+    /// The value of white in the compared samples, if either file declares it.
     [[nodiscard]] std::optional<double> data_range() const { return data_range_; }
 
-    /// If the operands' last channel is alpha, the value at which it hides nothing.
+    /// If the last compared channel is alpha, its value for an opaque pixel.
     [[nodiscard]] std::optional<double> opaque() const;
 
 private:
@@ -50,10 +50,10 @@ private:
     std::optional<double> data_range_;
     int colours_ = 1;
     bool compares_alpha_ = false;
-    bool hides_colours_ = false;  ///< Those that are wholly transparent in both.
+    bool hides_colours_ = false;  ///< Whether colours are ignored where both files are fully transparent.
 };
 
-/// Where both select. An empty mask selects everything.
+/// The intersection of two masks. An empty mask selects everything.
 Expr both(const Expr& mask, const Expr& other);
 
 /// The largest of each pixel's channels.

@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A picture or a page that cannot be made is an error, but the verdict is still given.
+/// A heat map or report that cannot be written is an error, but the verdict is still printed.
 void draw_or_complain(Report& report, const std::string& path, const std::function<void()>& draw) {
     const auto complain = [&](std::string_view cause) {
         std::cerr << fmt::format("pixfuse: '{}' was not written: {}\n", path, cause);
@@ -34,7 +34,7 @@ void draw_or_complain(Report& report, const std::string& path, const std::functi
 }
 
 Judgement judge_files(const CompareArguments& arguments) {
-    // Decoding and starting a GPU all overlap.
+    // The files are decoded in parallel, while CUDA starts.
     const auto reading = [&](const std::string& path) {
         return std::async(in_parallel_if_possible, [&] { return arguments.inputs.read_picture(path); });
     };
@@ -60,7 +60,7 @@ Report report_on_files(const CompareArguments& arguments) {
     if (arguments.heatmap) {
         draw_or_complain(report, *arguments.heatmap, [&] {
             const Image picture = draw_heat_map(judgement->evidence, shown_span(judgement->evidence)).picture;
-            judgement.reset();  // The encoder gets the memory that the two pictures had.
+            judgement.reset();  // Frees the two pictures before the encoder allocates.
             write_picture(*arguments.heatmap, picture, OutputKind::heat_map);
         });
     }

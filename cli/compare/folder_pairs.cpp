@@ -36,8 +36,8 @@ std::set<std::string> images_under(const std::string& folder) {
     return names;
 }
 
-/// Takes the pairs out of `a` and `b`: equal names, then names that differ only in their extension, if that leaves no
-/// doubt.
+/// Takes the pairs out of `a` and `b`: equal names, then names that differ only in their extension, if the match is
+/// unique.
 std::vector<NamePair> take_pairs(std::set<std::string>& a, std::set<std::string>& b) {
     std::vector<NamePair> pairs;
     for (const bool by_stem : {false, true}) {
@@ -79,7 +79,7 @@ PairResult compare_pair(const CompareArguments& arguments, const Judge& judge, c
     const fs::path first = fs::path(arguments.a) / names.first, second = fs::path(arguments.b) / names.second;
     try {
         MemoryBudget::Lease lease(budget);
-        // The first picture speaks for its partner, and for the heat map.
+        // One reservation, sized from the first picture, covers both pictures and the heat map.
         const auto reserve = [&](std::int64_t bytes) { lease.take(4 * bytes); };
         const Picture a = arguments.inputs.read_picture(first, reserve);
         const Judgement judgement = judge(stream, a, arguments.inputs.read_picture(second, reserve));
@@ -88,7 +88,7 @@ PairResult compare_pair(const CompareArguments& arguments, const Judge& judge, c
     } catch (const DeviceError&) {
         throw;
     } catch (const Error& error) {
-        // A file in a format that can be read is damaged if it does not read, and its copy is no better.
+        // Identical bytes pass only in an unsupported format. In a supported one, both files are damaged.
         const bool passes = dynamic_cast<const FileError*>(&error) != nullptr &&
                             contents_named(first) != Contents::readable_image && have_same_bytes(first, second);
         result.json["passed"] = passes;

@@ -59,7 +59,7 @@ Expr shown(const Expr& x, Interval span, std::optional<double> opaque) {
     return 128 + (levels - 128) * clamp(channel(x, count - 1) / *opaque, 0.0, 1.0);
 }
 
-/// The largest difference among a pixel's channels that passes the tolerance, or 0.
+/// The largest difference among a pixel's channels that exceeds the tolerance, or 0.
 Expr excess_of(const Evidence& evidence) {
     const Expr &a = evidence.a, &b = evidence.b;
     Expr difference = absdiff(a, b);
@@ -85,7 +85,7 @@ Expr heat_colour(const Expr& heat) {
     return merge(colour);
 }
 
-/// Cyan is far from every heat colour, and a black rim sets it off.
+/// Cyan is far from every heat colour, and a black rim adds contrast.
 void draw_ring(const Image& picture, std::int64_t x, std::int64_t y) {
     const auto at = picture.view<std::uint8_t, 3>();
     const std::int64_t side = std::max(picture.width(), picture.height());
@@ -114,7 +114,7 @@ Interval shown_span(const Evidence& evidence) {
     }
     const auto [lows, highs] = eval(evidence.stream, min_max(where(isfinite(evidence.b), evidence.b, 0)));
     const double low = std::min(std::ranges::min(lows.values()), 0.0);
-    // An opaque alpha would set the scale.
+    // Alpha is left out, since its opaque value would set the scale.
     const int colours = evidence.b.shape().channels - (evidence.opaque ? 1 : 0);
     const double high = colours < 3 ? highs.value(0) : std::max({highs.value(0), highs.value(1), highs.value(2)});
     return {low, evidence.data_range ? low + *evidence.data_range : high > low ? high : low + 1};
@@ -129,10 +129,10 @@ HeatMap draw_heat_map(const Evidence& evidence, Interval span, std::int64_t long
         eval(stream, extremes.max, extremes.max_loc, norm(where(isfinite(excess), excess, 0), Norm::inf));
     const double hottest = finite.value();
 
-    // 0 is a pixel that passes, and NaN and Inf are as hot as can be.
+    // Level 0 is a pixel within the tolerance. NaN and Inf get the highest level.
     const Expr level = where(isfinite(excess), 1 + excess / (hottest > 0 ? hottest : 1) * 254, 255.0);
     const Expr dimming = evidence.mask.has_value() ? where(evidence.mask, 0.35, 0.14) : Expr(0.35);
-    // At full size they stay expressions, so that the picture itself is all the memory that drawing it takes.
+    // At full size the layers stay expressions, so that only the final picture is allocated.
     const auto layer = [&](const Expr& x, Reduction reduction) {
         return factor > 1 ? Expr(shrunk(stream, x, factor, reduction)) : cast(x, DType::u8);
     };

@@ -38,7 +38,7 @@ Json comparison_json(const Comparison<Statistic>& result, const Image& pages) {
             {"worst", worst}};
 }
 
-/// Why PSNR and SSIM cannot be known for such a picture. One that must reach a minimum is an error.
+/// The reasons why PSNR or SSIM cannot be computed for this picture. Throws if that score has a `--min-` option.
 Json unknown_scores(const Picture& picture, std::optional<double> data_range, const CompareArguments& arguments) {
     Json reasons = Json::object();
     if (!data_range) {
@@ -57,7 +57,8 @@ Json unknown_scores(const Picture& picture, std::optional<double> data_range, co
     return reasons;
 }
 
-/// Pages are measured apart, so that no window spans two. Among finite samples, NaN is a page with no window.
+/// Averages the SSIM of the pages, which are measured separately so that no window spans two. If all samples are
+/// finite, NaN means that no window fits the page's mask, and that page is skipped.
 void add_ssim(Json& result, std::vector<double> of_pages) {
     if (std::isfinite(result["inf"].get<double>())) {
         std::erase_if(of_pages, [](double value) { return std::isnan(value); });
@@ -84,7 +85,8 @@ Expr plain_tolerance(double number, DType dtype) {
     return !is_float(dtype) && number < 1e18 ? Expr(static_cast<std::int64_t>(number)) : Expr(number);
 }
 
-/// Adds the pixels that hold data in only one file. They differ whatever the tolerance, but by no amount.
+/// Adds the pixels that hold data in only one file. They count as differing at any tolerance, but add nothing to the
+/// norms.
 void add_missing(Json& result, const Evidence& all) {
     if (all.missing_in_one.has_value()) {
         const auto count = static_cast<std::int64_t>(eval(all.stream, count_nonzero(all.missing_in_one)).value());
@@ -94,7 +96,7 @@ void add_missing(Json& result, const Evidence& all) {
     }
 }
 
-/// The page of the `worst` pixel, unless the tolerance allows that one: then the page on which most differ.
+/// The page to draw: `worst`, unless it has no differing pixel, and then the page that has the most.
 std::int64_t page_to_show(std::int64_t worst, const Evidence& apart) {
     Expr differing = compare(apart.a, apart.b, {.mask = apart.mask, .tolerance = apart.tolerance}).differing;
     if (apart.missing_in_one.has_value()) {

@@ -10,7 +10,7 @@
 
 namespace pixfuse::cli {
 
-/// With both policies, a read for which no thread can be had runs on the one that waits for it.
+/// If no thread can be started, the task runs on the thread that waits for it.
 inline constexpr auto in_parallel_if_possible = std::launch::async | std::launch::deferred;
 
 struct CompareArguments {
@@ -36,7 +36,7 @@ struct Evidence {
     Expr missing_in_one;  ///< The selected pixels that hold data in only one file; empty if none can.
     Expr tolerance;
     std::optional<double> data_range;
-    std::optional<double> opaque;  ///< If the last channel is alpha, the value at which it hides nothing.
+    std::optional<double> opaque;  ///< If the last channel is alpha, its value for an opaque pixel.
 };
 
 struct Judgement {
@@ -45,13 +45,13 @@ struct Judgement {
     Evidence evidence;
 };
 
-/// Several threads may share it.
+/// Measures pairs of pictures, and decides whether they pass. Several threads may share it.
 class Judge {
 public:
     /// Starts reading the mask and the tolerance image, which serve every pair.
     explicit Judge(const CompareArguments& arguments);
 
-    /// Throws now what every pair would throw.
+    /// Waits for the mask and the tolerance image, and throws if either cannot be read.
     void expect_ready() const;
 
     Judgement operator()(const Stream& stream, const Picture& a, const Picture& b) const;

@@ -9,13 +9,13 @@
 
 namespace pixfuse::cli {
 
-/// Only so many pairs, the worst, have pictures, so that the page of any folder opens.
+/// Only the worst pairs get pictures, so that a browser can open the report of any folder.
 inline constexpr std::size_t most_illustrated_pairs = 100;
 
 /// Both pictures and the heat map, with the images inside the HTML. Nothing if the pictures are equal.
 std::string illustrate(const Judgement& judgement);
 
-/// One file, which loads nothing and runs nothing.
+/// A self-contained HTML page, with no scripts.
 std::string report_page(const CompareArguments& arguments, const Comparisons& comparisons);
 
 }  // namespace pixfuse::cli

@@ -49,7 +49,7 @@ void add_verdict(Json& result, const CompareArguments& arguments, bool both_lack
     if (arguments.tolerance || arguments.max_differing || !(arguments.min_psnr || arguments.min_ssim)) {
         findings.push_back(count_finding(result, arguments));
     } else if (result["missing_in_one"] != 0) {
-        // No score takes these in.
+        // PSNR and SSIM ignore these pixels, so they need a finding of their own.
         findings.push_back({false, fmt::format("{} of {} pixels have data in only one file",
                                                result["missing_in_one"].dump(), result["pixels"].dump())});
     }

@@ -27,7 +27,8 @@ std::string sample_of(const std::string& path) {
 }  // namespace
 
 std::string fingerprint_of(const std::vector<Entry>& entries) {
-    // Logs and the summaries of other shards may appear in the folder, so other names count only if there is no choice.
+    // Logs and the summaries of other shards may appear in the folder, so other files count only if none is named as an
+    // image.
     const bool has_image_names = std::ranges::count(entries, Guess::image, &Entry::guess) > 0;
     std::vector<const Entry*> images;
     for (const Entry& entry : entries) {

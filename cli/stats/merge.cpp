@@ -71,7 +71,7 @@ std::string lost_from(const Summary& earlier, const Summary& merged) {
             return fmt::format("holds shard {}/{}", index, count);
         }
     }
-    // Of arrays there is no list, so only the same totals are known to hold them.
+    // A summary of arrays lists no files, so it is known to be included only if the totals are identical.
     const bool is_unlisted = then.counted.empty() && earlier.images() > 0 && earlier.to_json() != merged.to_json();
     return is_unlisted || (merged.pixels() == 0 && earlier.pixels() > 0) ? "holds totals" : "";
 }

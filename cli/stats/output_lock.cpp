@@ -84,7 +84,7 @@ void OutputLock::while_writing(const std::function<void()>& write) {
 void OutputLock::lock_files() {
     for (const auto& [real, given] : paths_) {
         std::error_code error;
-        // The byte lies far past the end, since SMB would keep everyone else from reading one within the file.
+        // The byte lies far past the end, since on SMB a lock within the file would block other readers.
         struct flock own = one_byte(F_WRLCK, off_t{1} << 62);
         if (std::filesystem::is_regular_file(real, error) &&
             fcntl(files_.emplace_back(real, O_RDWR).number, F_OFD_SETLK, &own) != 0 && errno == EAGAIN) {

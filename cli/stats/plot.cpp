@@ -58,7 +58,7 @@ private:
     View<std::uint8_t, 3> pixels_ = image.view<std::uint8_t, 3>();
 };
 
-/// Equal steps that span a depth's finite samples. Exact bins go a whole number to a step, or the plot would ripple.
+/// Equal steps that span a depth's finite samples. Each step holds a whole number of exact bins, to avoid aliasing.
 struct Axis {
     double low = 0;
     double step = 1;

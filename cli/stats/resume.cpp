@@ -31,7 +31,7 @@ bool has_moved(const Entry& entry, Missing& missing, FileLog& log) {
     return false;
 }
 
-/// A copy has the original's name and size but a time of its own, and so may a different picture.
+/// A file with a missing file's name and size but another time may be a copy or a different picture, so it is refused.
 void refuse_possible_copy(const Entry& entry, const Missing& missing) {
     const std::optional<FileLog::Stamp> stamp = missing.empty() ? std::nullopt : stamp_of(entry.real());
     const auto like = stamp ? missing.lower_bound({entry.name, stamp->bytes, INT64_MIN}) : missing.end();
@@ -120,7 +120,7 @@ void log_shard(FileLog& log, Shard shard, const std::string& listing) {
         return;
     }
     if (!log.listing.empty() && log.listing != listing) {
-        // Other shards that the summary holds lack the files that have come since.
+        // The list of files has changed, so the shards that the summary recorded earlier are no longer complete.
         log.shards.clear();
     }
     log.shards.emplace(shard.index, shard.count);

@@ -19,7 +19,7 @@ namespace {
 /// The channels that are not alpha.
 std::size_t colour_count(const Totals& totals) { return totals.channels.size() - (totals.has_alpha() ? 1 : 0); }
 
-/// The colour samples as one channel.
+/// The sums and extremes of all colour samples, as one channel. The histograms are not needed, and are not merged.
 Totals colours_together(const Totals& totals) {
     Totals all{totals.dtype, 1, totals.pixels * static_cast<std::int64_t>(colour_count(totals)), {{}}};
     ChannelTotals& together = all.channels.front();

@@ -21,7 +21,7 @@ struct Row {
 };
 
 /// The variance of the grey image's 4-neighbour Laplacian, over the pixels that `mask` selects, that are not on the
-/// border, and that are `valid` with all their neighbours. Of bands it takes the first.
+/// border, and that are `valid` with all their neighbours. For multispectral images it uses the first band.
 double sharpness_of(const Stream& stream, const Image& image, bool is_picture, const Expr& mask, const Expr& valid);
 
 class RowFile {

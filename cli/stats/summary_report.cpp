@@ -73,7 +73,7 @@ std::string figures_table(const Totals& totals, const ReportOptions& options) {
     return fmt::format("{}\n", fmt::join(lines, "\n"));
 }
 
-/// What pooling `groups`, or only those of one `depth`, into `channels` did, as a clause.
+/// A note such as ", without alpha" on how `groups`, or those of one `depth`, were combined into `channels`.
 std::string pooling_note(const std::vector<Totals>& groups, std::size_t channels, const Totals* depth) {
     bool repeats = false, drops = false;
     for (const Totals& group : groups) {

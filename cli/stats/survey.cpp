@@ -130,7 +130,7 @@ private:
         rows_.emplace(*options_.rows, kept, options_.data_range);
     }
 
-    /// Earlier results stay as they are until this run has one of its own.
+    /// The outputs of an earlier run are not touched until this run has counted a pixel.
     void start_writing() {
         if (!std::exchange(is_writing_, true) && rows_) {
             lock_.while_writing([&] { rows_->open(); });
@@ -245,7 +245,7 @@ private:
         }
     }
 
-    /// Names last for the whole run. If workers allocated them, each would pin the hole that an image had left.
+    /// The main thread allocates the names, which last for the whole run. On a worker they would fragment the heap.
     void log_names(const std::vector<Entry>& entries) {
         for (std::size_t index = entries.size() - log().pending; index < stamps_.size(); ++index, --log().pending) {
             std::string real = entries[index].real();
@@ -266,7 +266,7 @@ private:
         if (options_.summary) {
             lock_.while_writing([&] { result_.summary.save(*options_.summary); });
         }
-        // The list of names grows, but saving it stays a fiftieth of the run.
+        // Saves become slower as the list of names grows, so they are spaced to take at most 2% of the run.
         next_save_ = start + std::max<Clock::duration>(std::chrono::seconds(1), 50 * (Clock::now() - start));
     }
 

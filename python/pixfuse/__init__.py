@@ -2,7 +2,7 @@
 
 Given arrays of NumPy, PyTorch, CuPy or JAX, a function runs at once where the data is, and returns
 the same kind of array. Given an expression from `lazy`, it returns an expression, and `eval` runs
-any number of those in one pass. Every function on images also takes these keywords:
+any number of those together. Every function on images also takes these keywords:
 
 dtype
     The dtype of the result. A cast to an integer rounds half to even and saturates.

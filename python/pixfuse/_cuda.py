@@ -1,4 +1,4 @@
-"""The two things about CUDA that only Python knows or needs."""
+"""Finds NVRTC in NVIDIA's wheels, and the GPU that a pointer belongs to."""
 
 import os
 import sys

@@ -26,7 +26,7 @@ def _checked_name(function: Callable[..., Any]) -> str:
 
 
 def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Make a function of arrays and numbers run as one pass.
+    """Make a function of arrays and numbers run as one evaluation, in as few passes as possible.
 
     Each call runs the function, with expressions in place of its arrays, and evaluates what it returns. Other
     arguments are passed as they are. New sizes and numbers compile nothing more.

@@ -73,7 +73,7 @@ def _column(batch: Batch, name: str, operation: str) -> Any:
 
 
 def _use_own_cores() -> None:
-    """Other workers share the machine."""
+    """Limit pixfuse to the cores that Ray gave this worker, since other workers share the machine."""
     if ray.is_initialized() and ray.get_runtime_context().worker.mode == ray.WORKER_MODE:
         px.set_num_threads(max(1, math.ceil(ray.get_runtime_context().get_assigned_resources().get("CPU", 1))))
 

@@ -52,7 +52,7 @@ def assert_images_close(
     common: dict[str, Any] = {"mask": selected, "data_range": data_range, "layout": layout}
     for measure, lowest in ((px.psnr, min_psnr), (px.ssim, min_ssim)):
         if lowest is not None:
-            # This runs nothing, but raises where `compare` would give NaN for a score that cannot be known.
+            # This runs nothing, but raises where `compare` would give NaN for a score that cannot be computed.
             measure(px.lazy(a, layout=layout), b, **common)
     found = px.compare(a, b, tolerance=margin, ssim=min_ssim is not None, **common)
     scores = [

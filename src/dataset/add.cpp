@@ -54,7 +54,7 @@ Expr histograms(const Stream& stream, const Expr& x, const Expr& mask) {
     if (shape.batch == 1 || !is_small || shape.height * shape.batch > INT32_MAX) {
         return each;
     }
-    // No bin is negative: that term only repeats a mask that the images share.
+    // The second term is always false. It only broadcasts a shared mask over the batch.
     const Expr tall_mask = mask.has_value() ? stacked(stream, (mask != 0) | (channel(bin, 0) < 0)) : Expr();
     return histogram(stacked(stream, bin), bins, range, {tall_mask});
 }
@@ -69,7 +69,7 @@ std::vector<SparseHistogram> count_each_value(const Stream& stream, const Expr& 
     return {std::make_move_iterator(channels.begin()), std::make_move_iterator(channels.end())};
 }
 
-/// Statistics are rounded to f64, but sums of rows are exact in s64, and so are those of products of 16-bit halves.
+/// Statistics round to f64, so this adds up row sums, which are exact in s64. Squares are split into 16-bit halves.
 void add_exact_sums(const Stream& stream, const Expr& x, const Expr& mask, Totals& totals) {
     const Expr high = x >> 16;
     const Expr low = x & 0xffff;
@@ -158,7 +158,7 @@ void Summary::add(const Stream& stream, const Expr& x, const Selection& selectio
         return;
     }
     try {
-        // The engine refuses here what it cannot measure, such as a mask of another size.
+        // Building this expression validates the arguments: it throws for bad ones, such as a mask of another size.
         static_cast<void>(sum(x, selection));
         Totals totals{x.dtype(), x.shape().batch, 0, std::vector<ChannelTotals>(x.shape().channels)};
         totals.meaning = dataset::checked(meaning, totals);

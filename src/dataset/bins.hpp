@@ -10,7 +10,7 @@
 
 namespace pixfuse::dataset {
 
-// Of dtypes whose bins are exact, where a sample is its own key.
+// These two are for dtypes with exact bins, in which a sample's key is its value.
 constexpr int value_count(DType dtype) { return size_of(dtype) == 1 ? 256 : 65536; }
 constexpr int lowest_value(DType dtype) { return is_signed_integer(dtype) ? -value_count(dtype) / 2 : 0; }
 

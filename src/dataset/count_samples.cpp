@@ -14,7 +14,7 @@
 namespace pixfuse::dataset {
 namespace {
 
-/// Dense pixels on the CPU, and a bool for each or nothing. A mask of one image serves the whole batch.
+/// Dense pixels on the CPU, and an optional bool mask. A mask of one image serves the whole batch.
 struct Strip {
     Image samples;
     std::optional<Image> mask;

@@ -76,7 +76,7 @@ double ExactSum::value() const {
         const auto [sum, error] = sum_and_error(total, *part);
         total = sum;
         if (error != 0) {
-            // What looked like a tie is none if the smaller parts lean the same way as the error.
+            // An apparent tie is broken by the smaller parts, if they have the same sign as the error.
             const bool leans = part + 1 != parts_.rend() && (part[1] < 0) == (error < 0);
             const double beyond = total + 2 * error;
             return leans && beyond - total == 2 * error ? beyond : total;

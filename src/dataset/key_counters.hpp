@@ -51,13 +51,13 @@ public:
     /// With fewer samples, clearing and reading the array costs more than hashing them.
     static constexpr std::int64_t least_samples = 1 << 13;
     static constexpr std::int64_t most_samples = 1 << 30;
-    /// Past this, the finite magnitudes have too few bins to fill a window.
+    /// Past this, the finite magnitudes have too few bins to fill the array.
     static constexpr int most_shift = 46;
 
-    /// The window lies about the median magnitude of `some` of the samples, and holds neither zero nor NaN.
+    /// The array is centred on the median magnitude of `some` of the samples, and holds neither zero nor NaN.
     DenseCounter(const std::vector<double>& some, int shift);
 
-    /// Tells whether the sample lies in the window, and so was counted.
+    /// Tells whether the sample lies in the array's range, and so was counted.
     bool add(double sample) {
         const auto bits = std::bit_cast<std::uint64_t>(sample);
         const std::uint64_t place = (bits << 1 >> (shift_ + 1)) - first_;

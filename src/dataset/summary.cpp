@@ -17,7 +17,7 @@
 namespace pixfuse {
 namespace {
 
-/// Sorts the groups that pool next to each other.
+/// The sort key of a group. Groups that can be combined are adjacent in this order.
 auto kind_of(const Totals& totals) {
     return std::tuple{totals.dtype, totals.meaning.data_range, !totals.is_picture(), totals.channels.size()};
 }
@@ -34,7 +34,7 @@ std::size_t pooled_channels(std::span<const Totals> groups) {
     return have_one_channel_count(groups) ? most : (most < 3 ? 1 : 3);
 }
 
-/// The channel of `group` that counts as channel `index` of a pool of `count`.
+/// The channel of `group` that is added to channel `index` of a combined group of `count` channels.
 std::size_t source_channel(const Totals& group, std::size_t index, std::size_t count) {
     return group.channels.size() < count ? 0 : index;
 }

@@ -13,7 +13,7 @@ void extend(ChannelTotals& totals, double min, double max);
 /// Adds the samples of `part`.
 void accumulate(ChannelTotals& totals, const ChannelTotals& part);
 
-/// The meaning without what the dtype and channel count of `totals` imply anyway. Refuses a range that is not above 0.
+/// `meaning`, less any field that the dtype and channel count of `totals` imply. Refuses a range of 0 or less.
 SampleMeaning checked(SampleMeaning meaning, const Totals& totals);
 
 /// The sums and extremes that a histogram of exact bins implies.

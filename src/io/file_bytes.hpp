@@ -12,7 +12,7 @@ namespace pixfuse::io {
 
 using Bytes = std::span<const std::uint8_t>;
 
-/// So many first bytes tell the format of a file.
+/// This many leading bytes identify the format of a file.
 inline constexpr std::size_t longest_signature = 18;
 
 /// The contents of a file or a pipe. A large file is read in the parts that are asked for. It is not mapped, since a

@@ -50,7 +50,7 @@ inline std::uint8_t* row_of(const AnyView& view, std::int64_t y, std::int64_t it
 /// Copies `samples` of `size` bytes each, between this machine's byte order and `order`.
 void copy_samples(std::uint8_t* to, const std::uint8_t* from, std::size_t samples, int size, std::endian order);
 
-/// Takes charge of what a C library has just allocated, and throws if that is null.
+/// Takes ownership of what a C library has just allocated, and throws if that is null.
 template <class T>
 std::unique_ptr<T, void (*)(T*)> owned(T* allocated, void (*release)(T*)) {
     return {allocated != nullptr ? allocated : throw std::bad_alloc(), release};
@@ -131,7 +131,7 @@ public:
     [[nodiscard]] Decoded allocate(std::span<const Page> pages) const;
     [[nodiscard]] Decoded allocate(const Page& page, int count = 1) const;
 
-    /// Throws a `FileError` whose message goes on from the file's name.
+    /// Throws a `FileError` whose message is the file's name followed by this text.
     template <class... Args>
     [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) const {
         throw_error(fmt::format(format, std::forward<Args>(args)...));

@@ -14,7 +14,7 @@ namespace pixfuse {
 namespace io {
 namespace {
 
-// Each ink takes away its share of the light, as in Pillow.
+// CMYK to RGB, as in Pillow: each ink scales down the light that is left.
 Image rgb_of_inks(const Image& inks, Encoding encoding) {
     const int full = inks.dtype() == DType::u8 ? 255 : 65535;
     const auto light = [&](int ink) {

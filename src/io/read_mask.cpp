@@ -23,8 +23,8 @@ Expr where_visible(const Decoded& file, Expr x) {
     return file.page.has_alpha ? where(is_set(channel(file.pixels, file.pixels.channels() - 1)), x, false) : x;
 }
 
-/// Lossy coding leaves faint pixels beside every edge, so black is whatever is nearer to it than to the brightest. That
-/// ringing stays within a block of 16 pixels, so a dim pixel further out was drawn, and would be lost.
+/// Lossy coding leaves ringing beside every edge, so the mask is thresholded at half its maximum. Ringing stays within
+/// a block of 16 pixels, so a dim pixel further out is part of the drawing. It would be lost, and is an error.
 Image bright_part(const Input& input, const Expr& grey) {
     constexpr int block = 16, faintest_drawn = 8;
     Image selected = eval(Stream::cpu(), grey * 2 > norm(grey, Norm::inf));

@@ -1,4 +1,4 @@
-// Picks a format that holds the pixels exactly, and replaces the file in one step.
+// Checks that the extension's format can hold the pixels, and replaces the file atomically.
 
 #include <fmt/ranges.h>
 

@@ -21,7 +21,7 @@ const std::vector<Target>& targets();
 std::vector<std::string> bmp_seeds();
 std::vector<std::string> pnm_seeds();
 
-/// PNG, JPEG, TIFF, WebP and GIF: libraries decode them, but pixfuse walks their chunks and tags itself.
+/// PNG, JPEG, TIFF, WebP and GIF: libraries decode them, but pixfuse parses their chunks and tags itself.
 std::vector<std::string> container_seeds();
 
 }  // namespace pixfuse::fuzz

@@ -14,7 +14,7 @@
 namespace bench {
 namespace {
 
-/// The C library's routines are tuned for each processor.
+/// Uses the C library's routines, which are tuned for each processor.
 void move_bytes(const std::byte* source, std::int64_t read, std::byte* target, std::int64_t written) {
     const std::int64_t copied = std::min(read, written);
     if (written > 0) {

@@ -86,7 +86,7 @@ Buffer arrange(Random& random, const Picture& picture, Fill fill, Memory memory,
     return {view, fill, static_cast<std::byte*>(view.data) - nowhere(), whole_blocks(bytes)};
 }
 
-/// Memory moves in lines, so a slice's floor includes the channels that it leaves out.
+/// Memory moves in cache lines, so a slice's floor includes the channels that it leaves out.
 int64_t bytes_moved(const px::AnyView& view) {
     const int64_t step = std::min(std::abs(view.strides.pixel), std::abs(view.strides.row));
     const int64_t own = int64_t{view.shape.channels} * px::size_of(view.dtype);

@@ -27,9 +27,9 @@ struct Operation {
     std::vector<Picture> inputs;
     std::function<Exprs(Views, const px::Selection&)> build;
     Takes takes = Takes::nothing;
-    /// Otherwise it is a filter or a transcendental function, whose arithmetic may outlast its bytes.
+    /// Otherwise it is a filter or a transcendental function, which may be compute-bound.
     bool memory_bound = true;
-    /// How often it cannot help reading its inputs.
+    /// The least number of times that it must read its inputs.
     int passes = 1;
 };
 

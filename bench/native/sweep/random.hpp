@@ -17,7 +17,7 @@ public:
 
     bool one_in(int count) { return between(1, count) == 1; }
 
-    /// Each doubling is as likely as the next.
+    /// A value whose logarithm is uniformly distributed.
     double log_uniform(double low, double high) {
         return low * std::pow(high / low, static_cast<double>(engine_() >> 11) * 0x1p-53);
     }

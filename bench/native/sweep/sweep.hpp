@@ -11,7 +11,7 @@ struct SweepOptions {
     std::uint32_t seed = 1;
     int draws = 0;
     DrawLimits limits;
-    /// Of a draw's title.
+    /// Filters the draws by their titles.
     std::function<bool(const std::string&)> wanted;
 };
 

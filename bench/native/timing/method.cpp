@@ -45,7 +45,7 @@ double Stopwatch::round(const Call& call, int calls) {
 }
 
 std::vector<double> Stopwatch::race(const Method& method, const std::vector<Call>& contenders) {
-    // A GPU's round starts with one launch's latency, which several calls must share.
+    // A round on a GPU includes one launch's latency, so it needs several calls to amortise that.
     const double fewest_calls = stream_.device().is_cuda() ? 4 : 1;
 
     std::vector<int> calls(contenders.size());

@@ -21,13 +21,13 @@ struct GeometricMean {
     [[nodiscard]] double value() const;
 };
 
-/// What outlives a child.
+/// The state that survives when a child process crashes.
 struct Progress {
     std::size_t row = 0;
     int failures = 0;
     bool started = false;
     bool header_printed = false;
-    bool in_peer = false;    ///< A crash now is the peer's.
+    bool in_peer = false;    ///< A peer is running, so a crash is blamed on it.
     bool skip_peer = false;  ///< It crashed in this row.
     std::array<GeometricMean, most_sizes> time, over_floor, speed_up;
 };

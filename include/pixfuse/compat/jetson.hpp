@@ -28,7 +28,7 @@ namespace detail {
 inline thread_local std::optional<Device> chosen_device;
 inline thread_local std::string failure;
 
-/// Only with no driver at all is it certain that the pointers are the host's, so no other problem leads to the CPU.
+/// Falls back to the CPU only if there is no driver, since only then are the pointers certain to be host memory.
 inline Device usual_device() {
     static const bool has_driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) != nullptr;
     return has_driver ? Device::cuda(current_cuda_device()) : Device::cpu();
@@ -45,7 +45,7 @@ struct Conversion {
     std::size_t plane_floats = 0;
 };
 
-/// Sizes that would not survive the conversion stay too large, and are refused.
+/// Clamps a size instead of wrapping it, so that one that is too large is still refused.
 inline std::int64_t bounded(std::size_t count) {
     return static_cast<std::int64_t>(std::min(count, std::size_t{1} << 58));
 }

@@ -142,7 +142,7 @@ AnyView view_of(const Array& array, Axes axes) {
         strides[n] = strides[k];
         extents[n] *= extents[k];
     }
-    // Frameworks give any stride to an axis of length 1. Interleaved ones keep the access pattern the same.
+    // Frameworks give any stride to an axis of length 1. Dense strides keep the plan's access pattern the same.
     std::int64_t packed = size_of(array.dtype);
     for (const Axis axis : {c, w, h, n}) {
         if (extents[axis] == 1) {

@@ -46,9 +46,9 @@ struct Layout {
 
 Layout read_layout(nb::handle name, const char* operation);
 
-/// Which axes an expression has as an array. The engine's always have all of N, H, W and C.
+/// Which axes an expression has as an array. In the engine, expressions always have N, H, W and C.
 struct Axes {
-    /// Operands combine into the later form.
+    /// The result of combining operands has the highest of their kinds.
     enum class Kind : std::uint8_t { number, statistic, histogram, image };
 
     Kind kind = Kind::number;
@@ -56,7 +56,7 @@ struct Axes {
     bool batch = false;
     bool channels = false;
     bool one_column = false;  ///< An image that has no width axis, as (K, 4) boxes.
-    bool regions = false;     ///< An axis after the batch's. The engine's batch is the two together.
+    bool regions = false;     ///< An axis after the batch's. The engine flattens the two into its batch.
     std::int32_t region_count = 0;
     /// With regions, the length of the batch axis.
     std::int32_t image_count = 1;

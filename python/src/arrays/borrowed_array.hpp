@@ -20,16 +20,16 @@ struct BorrowedArray {
     /// An array that pixfuse has just allocated `like` this, which needs fewer checks, and is writable.
     BorrowedArray(nb::handle given, const Array& like, Argument argument);
 
-    /// The stream that orders the memory's uses and its release, if the producer tells.
+    /// The stream that orders the memory's uses and its release, if the producer names one.
     [[nodiscard]] std::optional<StreamHandle> home() const;
 
-    /// Readies an array that an expression has held for a while: its producer may have written it since, or moved it.
+    /// Checks an array again before an expression is evaluated: its producer may have written or moved it since.
     void refresh(const char* operation);
 
     nb::object object;
     Framework* framework;
     Array array;
-    bool may_be_on_host = false;  ///< Beside operands on a GPU, as boxes may.
+    bool may_be_on_host = false;  ///< Even if the other operands are on a GPU, as for boxes.
     OwnedArray* owned = nullptr;  ///< Set for a `pixfuse.Image`.
 
 private:
@@ -41,7 +41,7 @@ private:
     void read_capsule(Argument argument);
     void read_cuda_interface(const nb::dict& interface, Argument argument);
 
-    std::uint64_t fused_call_ = FusedCall::id();  ///< The one that read the array.
+    std::uint64_t fused_call_ = FusedCall::id();  ///< The fused call that read the array, or 0.
     nb::object capsule_;
     std::optional<std::uintptr_t> stream_;
 };

@@ -53,7 +53,7 @@ Framework& Framework::of(nb::handle object) {
         return found->second;
     }
     Framework framework(type);
-    // A class that a fused function's argument has must be free to die, with all that its methods enclose.
+    // A weak reference, so that the cache does not keep a user's class alive, with all that its methods capture.
     const auto forget = [key = type.ptr()](nb::handle reference) {
         const auto entry = known.extract(key);
         reference.dec_ref();

@@ -29,7 +29,7 @@ public:
     const dlpack::Exchange* exchange = nullptr;
     bool immutable = false;
     bool is_torch = false;
-    nb::object mark_written;  ///< None, or told of each array given as `out`.
+    nb::object mark_written;  ///< None, or a function to call on each array given as `out`.
     nb::object check_modes;   ///< Takes an operation's name and an array, and raises if the work must not run.
 
     [[nodiscard]] bool has_current_stream() const { return exchange != nullptr || !current_stream_.is_none(); }

@@ -16,8 +16,8 @@ namespace pixfuse::python {
 /// JAX has none, the host waits instead. The engine orders `pixfuse.Image`s itself.
 class Ordering {
 public:
-    /// `stream` is the caller's choice, or None. BorrowedArrays on other devices are left out. It throws while a
-    /// source's framework is recording a graph that the work would be missing from.
+    /// `stream` is the caller's choice, or None. Arrays on other devices are ignored. It throws if an array's framework
+    /// is tracing, since the traced graph would lack this work.
     Ordering(const char* operation, Device device, std::span<BorrowedArray* const> borrowed_arrays, nb::handle stream);
 
     [[nodiscard]] const StreamHandle& stream_handle() const { return stream_handle_; }
@@ -46,7 +46,7 @@ private:
     bool host_waits_ = false;
 };
 
-/// A view of a source, as the engine takes an output.
+/// A view of a borrowed array, in the form that the engine takes for an output.
 Pixels pixels_of(const BorrowedArray& borrowed, const AnyView& view);
 
 }  // namespace pixfuse::python

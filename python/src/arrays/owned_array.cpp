@@ -70,7 +70,7 @@ nb::object item(nb::pointer_and_handle<OwnedArray> self) { return to_numpy(self)
 OwnedArray::OwnedArray(const Array& like, const StreamHandle& stream_handle, bool pinned)
     : array{.dtype = like.dtype, .rank = like.rank, .shape = like.shape},
       home(pinned ? default_stream(Device::cpu()) : stream_handle) {
-    // The storage is plain bytes, in rows so that neither side can pass the engine's limit.
+    // The storage is plain bytes, in rows so that neither dimension exceeds the engine's limit.
     constexpr std::int64_t row = 4096;
     const std::int64_t bytes = array.make_contiguous();
     const Shape shape{(bytes - 1) / row + 1, std::min(bytes, row)};

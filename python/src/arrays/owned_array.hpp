@@ -17,9 +17,9 @@ struct OwnedArray {
     void retain(const StreamHandle& stream_handle);
 
     Array array;
-    StreamHandle home;  ///< Where work on it runs, unless something else chooses.
+    StreamHandle home;  ///< The default stream for work on it.
     std::vector<StreamHandle> foreign_streams;
-    Image storage;  ///< Last, so that it goes before the streams.
+    Image storage;  ///< Declared last, so that it is destroyed before the streams.
 };
 
 /// Gives `pixfuse.Image` DLPack, and CUDA's and NumPy's array interfaces.

@@ -93,7 +93,7 @@ StreamHandle stream_or_default(nb::handle object, Device device, const char* ope
 }
 
 void bind_streams(nb::module_& module) {
-    nb::class_<StreamHandle>(module, "Stream", "An order of work on one device. Pass it to any function as `stream=`.")
+    nb::class_<StreamHandle>(module, "Stream", "A queue of work on one device. Pass it to any function as `stream=`.")
         .def(
             "__init__",
             [](StreamHandle* self, const DeviceName& name) {

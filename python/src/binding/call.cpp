@@ -58,7 +58,7 @@ void Call::inherit_layout(nb::handle argument) {
 Call::Read Call::read(nb::handle object, const char* name, bool is_mask) {
     if (const Expression* expression = as_expression(object)) {
         lazy_ = true;
-        // An expression's own borrowed_arrays are distinct, so each is compared only with those of earlier operands.
+        // An expression's own arrays are distinct, so each is compared only with those of earlier operands.
         const auto earlier = std::ssize(borrowed_arrays_);
         for (const auto& borrowed : expression->borrowed_arrays) {
             if (std::count(borrowed_arrays_.begin(), borrowed_arrays_.begin() + earlier, borrowed) == 0) {

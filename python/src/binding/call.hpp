@@ -52,11 +52,10 @@ public:
     /// An operand with a height and a width.
     Expr image(nb::handle object, const char* name);
 
-    /// Like an image, but it has no channel axis to give, and may be (N, H, W) beside a batch.
+    /// Like `image`, but it adds no channel axis to the results, and may be (N, H, W) for a batch.
     Expr mask(nb::handle object, const char* name);
 
-    /// Numbers that steer the operation, such as boxes. They have no say in the results' axes or device, and (K,) is
-    /// read as K x 1.
+    /// A table of parameters, such as boxes. It does not affect the results' axes or device, and (K,) is read as K x 1.
     Expr lookup(nb::handle object, const char* name);
 
     /// A `pixfuse.Expr` of a result.

@@ -33,7 +33,8 @@ void rearrange(Expression& result, nb::handle layout, const char* operation) {
     }
 }
 
-/// A tree of expressions for the arguments of `eval` and its kin, in `layout` and `dtype` if they are given.
+/// A tree of expressions for the arguments of `eval`, `explain` and the like, in `layout` and `dtype` if they are
+/// given.
 nb::object expressions_of(const char* operation, const nb::args& results, nb::handle layout, nb::handle dtype) {
     if (FusedCall::is_active()) {
         Argument{operation, "an expression"}.bad_type("cannot be run inside a fused function; return it instead");

@@ -18,7 +18,7 @@ nb::object argument_for(nb::handle object, const char* name, nb::handle layout) 
     }
     const Protocol protocol = Framework::of(object).protocol;
     if (protocol == Protocol::number) {
-        // It would wrap and round in its own dtype.
+        // Arithmetic on a NumPy scalar would wrap and round in the scalar's dtype.
         return object.attr("item")();
     }
     static const nb::handle dlpack = interned("__dlpack__");

@@ -107,8 +107,8 @@ Operation& make_operation(const char* name, Yields yields, R (*function)(P...), 
     return *new Operation{name, yields, std::move(names), detail::builder(function, std::index_sequence_for<P...>{})};
 }
 
-/// `annotations` are nanobind's, and end among the keyword-only parameters. An operation that has a dtype parameter of
-/// its own takes the place of the shared one.
+/// `annotations` are nanobind's, and end among the keyword-only parameters. If the operation has a dtype parameter of
+/// its own, the shared `dtype=` is not added.
 template <class R, class... P, class... Annotations>
 Operation& define(nb::module_& module, const char* name, Yields yields, R (*function)(P...), const char* doc,
                   const Annotations&... annotations) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Nested tuples, named tuples, lists and dicts: the shape of several results, and of a fused function's arguments.
+// Nested tuples, named tuples, lists and dicts: the structure of several results, and of a fused function's arguments.
 
 #include "argument.hpp"
 

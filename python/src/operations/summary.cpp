@@ -59,7 +59,7 @@ Annotated<"list[typing.Any]"> sums(const Totals& totals, ExactSum ChannelTotals:
     return {values};
 }
 
-/// Up to 16 bits, with the empty bins too, so that a value is an index.
+/// For integers of up to 16 bits the empty bins are included, so that a sample value can index the counts.
 ChannelHistograms histograms_of(const Totals& totals) {
     ChannelHistograms occupied = totals.histograms();
     if (!has_exact_bins(totals.dtype)) {

@@ -17,7 +17,7 @@ struct Images {
 /// (K, 4) boxes, as the image that an operation works on.
 struct BoxRows : Expr {};
 
-/// (K, 4) boxes or (K,) indices that steer an operation, and may be on the host beside images on a GPU.
+/// (K, 4) boxes or (K,) indices that parameterise an operation. They may be on the host when the images are on a GPU.
 template <int Columns>
 struct Lookup : Expr {};
 

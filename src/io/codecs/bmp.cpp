@@ -1,5 +1,5 @@
 // BMP. libvips has no decoder for it but ImageMagick, an optional module whose usual policy stops at 16,000 pixels a
-// side, which line-scan cameras pass.
+// side, which line-scan cameras exceed.
 
 #include <algorithm>
 #include <array>

@@ -105,7 +105,7 @@ public:
     }
 
 private:
-    /// Encoders write about ten. Each is a pass over the whole image, and may take only a few bytes of the file.
+    /// Encoders write about ten scans. Each is a pass over the whole image, and may take only a few bytes of the file.
     static constexpr int max_scans = 500;
 
     static Decompressor& of(j_common_ptr jpeg) { return *static_cast<Decompressor*>(jpeg->client_data); }

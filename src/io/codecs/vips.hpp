@@ -29,7 +29,7 @@ public:
     [[nodiscard]] Page page() const;
     [[nodiscard]] int pages_in_file() const;
 
-    /// Decodes the loaded pages into a batch of that shape, on this thread. One of one channel takes the first.
+    /// Decodes the loaded pages into a batch of that shape, on this thread. A one-channel view gets channel 0.
     void decode_into(const AnyView& pixels) const;
 
 private:

@@ -1,5 +1,5 @@
-// PNG, GIF and WebP. libvips decodes them; what is here finds the missing ends and further frames that it overlooks.
-// It gives only a palette's colours, so for the indices it gets a copy of the file in which each index is its own grey.
+// PNG, GIF and WebP. libvips decodes them; this file detects the truncation and extra frames that it overlooks. libvips
+// gives only a palette's colours, so to read indices it gets a copy of the file with an identity palette.
 
 #include "codecs/chunks.hpp"
 #include "codecs/vips.hpp"
@@ -87,7 +87,7 @@ Decoded decode_gif(const Input& input) {
             at = skip_palette(byte(at + 9), at + 10) + 1;
             is_first_frame = false;
         } else if (byte(at) == extension) {
-            // In a later frame the transparent index is no label: it keeps what was there.
+            // In a later frame the transparent index means "keep the previous pixel", so it stays transparent.
             if (as_indices && is_first_frame && byte(at + 1) == frame_control) {
                 const std::uint8_t flags = byte(at + 3);
                 of_indices[at + 3] = static_cast<char>(flags & ~is_transparent);

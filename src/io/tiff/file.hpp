@@ -12,7 +12,7 @@
 
 namespace pixfuse::io {
 
-/// libtiff on an input, with its complaints kept for this file alone.
+/// A libtiff handle on an `Input`, which collects errors and warnings for this file alone.
 class TiffFile {
 public:
     explicit TiffFile(const Input& input);

@@ -44,7 +44,7 @@ void unpack(const std::uint8_t* from, void* samples, std::int64_t rows, std::int
     }
 }
 
-/// `unpack` reads so far past the last sample.
+/// `unpack` reads this many bytes past the last sample.
 constexpr std::int64_t unpack_slack = 2;
 
 constexpr auto unpackers = []<int... Less>(std::integer_sequence<int, Less...>) {
@@ -187,7 +187,7 @@ void TiffPage::decode_into(const AnyView& pixels, const AnyView& valid) const {
 }
 
 void TiffPage::find_valid(const AnyView& samples, const AnyView& valid) const {
-    // Alpha has no say: 0 and 255 are its usual values.
+    // Alpha is not compared with the no-data value, since 0 and 255 are its usual values.
     const int colours = samples.shape.channels - (page_.has_alpha ? 1 : 0);
     const Expr missing = no_data_->marks(computable(samples.channel(0, colours)));
     fill_channels(valid, ~all_channels(missing));
@@ -253,7 +253,7 @@ void TiffPage::decode_ycbcr(const AnyView& pixels) const {
 
     static_assert(std::endian::native == std::endian::little, "libtiff puts red in the low byte of a word");
     const Image rgba = input_.allocate(Page{.shape = {stored_.height, stored_.width, 4}}).pixels;
-    // Asked for the file's own orientation, it turns nothing.
+    // Asking for the file's own orientation stops libtiff from flipping the image.
     tiff_.expect(TIFFReadRGBAImageOriented(file, stored_.width, stored_.height,
                                            static_cast<std::uint32_t*>(rgba.view().data), page_.orientation, 1) != 0);
     copy(Stream::cpu(), pixels, rgba.view().channel(0, 3));

@@ -1,5 +1,5 @@
 // TIFF, on libtiff. libvips 8.14 reads no f16, f64 or tiled planes, passes YCbCr off as RGB, takes a broken chain of
-// pages for its end, and walks that whole chain for each page that it loads.
+// pages for its end, and traverses that whole chain for each page that it loads.
 
 #include <string>
 #include <vector>
@@ -89,7 +89,7 @@ private:
         fill_channels(valid, all_channels(mask != 0));
     }
 
-    /// Where to note which samples of a plane hold data. The channels of an 8-bit plane do so together.
+    /// Where to note which samples of a plane hold data. An 8-bit plane has one flag for all its channels.
     AnyView valid_of(int index, int first, int width) {
         Shape shape = decoded_.pixels.shape();
         const bool is_joint =

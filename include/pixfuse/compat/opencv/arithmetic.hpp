@@ -18,7 +18,7 @@ inline void unary(const char* function, In src, Out dst, const Stream& stream, E
     });
 }
 
-/// Integer arithmetic is exact as it is. Any other needs operands as fine as the result.
+/// Widens the operands of float arithmetic to the result's precision. Integer arithmetic is exact already.
 inline BinaryInputs refined(BinaryInputs in, bool floating = false) {
     if (floating || is_float(in.a.dtype()) || is_float(in.b.dtype())) {
         in.a = as_fine_as(in.a, in.dtype);
@@ -27,8 +27,8 @@ inline BinaryInputs refined(BinaryInputs in, bool floating = false) {
     return in;
 }
 
-/// The operands of a product or a quotient, with `scale` in one of them. A scalar takes it in f64, as in cv::cuda,
-/// which saves each sample a rounding.
+/// The operands of a product or a quotient, with `scale` in one of them. A scalar operand is scaled in f64, as in
+/// cv::cuda, which saves one rounding for each sample.
 inline BinaryInputs read_scaled(const Call& call, In src1, In src2, double scale, int dtype, bool divides) {
     if (is_scalar(src1)) {
         return refined(read_operands(call, scalar_of(call, src1) * scale, src2, dtype), divides);
@@ -46,8 +46,8 @@ inline BinaryInputs read_scaled(const Call& call, In src1, In src2, double scale
     return in;
 }
 
-/// The later of two matrices' depths, from CV_8U to CV_64F. It is -1 beside a scalar, or a depth that has no such
-/// order.
+/// The later of two matrices' depths, from CV_8U to CV_64F. It is -1 if one is a scalar, or has a depth outside that
+/// range.
 inline int deeper_of(In src1, In src2) {
     if (is_scalar(src1) || is_scalar(src2) || is_empty(src1) || is_empty(src2)) {
         return -1;
@@ -148,7 +148,7 @@ inline void addWeighted(detail::In src1, double alpha, detail::In src2, double b
     });
 }
 
-/// Beside a NaN, the other operand.
+/// Where one operand is NaN, the result is the other.
 inline void min(detail::In src1, detail::In src2, detail::Out dst, Stream& stream = Stream::Null()) {
     detail::run("min", stream, [&](const detail::Call& call) {
         const auto [a, b, shape, dtype] = detail::read_operands(call, src1, src2);

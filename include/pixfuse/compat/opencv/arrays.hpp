@@ -1,7 +1,7 @@
 #pragma once
 
-// The parameter types. `cv::InputArray` and `cv::OutputArray` cannot learn of a new matrix class, so these take what
-// they take, and `cvcompat::GpuMat` too. Like them, they borrow their argument for one call.
+// The parameter types. `cv::InputArray` and `cv::OutputArray` cannot be extended to a new matrix class, so these types
+// accept the same arguments, and `cvcompat::GpuMat` too. Like them, they borrow their argument for one call.
 
 #include <concepts>
 #include <opencv2/core.hpp>
@@ -46,7 +46,7 @@ struct Output {
     cv::_OutputArray theirs;
 };
 
-/// Named apart from OpenCV's, so that a program can be using both namespaces.
+/// The names differ from OpenCV's, so that a program can have `using` directives for both namespaces.
 using In = const Input&;
 using Out = const Output&;
 

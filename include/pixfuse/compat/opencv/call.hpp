@@ -119,7 +119,7 @@ public:
         return target;
     }
 
-    /// Hands a finished result to the caller. If the output is ours and does not fit, it takes `target.image` over.
+    /// Hands a finished result to the caller. A `cvcompat::GpuMat` of another size or type takes over `target.image`.
     void close(Target& target) const {
         const Output& dst = *target.output;
         if (!target.fits() && dst.ours != nullptr) {

@@ -72,7 +72,7 @@ inline GpuMat& GpuMat::setTo(const cv::Scalar& value, detail::In mask, Stream& s
     if (!empty()) {
         detail::run("setTo", stream, [&](const detail::Call& call) {
             const Image x = call.read(*this, "the matrix");
-            // Not integers, whose bit length would be part of what is compiled.
+            // Doubles, since an integer's bit length is part of the kernel's signature, and would cause recompiles.
             const Expr values = detail::per_channel(call, value, channels(), [](double v) { return Expr(v); });
             eval_into(call.stream, x, call.masked(values, call.read_mask(mask, x.shape(), true), x));
         });

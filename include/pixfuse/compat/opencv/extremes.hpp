@@ -34,7 +34,7 @@ inline DType extreme_dtype(DType samples) {
     return size_of(samples) >= 4 ? samples : is_float(samples) ? DType::f32 : DType::s32;
 }
 
-/// Several channels are searched together, if neither a mask nor a place has to tell them apart.
+/// All channels are searched as one, unless a mask or a location needs whole pixels.
 inline Image read_searched(const Call& call, In src, bool by_pixel) {
     const Image x = call.read(src);
     if (by_pixel && x.channels() != 1) {
@@ -108,7 +108,7 @@ inline void findMinMaxLoc(detail::In src, detail::Out values, detail::Out places
             call.fail("CV_32S cannot index " + detail::describe(x) + ": use minMaxLoc");
         }
         const MinMaxLoc<Expr> found = detail::places_of(call, x, mask);
-        // As a double the width is an argument, where an integer's bit length would be part of what is compiled.
+        // The width is passed as a double, since an integer's bit length is part of the kernel's signature.
         const auto index = [&](const Place<Expr>& place) {
             return pixfuse::maximum(place.y * static_cast<double>(x.width()) + place.x, -1.0);
         };

@@ -181,7 +181,7 @@ private:
     /// Stands for memory on the current device that pixfuse does not own.
     static Image borrowed_memory() { return {{.device = detail::current_device()}, nullptr}; }
 
-    /// Never read through: it lends OpenCV's own arithmetic and checks to regions and `reshape`.
+    /// A `cv::Mat` header whose pixels are never read. Regions and `reshape` use it for OpenCV's arithmetic and checks.
     [[nodiscard]] cv::Mat header() const {
         if (empty()) {
             return {};

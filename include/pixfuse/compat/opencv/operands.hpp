@@ -13,7 +13,7 @@
 
 namespace pixfuse::cvcompat::detail {
 
-/// A whole number stays an integer beside integer pixels, so that the arithmetic is exact and in narrow lanes.
+/// A whole number stays an integer if the pixels are integers, so that the arithmetic is exact and in narrow lanes.
 inline Expr number_beside(double value, DType pixels) {
     const bool whole = !is_float(pixels) && std::abs(value) <= 0x1p53 && value == std::floor(value);
     return whole ? Expr(static_cast<std::int64_t>(value)) : Expr(value);
@@ -61,7 +61,7 @@ inline Image matrix_beside_scalar(const Call& call, In src1, In src2) {
     return is_scalar(src1) ? call.read(src2, "src2") : call.read(src1, "src1");
 }
 
-/// Float arithmetic is in f32 unless its operands need more. This gives it f64 where its result does.
+/// Float arithmetic is in f32 unless its operands need more. This widens `x` to f64 if the result's dtype needs that.
 inline Expr as_fine_as(const Expr& x, DType result) {
     return result != DType::f32 && size_of(result) >= 4 ? pixfuse::cast(x, DType::f64) : x;
 }
