@@ -50,7 +50,7 @@ private:
 };
 
 /// A worker's memory, of whatever size was last asked for.
-class Buffer {
+class LazyScratch {
 public:
     std::byte* take(Worker& worker, std::int64_t bytes) {
         if (bytes > bytes_) {

@@ -32,7 +32,7 @@ struct Access {
     /// the steps, if they have a `row` pattern.
     Sampling sampling{};
     /// Whether such stored pixels have a `column` pattern.
-    bool stored_down = false;
+    bool stored_transposed = false;
 
     /// Channels in order, with nothing between them or between pixels.
     [[nodiscard]] bool packed() const { return pattern == Pattern::row && step == channels && channel_step == 1; }

@@ -62,7 +62,7 @@ ir::Access access_of(const ir::Plane& plane, const graph::Source& source) {
         if (access.pattern != ir::Pattern::row) {
             access.step = access.channel_step = 0;
         }
-        access.stored_down = access.pattern == ir::Pattern::column;
+        access.stored_transposed = access.pattern == ir::Pattern::column;
         access.pattern = ir::Pattern::general;
         access.sampling = source.sampling;
     }

@@ -30,7 +30,7 @@ std::uint64_t pair(int high, int low) {
 std::uint64_t word_of(const ir::Access& access, bool long_rows, bool saturates = false) {
     const auto [x, y, packing, backwards] = access.sampling;
     const int sampling = static_cast<int>(x) | static_cast<int>(y) << 2 | static_cast<int>(packing) << 4 |
-                         static_cast<int>(backwards) << 6 | static_cast<int>(access.stored_down) << 7;
+                         static_cast<int>(backwards) << 6 | static_cast<int>(access.stored_transposed) << 7;
     return pack(access.dtype, access.channels, access.pattern, access.step, access.channel_step, long_rows, saturates,
                 sampling);
 }

@@ -57,7 +57,7 @@ void swap_axes(Location& location, ir::Access& access) {
         access = {.dtype = access.dtype,
                   .channels = access.channels,
                   .sampling = access.sampling.transposed(),
-                  .stored_down = access.step != 0};
+                  .stored_transposed = access.step != 0};
     }
     if (access.pattern == Pattern::row || access.pattern == Pattern::column) {
         access.pattern = access.pattern == Pattern::row ? Pattern::column : Pattern::row;

@@ -80,7 +80,9 @@ def test_every_source_file_is_in_a_folder_of_the_table():
 
 
 def test_both_back_ends_have_a_folder_for_each_kind_and_no_others_but_their_machinery():
-    found = {f"{top}/{path.name}" for top in ("cpu", "cuda") for path in (ROOT / "src" / top).iterdir() if path.is_dir()}
+    found = {
+        f"{top}/{path.name}" for top in ("cpu", "cuda") for path in (ROOT / "src" / top).iterdir() if path.is_dir()
+    }
     assert found == MACHINERY | {f"{top}/{kind}" for top in ("cpu", "cuda") for kind in KINDS}
     stages = re.search(r"AnyStage =\s*std::variant<(.*?)>", SOURCES["src/ir/any_stage.hpp"], re.S)[1]
     assert {re.sub(r"\B([A-Z])", r"_\1", name).lower() for name in re.findall(r"(\w+)Stage", stages)} == KINDS

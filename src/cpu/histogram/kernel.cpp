@@ -19,7 +19,7 @@ public:
         for (const auto [bin, mask, table] : stage.channels) {
             const bool masked = mask != ir::no_value;
             channels_.push_back({prologue.keep(bin), masked ? prologue.keep(mask) : ir::no_value,
-                                 masked ? prologue.summarize(Fold::count, mask) : TileTotal(),
+                                 masked ? prologue.reduce(Reduction::count, mask) : TileTotal(),
                                  size_of(prologue.dtype(bin)), table,
                                  table < 0 ? 0 : size_of(stage.tables[table].back().dtype)});
             if (table >= 0) {
@@ -32,7 +32,7 @@ public:
     [[nodiscard]] std::size_t scratch_for(const ir::HistogramArguments& /*arguments*/) const override { return 0; }
 
     void run_on(ir::Backend& /*backend*/, const ir::HistogramArguments& arguments) const override {
-        const Items items(arguments, code_, code_.tile);
+        const ItemTiles items(arguments, code_, code_.tile);
         const std::int64_t pixels = items.pixels();
         const std::int64_t bins = counted_bins(arguments);
         const std::int64_t parts = std::max<std::int64_t>(pixels / std::max<std::int64_t>(16384, 4 * bins), 1);
@@ -75,7 +75,7 @@ private:
         });
     }
 
-    void count(const ir::HistogramArguments& arguments, const Items& items, std::int64_t parts, bool pairs,
+    void count(const ir::HistogramArguments& arguments, const ItemTiles& items, std::int64_t parts, bool pairs,
                std::mutex& output, Worker& worker) const {
         Interpreter pixels(code_, arguments, worker);
         auto* counters = worker.take<Counters>(channels_.size());

@@ -28,9 +28,9 @@ CodeBuilder::CodeBuilder(const ir::Stage& stage, const ir::Program& program, boo
     }
     for (const ir::Instruction& instruction : program) {
         if (const auto saturating = as_saturating(instruction)) {
-            append(*saturating, Form::saturating);
+            append(*saturating, Role::saturating);
         } else if (const auto scaling = as_scaling(instruction, readers)) {
-            append(*scaling, Form::scaling);
+            append(*scaling, Role::scaling);
         } else if (instruction.opcode == Opcode::abs && is_float(instruction.dtype) &&
                    program_[instruction.operands[0]].opcode == Opcode::sub) {
             append({Opcode::absdiff, instruction.dtype, program_[instruction.operands[0]].operands});
@@ -87,7 +87,7 @@ std::optional<ir::Instruction> CodeBuilder::as_scaling(const ir::Instruction& in
             if (scaling_loop(dtype(narrow), instruction.dtype, false) != nullptr) {
                 return ir::Instruction{Opcode::fma, instruction.dtype, {narrow, other, no_value}};
             }
-        } else if (instruction.opcode == Opcode::add && facts_[operand].form == Form::scaling &&
+        } else if (instruction.opcode == Opcode::add && facts_[operand].role == Role::scaling &&
                    program_[operand].operands[2] == no_value && readers[operand] == 1) {
             ir::Instruction sum = program_[operand];
             sum.operands[2] = other;
@@ -97,14 +97,14 @@ std::optional<ir::Instruction> CodeBuilder::as_scaling(const ir::Instruction& in
     return {};
 }
 
-Value CodeBuilder::append(ir::Instruction instruction, Form form) {
+Value CodeBuilder::append(ir::Instruction instruction, Role role) {
     const auto value = static_cast<Value>(program_.size());
     const Opcode opcode = instruction.opcode;
-    Facts facts{.holder = value, .form = form};
+    Facts facts{.holder = value, .role = role};
     if (opcode == Opcode::load) {
         facts.uniform = stage_.loads[instruction.index].pattern == ir::Pattern::uniform;
     } else if (opcode != Opcode::total && opcode != Opcode::neighbourhood && opcode != Opcode::entry &&
-               form != Form::spread) {
+               role != Role::broadcast) {
         facts.uniform = std::ranges::all_of(
             instruction.operands, [&](Value operand) { return operand == no_value || facts_[operand].uniform; });
     }
@@ -120,7 +120,7 @@ Value CodeBuilder::append(ir::Instruction instruction, Form form) {
     return value;
 }
 
-Value CodeBuilder::find_or_append(const ir::Instruction& instruction, Form form) {
+Value CodeBuilder::find_or_append(const ir::Instruction& instruction, Role role) {
     const auto key = [](const ir::Instruction& of) {
         return std::tuple(of.operands, of.opcode, of.dtype, of.index, of.part, of.bits);
     };
@@ -128,25 +128,26 @@ Value CodeBuilder::find_or_append(const ir::Instruction& instruction, Form form)
         index_.emplace(key(program_[indexed_]), indexed_);
     }
     const auto found = index_.find(key(instruction));
-    return found != index_.end() ? found->second : append(instruction, form);
+    return found != index_.end() ? found->second : append(instruction, role);
 }
 
 Value CodeBuilder::convert(Value value, DType to) {
     return dtype(value) == to ? value : add({Opcode::convert, to, {value, no_value, no_value}});
 }
 
-Value CodeBuilder::foldable(Fold fold, Value value) {
+Value CodeBuilder::reducible(Reduction reduction, Value value) {
     const DType from = dtype(value);
-    if (fold == Fold::sum && from == DType::s8) {
+    if (reduction == Reduction::sum && from == DType::s8) {
         return convert(value, DType::s16);
     }
-    if (fold == Fold::sqr_sum && is_float(from) && program_[value].opcode == Opcode::abs) {
+    if (reduction == Reduction::sqr_sum && is_float(from) && program_[value].opcode == Opcode::abs) {
         return program_[value].operands[0];
     }
-    if (fold == Fold::sqr_sum && (from == DType::s8 || from == DType::s16)) {
+    if (reduction == Reduction::sqr_sum && (from == DType::s8 || from == DType::s16)) {
         return add({Opcode::abs, from == DType::s8 ? DType::u8 : DType::u16, {value, no_value, no_value}});
     }
-    if (((fold == Fold::sqr_sum && size_of(from) > 2) || fold == Fold::moments) && !is_float(from)) {
+    if (((reduction == Reduction::sqr_sum && size_of(from) > 2) || reduction == Reduction::moments) &&
+        !is_float(from)) {
         return convert(value, DType::f64);
     }
     return value;
@@ -156,11 +157,11 @@ Value CodeBuilder::varying(Value value) {
     if (!facts_[value].uniform) {
         return value;
     }
-    if (facts_[value].spread == no_value) {
-        const Value spread = append({Opcode::bit_or, dtype(value), {value, value, no_value}}, Form::spread);
-        facts_[value].spread = spread;
+    if (facts_[value].broadcast == no_value) {
+        const Value broadcast = append({Opcode::bit_or, dtype(value), {value, value, no_value}}, Role::broadcast);
+        facts_[value].broadcast = broadcast;
     }
-    return facts_[value].spread;
+    return facts_[value].broadcast;
 }
 
 Register CodeBuilder::keep(Value value) {
@@ -175,60 +176,61 @@ bool CodeBuilder::is_constant(Value value, std::uint64_t bits) const {
 }
 
 int CodeBuilder::width_of(Value value) const {
-    const int samples = facts_[value].form == Form::pixels ? stage_.loads[program_[value].index].channels : 1;
+    const int samples = facts_[value].role == Role::pixels ? stage_.loads[program_[value].index].channels : 1;
     return samples * size_of(dtype(value));
 }
 
-/// Whether the value is a channel of pixels that can be summarized whole, and that no other accumulator needs split.
-bool CodeBuilder::sums_in_place(Fold fold, Value value) const {
+/// Whether the value is a channel of pixels that can be reduced whole, and that no other accumulator needs split.
+bool CodeBuilder::sums_in_place(Reduction reduction, Value value) const {
     if (program_[value].opcode != Opcode::load || splits_pixels_) {
         return false;
     }
     const ir::Access& access = stage_.loads[program_[value].index];
-    return access.packed() && channels_loop(fold, false, {.dtype = dtype(value)}, access.channels) != nullptr;
+    return access.packed() && channels_loop(reduction, false, {.dtype = dtype(value)}, access.channels) != nullptr;
 }
 
-TileTotal CodeBuilder::summarize(Fold fold, Value value, Value mask) {
+TileTotal CodeBuilder::reduce(Reduction reduction, Value value, Value mask) {
     const ir::Instruction source = program_[value];
-    if (mask == no_value && fold <= Fold::max) {
+    if (mask == no_value && reduction <= Reduction::max) {
         const std::uint64_t neutral = visit(source.dtype, [&]<class T>(T zero) {
-            return bits_of(fold == Fold::min ? ir::weakest<T, false>()
-                                             : (fold == Fold::max ? ir::weakest<T, true>() : zero));
+            return bits_of(reduction == Reduction::min ? ir::weakest<T, false>()
+                                                       : (reduction == Reduction::max ? ir::weakest<T, true>() : zero));
         });
         if (source.opcode == Opcode::select && is_constant(source.operands[2], neutral)) {
-            return summarize(fold, source.operands[1], source.operands[0]);
+            return reduce(reduction, source.operands[1], source.operands[0]);
         }
-        if (fold == Fold::sum && source.opcode == Opcode::ne && is_constant(source.operands[1], 0)) {
-            return summarize(Fold::count, source.operands[0]);
+        if (reduction == Reduction::sum && source.opcode == Opcode::ne && is_constant(source.operands[1], 0)) {
+            return reduce(Reduction::count, source.operands[0]);
         }
     }
-    ir::Instruction wanted{Opcode::total, source.dtype, {varying(value), no_value, no_value}, static_cast<int>(fold)};
-    Form form = Form::summary;
+    ir::Instruction wanted{
+        Opcode::total, source.dtype, {varying(value), no_value, no_value}, static_cast<int>(reduction)};
+    Role role = Role::tile_total;
     if (const auto [a, b, none] = source.operands;
         source.opcode == Opcode::absdiff && !facts_[a].uniform && !facts_[b].uniform && dtype(a) == source.dtype &&
-        summary_loop(fold, false, {.dtype = source.dtype, .distance = true}) != nullptr) {
+        total_loop(reduction, false, {.dtype = source.dtype, .distance = true}) != nullptr) {
         wanted.operands = source.operands;
-        form = Form::distances;
+        role = Role::distances;
     }
-    int offset = summary_offset(fold);
-    if (sums_in_place(fold, value)) {
+    int offset = total_offset(reduction);
+    if (sums_in_place(reduction, value)) {
         wanted.operands[0] = find_or_append(
-            {.opcode = Opcode::load, .dtype = source.dtype, .index = source.index, .part = -1}, Form::pixels);
-        form = Form::channels;
-        offset += source.part * channel_summary_bytes;
+            {.opcode = Opcode::load, .dtype = source.dtype, .index = source.index, .part = -1}, Role::pixels);
+        role = Role::channels;
+        offset += source.part * channel_total_bytes;
     }
-    wanted.operands[form == Form::distances ? 2 : 1] = mask == no_value ? no_value : varying(mask);
-    for (auto [alike, end] = summaries_.equal_range({wanted.operands, form}); alike != end; ++alike) {
+    wanted.operands[role == Role::distances ? 2 : 1] = mask == no_value ? no_value : varying(mask);
+    for (auto [alike, end] = totals_.equal_range({wanted.operands, role}); alike != end; ++alike) {
         const Value other = alike->second;
-        ir::Instruction& summary = program_[other];
-        if (share_loop(fold, static_cast<Fold>(summary.index))) {
-            summary.part |= static_cast<int>(summary.index != wanted.index);
+        ir::Instruction& tile_total = program_[other];
+        if (share_loop(reduction, static_cast<Reduction>(tile_total.index))) {
+            tile_total.part |= static_cast<int>(tile_total.index != wanted.index);
             return {other, offset};
         }
     }
-    const Value summary = append(wanted, form);
-    summaries_.insert({{wanted.operands, form}, summary});
-    return {keep(summary), offset};
+    const Value tile_total = append(wanted, role);
+    totals_.insert({{wanted.operands, role}, tile_total});
+    return {keep(tile_total), offset};
 }
 
 }  // namespace pixfuse::cpu

@@ -25,17 +25,17 @@ public:
 
     [[nodiscard]] DType dtype(ir::Value value) const { return program_[value].dtype; }
 
-    ir::Value add(const ir::Instruction& instruction) { return find_or_append(instruction, Form::plain); }
+    ir::Value add(const ir::Instruction& instruction) { return find_or_append(instruction, Role::plain); }
     ir::Value convert(ir::Value value, DType to);
 
-    /// A value that folds to the same total as `value`, and has a dtype that the loops take.
-    ir::Value foldable(Fold fold, ir::Value value);
+    /// A value that reduces to the same total as `value`, and has a dtype that the loops take.
+    ir::Value reducible(Reduction reduction, ir::Value value);
 
     /// The register in which a whole tile of `value` can be read after a run.
     Register keep(ir::Value value);
 
-    /// Has each run fold its tile of a foldable value. There need not be a mask.
-    TileTotal summarize(Fold fold, ir::Value value, ir::Value mask = ir::no_value);
+    /// Has each run reduce its tile of a reducible value. There need not be a mask.
+    TileTotal reduce(Reduction reduction, ir::Value value, ir::Value mask = ir::no_value);
 
     /// Has `Interpreter::table` work, even if the program looks nothing up.
     void keep_tables() { needs_tables_ = true; }
@@ -47,15 +47,16 @@ private:
     CodeBuilder(const ir::Stage& stage, const ir::Program& program, bool splits_pixels, bool shares_rows);
 
     /// What an instruction stands for, where that is not what its opcode says.
-    enum class Form : std::uint8_t {
+    enum class Role : std::uint8_t {
         plain,
-        spread,      ///< A `bit_or` of a uniform value with itself, that fills a whole register.
+        broadcast,   ///< A `bit_or` of a uniform value with itself, that fills a whole register.
         saturating,  ///< An `add` or a `sub` that clamps.
         scaling,     ///< An `fma` that is a `convert`, a `mul` and perhaps an `add`.
-        summary,     ///< A `total` of `Fold(index)`, from a value and perhaps a mask. `part` tells a pair of folds.
-        distances,   ///< A summary of the `absdiff` of two values, which needs no register.
+        tile_total,  ///< A `total` of `Reduction(index)`, from a value and perhaps a mask. `part` tells a pair of
+                     ///< reductions.
+        distances,   ///< A total of the `absdiff` of two values, which needs no register.
         pixels,      ///< A `load` of all the channels, still interleaved.
-        channels,    ///< A summary of each channel of `pixels`.
+        channels,    ///< A total of each channel of `pixels`.
     };
 
     struct Facts {
@@ -63,11 +64,11 @@ private:
         Register holder = 0;
         /// The value whose chain computes this one, which then has no step and no register.
         ir::Value joined_to = ir::no_value;
-        /// Of a uniform value, its `Form::spread`.
-        ir::Value spread = ir::no_value;
+        /// Of a uniform value, its `Role::broadcast`.
+        ir::Value broadcast = ir::no_value;
         /// How many operands of live instructions it is.
         int readers = 0;
-        Form form = Form::plain;
+        Role role = Role::plain;
         bool uniform = false;
         bool kept = false;
         /// Whether it is the same in both rows of a pair. If it is also kept, the second row finds it in its register.
@@ -75,20 +76,20 @@ private:
         bool live = false;
         bool stored = false;
 
-        [[nodiscard]] bool is_summary() const {
-            return form == Form::summary || form == Form::distances || form == Form::channels;
+        [[nodiscard]] bool is_total() const {
+            return role == Role::tile_total || role == Role::distances || role == Role::channels;
         }
     };
 
-    ir::Value append(ir::Instruction instruction, Form form = Form::plain);
-    ir::Value find_or_append(const ir::Instruction& instruction, Form form);
+    ir::Value append(ir::Instruction instruction, Role role = Role::plain);
+    ir::Value find_or_append(const ir::Instruction& instruction, Role role);
     [[nodiscard]] std::optional<ir::Instruction> as_saturating(const ir::Instruction& instruction) const;
     [[nodiscard]] std::optional<ir::Instruction> as_scaling(const ir::Instruction& instruction,
                                                             std::span<const int> readers) const;
     [[nodiscard]] ir::Value unnarrowed(ir::Value value) const;
     [[nodiscard]] bool is_constant(ir::Value value, std::uint64_t bits) const;
     ir::Value varying(ir::Value value);
-    [[nodiscard]] bool sums_in_place(Fold fold, ir::Value value) const;
+    [[nodiscard]] bool sums_in_place(Reduction reduction, ir::Value value) const;
     /// The bytes of one sample of its register.
     [[nodiscard]] int width_of(ir::Value value) const;
 
@@ -113,7 +114,7 @@ private:
     /// The first `indexed_` instructions. Most programs are never searched.
     std::map<std::tuple<std::array<ir::Value, 3>, ir::Opcode, DType, int, int, std::uint64_t>, ir::Value> index_;
     ir::Value indexed_ = 0;
-    std::multimap<std::pair<std::array<ir::Value, 3>, Form>, ir::Value> summaries_;
+    std::multimap<std::pair<std::array<ir::Value, 3>, Role>, ir::Value> totals_;
     /// Where each of the stage's loads and outputs is in the code.
     std::vector<std::optional<std::size_t>> load_places_, store_places_;
     /// Whether a store or an accumulator needs the channels of pixels apart.

@@ -89,10 +89,10 @@ std::optional<Link> CodeBuilder::link_from(Value value, int position) const {
     if (operands[position] == no_value || (!real && !is_word(type))) {
         return {};
     }
-    if (facts_[value].form == Form::scaling && position == 2) {
+    if (facts_[value].role == Role::scaling && position == 2) {
         return link(real ? Kind::add_scaled_f32 : Kind::add_scaled_u32, {operands[0], operands[1]});
     }
-    if (facts_[value].form != Form::plain) {
+    if (facts_[value].role != Role::plain) {
         return {};
     }
     if (const auto kind = plain_kind(opcode, type, position)) {
@@ -122,7 +122,7 @@ std::optional<Link> CodeBuilder::link_from(Value value, int position) const {
 std::vector<Link> CodeBuilder::first_links(Value value) const {
     const auto& [opcode, type, operands, index, part, bits] = program_[value];
     const bool real = type == DType::f32;
-    const bool scaling = facts_[value].form == Form::scaling;
+    const bool scaling = facts_[value].role == Role::scaling;
     const DType from = dtype(operands[0]);
     const bool narrow = from == DType::u8 || from == DType::u16 || from == DType::s16 || from == DType::f16;
     if ((scaling || opcode == Opcode::convert) && narrow && (real || is_word(type))) {

@@ -15,15 +15,14 @@ using ir::Opcode;
 using ir::Value;
 
 /// A transposed tile has to be long both ways, even if that takes it into the second-level cache.
-constexpr int turned_tile = 64 * 64;
+constexpr int transposed_tile = 64 * 64;
 
 /// Nanoseconds for a byte to come from or go to memory, and for an addition on a byte.
 constexpr double memory_time = 0.02;
 constexpr double addition_time = 0.004;
 
 /// `place` is where among `operands` it is, once it has been added.
-Operand& operand_for(std::vector<Operand>& operands, std::optional<std::size_t>& place, int index,
-                     const ir::Access& access) {
+Port& port_for(std::vector<Port>& operands, std::optional<std::size_t>& place, int index, const ir::Access& access) {
     if (!place) {
         const int size = size_of(access.dtype);
         place = operands.size();
@@ -34,10 +33,10 @@ Operand& operand_for(std::vector<Operand>& operands, std::optional<std::size_t>&
 
 /// What one pixel takes in the memory of those loads and outputs whose access `counts`.
 template <class F>
-int operand_bytes(const Code& code, F counts) {
+int port_bytes(const Code& code, F counts) {
     int bytes = 0;
-    for (const std::vector<Operand>* operands : {&code.loads, &code.stores}) {
-        for (const Operand& operand : *operands) {
+    for (const std::vector<Port>* operands : {&code.loads, &code.stores}) {
+        for (const Port& operand : *operands) {
             bytes += counts(operand.access) ? operand.size * static_cast<int>(operand.channels.size()) : 0;
         }
     }
@@ -46,7 +45,7 @@ int operand_bytes(const Code& code, F counts) {
 
 /// The first of as many last steps as it takes to prefetch the next tile.
 std::size_t first_fetching(const Code& code) {
-    int bytes = operand_bytes(code, [](const ir::Access& access) { return access.step == 1; });
+    int bytes = port_bytes(code, [](const ir::Access& access) { return access.step == 1; });
     std::size_t first = code.steps.size();
     for (; first > 0 && bytes > 0; --first) {
         bytes -= code.steps[first - 1].width;
@@ -59,7 +58,7 @@ int short_row(const Code& code, int loops) {
     // In bytes that could be copied meanwhile.
     constexpr int tile_cost = 512;
     constexpr int step_cost = 256;
-    const int bytes = operand_bytes(code, [](const ir::Access& access) { return access.step == 1; });
+    const int bytes = port_bytes(code, [](const ir::Access& access) { return access.step == 1; });
     const int cost = tile_cost + step_cost * loops;
     return bytes == 0 ? max_tile : std::max(cost / bytes, least_tile);
 }
@@ -80,19 +79,19 @@ void CodeBuilder::mark_live() {
 
 Loop CodeBuilder::loop_of(Value value) const {
     const auto& [opcode, result, operands, index, part, bits] = program_[value];
-    if (facts_[value].form == Form::channels) {
-        return channels_loop(static_cast<Fold>(index), part != 0, {result, operands[1] != ir::no_value},
+    if (facts_[value].role == Role::channels) {
+        return channels_loop(static_cast<Reduction>(index), part != 0, {result, operands[1] != ir::no_value},
                              stage_.loads[program_[operands[0]].index].channels);
     }
-    if (facts_[value].is_summary()) {
-        const bool distance = facts_[value].form == Form::distances;
-        return summary_loop(static_cast<Fold>(index), part != 0,
-                            {result, operands[distance ? 2 : 1] != ir::no_value, distance});
+    if (facts_[value].is_total()) {
+        const bool distance = facts_[value].role == Role::distances;
+        return total_loop(static_cast<Reduction>(index), part != 0,
+                          {result, operands[distance ? 2 : 1] != ir::no_value, distance});
     }
-    if (facts_[value].form == Form::saturating) {
+    if (facts_[value].role == Role::saturating) {
         return saturating_loop(opcode, result);
     }
-    if (facts_[value].form == Form::scaling) {
+    if (facts_[value].role == Role::scaling) {
         return scaling_loop(dtype(operands[0]), result, operands[2] != ir::no_value);
     }
     const DType last_operand = dtype(operands[ir::info(opcode).operands - 1]);
@@ -144,16 +143,16 @@ void CodeBuilder::add_instruction(Code& code, Value value) {
     } else if (facts.uniform) {
         code.uniforms.push_back({value, instruction});
         code.varies_by_image |= instruction.opcode == Opcode::load;
-    } else if (facts.form == Form::pixels) {
+    } else if (facts.role == Role::pixels) {
         const ir::Access whole{.dtype = instruction.dtype, .pattern = ir::Pattern::row, .step = 1, .channel_step = 1};
         code.loads.push_back({instruction.index, size, whole, movers(size), {{0, value}}});
         code.pixel_time += memory_time * size;
     } else if (instruction.opcode == Opcode::load) {
         const ir::Access& access = stage_.loads[instruction.index];
-        Operand& load = operand_for(code.loads, load_places_[instruction.index], instruction.index, access);
+        Port& load = port_for(code.loads, load_places_[instruction.index], instruction.index, access);
         load.channels.push_back({instruction.part, value});
         load.shared = facts.shared;
-        code.turned |= access.pattern == ir::Pattern::column;
+        code.transposed |= access.pattern == ir::Pattern::column;
         code.pixel_time += memory_time * size;
     } else {
         code.inputs.push_back({value, instruction});
@@ -164,9 +163,9 @@ void CodeBuilder::add_store(Code& code, const ir::Store& store) {
     const Register value = keep(store.value);
     const bool direct = !std::exchange(facts_[value].stored, true) && program_[value].opcode != Opcode::load;
     const ir::Access& access = stage_.outputs[store.output];
-    operand_for(code.stores, store_places_[store.output], store.output, access)
+    port_for(code.stores, store_places_[store.output], store.output, access)
         .channels.push_back({store.channel, value, direct});
-    code.turned |= access.pattern == ir::Pattern::column;
+    code.transposed |= access.pattern == ir::Pattern::column;
     code.pixel_time += memory_time * size_of(access.dtype);
 }
 
@@ -215,20 +214,20 @@ void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
         }
     }
     for (const Step& step : code.steps) {
-        if (!facts_[step.result].is_summary() && !outlasts_row(step.result)) {
+        if (!facts_[step.result].is_total() && !outlasts_row(step.result)) {
             place(step.result, step.result);
         }
     }
 
     // The cache also holds the next tile of each operand, and this one too unless it stands in for a register.
-    const int copied = operand_bytes(code, [](const ir::Access& access) { return access.step != 1; });
-    pixel_bytes += operand_bytes(code, [](const ir::Access&) { return true; }) + copied;
-    const int budget = code.turned ? 8 * cache_budget : cache_budget;
+    const int copied = port_bytes(code, [](const ir::Access& access) { return access.step != 1; });
+    pixel_bytes += port_bytes(code, [](const ir::Access&) { return true; }) + copied;
+    const int budget = code.transposed ? 8 * cache_budget : cache_budget;
     const int fitting = budget / std::max(pixel_bytes, 1) / least_tile * least_tile;
     // Loops on memory in place gain more from being long than they lose by leaving the cache, and so do the many
     // short steps of chroma. Copies do not.
     const int shortest = (code.shared_rows != ir::Pairing::none ? 4 : (copied == 0 ? 2 : 1)) * least_tile;
-    code.tile = tile.value_or(std::clamp(fitting, shortest, code.turned ? turned_tile : max_tile));
+    code.tile = tile.value_or(std::clamp(fitting, shortest, code.transposed ? transposed_tile : max_tile));
 
     std::vector<std::size_t> slot_offsets;
     for (const int size : slot_sizes) {
@@ -259,20 +258,20 @@ Code CodeBuilder::finish(std::span<const ir::Store> stores, std::optional<int> t
     for (const ir::Store& store : stores) {
         add_store(code, store);
     }
-    for (Operand& load : code.loads) {
-        for (Operand::Channel& channel : load.channels) {
+    for (Port& load : code.loads) {
+        for (Port::Channel& channel : load.channels) {
             channel.direct = facts_[channel.value].stored;
         }
     }
     // Streams are prefetched in order, and there may not be steps enough for all.
-    std::ranges::stable_sort(code.loads, std::greater(), &Operand::size);
+    std::ranges::stable_sort(code.loads, std::greater(), &Port::size);
     join_chains(code);
     place_registers(code, tile);
     if (!code.steps.empty()) {
         // A first step that only waits for memory does worse if it also prefetches.
         const Value first = code.steps.front().result;
-        const bool waits = !facts_[first].is_summary() && code.steps.front().links.empty() &&
-                           ir::info(program_[first].opcode).cost == 1;
+        const bool waits =
+            !facts_[first].is_total() && code.steps.front().links.empty() && ir::info(program_[first].opcode).cost == 1;
         code.first_fetching = std::max<std::size_t>(first_fetching(code), waits ? 1 : 0);
     }
     if (code.shared_rows != ir::Pairing::none) {
@@ -285,7 +284,7 @@ Code CodeBuilder::finish(std::span<const ir::Store> stores, std::optional<int> t
     int loops = 0;
     for (const Step& step : code.steps) {
         // Each of two totals of each channel ends in a long reduction.
-        loops += facts_[step.result].form == Form::channels ? 8 : 1;
+        loops += facts_[step.result].role == Role::channels ? 8 : 1;
     }
     code.short_row = short_row(code, loops);
     if (needs_tables_ || std::ranges::find(program_, Opcode::lookup, &ir::Instruction::opcode) != program_.end()) {

@@ -18,8 +18,8 @@ inline constexpr int table_entries = 256;
 inline constexpr int cache_budget = 32 * 1024;
 inline constexpr int least_tile = unrolled * vector_bytes;
 
-/// The channels of one load or output that a program uses.
-struct Operand {
+/// Where a program meets memory: the channels of one load or output that it uses.
+struct Port {
     struct Channel {
         int index = 0;
         Register value = 0;
@@ -43,7 +43,7 @@ struct TileTotal {
 };
 
 struct Code {
-    struct Source {
+    struct Leaf {
         Register value = 0;
         ir::Instruction instruction;
     };
@@ -67,15 +67,15 @@ struct Code {
     Register result = ir::no_value;
 
     /// Constants, scalars and uniform loads.
-    std::vector<Source> uniforms;
+    std::vector<Leaf> uniforms;
     std::vector<UniformStep> uniform_steps;
     bool varies_by_image = false;
 
     /// Totals and table entries, which the caller fills in.
-    std::vector<Source> inputs;
-    std::vector<Operand> loads;
+    std::vector<Leaf> inputs;
+    std::vector<Port> loads;
     std::vector<Step> steps;
-    std::vector<Operand> stores;
+    std::vector<Port> stores;
 
     /// How the rows of some loads are paired. The second row of a pair reads those no more, and has fewer steps.
     ir::Pairing shared_rows = ir::Pairing::none;
@@ -87,7 +87,7 @@ struct Code {
     bool fetches_pixels = false;
 
     /// Whether an operand is transposed, so that tiles should be square.
-    bool turned = false;
+    bool transposed = false;
     /// Roughly, in nanoseconds. It depends on the program alone.
     double pixel_time = 0;
 };

@@ -27,29 +27,29 @@ bool fits_register(const Grid& grid, const Tile& tile, int size) {
 
 Grid dense_grid(std::byte* data, const Tile& tile, int size) { return {data, tile.columns * size, size}; }
 
-struct Extent {
+struct ByteRange {
     std::intptr_t begin;
     std::intptr_t end;
 };
 
-Extent extent_of(const Operand& operand, const ir::Plane& plane, const ir::Arguments& arguments) {
+ByteRange bytes_of(const Port& port, const ir::Plane& plane, const ir::Arguments& arguments) {
     const auto first = std::bit_cast<std::intptr_t>(plane.data);
-    Extent extent{first, first + operand.size};
+    ByteRange bytes{first, first + port.size};
     const Strides& by = plane.strides;
     for (const std::int64_t reach : {by.batch * (arguments.batch - 1), by.row * (arguments.height - 1),
-                                     by.pixel * (arguments.width - 1), by.channel * (operand.access.channels - 1)}) {
-        (reach < 0 ? extent.begin : extent.end) += reach;
+                                     by.pixel * (arguments.width - 1), by.channel * (port.access.channels - 1)}) {
+        (reach < 0 ? bytes.begin : bytes.end) += reach;
     }
-    return extent;
+    return bytes;
 }
 
 }  // namespace
 
 bool outputs_overlap_loads(const Code& code, const ir::Arguments& arguments) {
-    for (const Operand& output : code.stores) {
-        const Extent written = extent_of(output, arguments.outputs[output.index], arguments);
-        for (const Operand& load : code.loads) {
-            const Extent read = extent_of(load, arguments.loads[load.index], arguments);
+    for (const Port& output : code.stores) {
+        const ByteRange written = bytes_of(output, arguments.outputs[output.index], arguments);
+        for (const Port& load : code.loads) {
+            const ByteRange read = bytes_of(load, arguments.loads[load.index], arguments);
             if (written.begin < read.end && read.begin < written.end) {
                 return true;
             }
@@ -66,7 +66,7 @@ Interpreter::Interpreter(const Code& code, const ir::Arguments& arguments, Worke
       registers_(worker.take<std::byte*>(code.offsets.size() + code.tables.size())),
       frame_(worker.take(code.frame_bytes)),
       tables_(worker.take<Interpreter>(code.tables.size())),
-      streams_(worker.take<Stream>((code.loads.size() + code.stores.size()) * max_channels)),
+      streams_(worker.take<Prefetched>((code.loads.size() + code.stores.size()) * max_channels)),
       streams_end_(streams_),
       fetching_(streams_) {
     rebind();
@@ -89,24 +89,24 @@ void Interpreter::rebind() {
     all_in_place_ = true;
     image_ = -1;
     shared_ = {};
-    for (const Operand& load : code_.loads) {
+    for (const Port& load : code_.loads) {
         add_streams(load, arguments_.loads[load.index], false);
     }
-    for (const Operand& output : code_.stores) {
+    for (const Port& output : code_.stores) {
         add_streams(output, arguments_.outputs[output.index], true);
     }
 }
 
-void Interpreter::add_streams(const Operand& operand, const ir::Plane& plane, bool output) {
+void Interpreter::add_streams(const Port& port, const ir::Plane& plane, bool output) {
     const Strides& by = plane.strides;
-    if (by.pixel != operand.size || !operand.access.sampling.plain()) {
+    if (by.pixel != port.size || !port.access.sampling.plain()) {
         all_in_place_ = false;
-        if (output && code_.fetches_pixels && operand.access.packed()) {
+        if (output && code_.fetches_pixels && port.access.packed()) {
             *streams_end_++ = {plane.data, by, nullptr, 0, 0};
         }
         return;
     }
-    for (const Operand::Channel& channel : operand.channels) {
+    for (const Port::Channel& channel : port.channels) {
         const bool in_place = output ? channel.direct && !overlap_ : !(overlap_ && channel.direct);
         all_in_place_ &= in_place;
         *streams_end_++ = {plane.data + channel.index * by.channel, by, in_place ? &registers_[channel.value] : nullptr,
@@ -124,7 +124,7 @@ void Interpreter::compute_uniforms(std::int64_t image) {
     for (Interpreter& table : std::span(tables_, code_.tables.size())) {
         if (table.code_.varies_by_image || image_ < 0) {
             table.begin({.image = image});
-            for (const Code::Source& entry : table.code_.inputs) {
+            for (const Code::Leaf& entry : table.code_.inputs) {
                 std::iota(table.at<std::uint8_t>(entry.value), table.at<std::uint8_t>(entry.value) + table_entries,
                           std::uint8_t{0});
             }
@@ -147,22 +147,23 @@ void Interpreter::compute_uniforms(std::int64_t image) {
     image_ = image;
 }
 
-/// Moves all of an operand's channels at once, if its pixels are a few samples apart and hold them all.
-bool Interpreter::weave(const Operand& operand, const ir::Plane& plane, const Tile& tile, bool storing) {
-    const ir::Access& access = operand.access;
+/// Moves all of a port's channels at once, if its pixels are a few samples apart and hold them all.
+bool Interpreter::move_interleaved(const Port& port, const ir::Plane& plane, const Tile& tile, bool storing) {
+    const ir::Access& access = port.access;
     const int lanes = std::abs(access.step);
-    const bool turned = access.pattern == ir::Pattern::column;
-    if (lanes < 2 || lanes > 4 * std::ssize(operand.channels) || access.channel_step == 0 ||
-        (!turned && access.pattern != ir::Pattern::row) || (storing && access.channels != lanes) || tile.size() < 16) {
+    const bool transposed = access.pattern == ir::Pattern::column;
+    if (lanes < 2 || lanes > 4 * std::ssize(port.channels) || access.channel_step == 0 ||
+        (!transposed && access.pattern != ir::Pattern::row) || (storing && access.channels != lanes) ||
+        tile.size() < 16) {
         return false;
     }
-    const std::int64_t size = operand.size;
+    const std::int64_t size = port.size;
     const Grid corner = grid_of(plane, tile, access.channel_step < 0 ? access.channels - 1 : 0);
-    const Grid oriented = turned ? corner.transposed() : corner;
+    const Grid oriented = transposed ? corner.transposed() : corner;
     const std::int64_t pitch = oriented.row;
     const std::int64_t along = oriented.column;
-    const std::int64_t lines = turned ? tile.columns : tile.rows;
-    const std::int64_t length = turned ? tile.rows : tile.columns;
+    const std::int64_t lines = transposed ? tile.columns : tile.rows;
+    const std::int64_t length = transposed ? tile.rows : tile.columns;
     if (along != access.step * size) {
         return false;
     }
@@ -170,36 +171,36 @@ bool Interpreter::weave(const Operand& operand, const ir::Plane& plane, const Ti
     const auto lane_of = [&](int channel) {
         return (access.channel_step < 0 ? access.channels - 1 - channel : channel) * lane_step;
     };
-    Weave weave{oriented.data + std::min<std::int64_t>(along, 0) * (length - 1),
-                pitch,
-                lines,
-                length,
-                lanes,
-                (access.channels - 1) * lane_step + 1};
-    if (weave.last_lanes == lanes && pitch == length * lanes * size) {
-        weave.length *= std::exchange(weave.lines, 1);
+    Interleaving interleaving{oriented.data + std::min<std::int64_t>(along, 0) * (length - 1),
+                              pitch,
+                              lines,
+                              length,
+                              lanes,
+                              (access.channels - 1) * lane_step + 1};
+    if (interleaving.last_lanes == lanes && pitch == length * lanes * size) {
+        interleaving.length *= std::exchange(interleaving.lines, 1);
     }
-    weave.ahead = code_.fetches_pixels && storing ? 0 : oriented.ahead;
+    interleaving.ahead = code_.fetches_pixels && storing ? 0 : oriented.ahead;
 
-    weave.planes = lane_planes_.data();
+    interleaving.planes = lane_planes_.data();
     std::byte* planes = planes_.take(worker_, lanes * size * code_.tile);
     for (int lane = 0; lane < lanes; ++lane) {
         lane_planes_[lane] = planes + lane * size * code_.tile;
     }
-    // The planes lie in the operand's own direction, which is the registers' only if that is forwards along a row.
-    const bool forwards = !turned && along > 0;
+    // The planes lie in the port's own direction, which is the registers' only if that is forwards along a row.
+    const bool forwards = !transposed && along > 0;
     const auto rearrange = [&] {
-        for (const Operand::Channel& channel : operand.channels) {
+        for (const Port::Channel& channel : port.channels) {
             Grid staged{lane_planes_[lane_of(channel.index)], length * size, size};
             if (along < 0) {
                 staged = {staged.data + (length - 1) * size, staged.row, -size};
             }
-            staged = turned ? staged.transposed() : staged;
-            const Grid held = dense_grid(registers_[channel.value], tile, operand.size);
-            operand.movers.copy(storing ? staged : held, storing ? held : staged, tile.rows, tile.columns);
+            staged = transposed ? staged.transposed() : staged;
+            const Grid held = dense_grid(registers_[channel.value], tile, port.size);
+            port.movers.copy(storing ? staged : held, storing ? held : staged, tile.rows, tile.columns);
         }
     };
-    for (const Operand::Channel& channel : operand.channels) {
+    for (const Port::Channel& channel : port.channels) {
         if (!storing) {
             registers_[channel.value] = home(channel.value);
         }
@@ -210,35 +211,35 @@ bool Interpreter::weave(const Operand& operand, const ir::Plane& plane, const Ti
     if (storing && !forwards) {
         rearrange();
     }
-    (storing ? operand.movers.join : operand.movers.split)(weave);
+    (storing ? port.movers.join : port.movers.split)(interleaving);
     if (!storing && !forwards) {
         rearrange();
     }
     return true;
 }
 
-void Interpreter::load(const Operand& operand, const Tile& tile) {
-    const ir::Plane& plane = arguments_.loads[operand.index];
-    if (!operand.access.sampling.plain()) {
-        for (const Operand::Channel& channel : operand.channels) {
+void Interpreter::load(const Port& port, const Tile& tile) {
+    const ir::Plane& plane = arguments_.loads[port.index];
+    if (!port.access.sampling.plain()) {
+        for (const Port::Channel& channel : port.channels) {
             registers_[channel.value] = home(channel.value);
-            load_paired(operand, plane, tile, channel.index, home(channel.value),
-                        planes_.take(worker_, std::int64_t{operand.size} * code_.tile));
+            load_paired(port, plane, tile, channel.index, home(channel.value),
+                        planes_.take(worker_, std::int64_t{port.size} * code_.tile));
         }
         return;
     }
-    if (plane.strides.pixel != operand.size && weave(operand, plane, tile, false)) {
+    if (plane.strides.pixel != port.size && move_interleaved(port, plane, tile, false)) {
         return;
     }
-    for (const Operand::Channel& channel : operand.channels) {
+    for (const Port::Channel& channel : port.channels) {
         const Grid source = grid_of(plane, tile, channel.index);
         std::byte*& held = registers_[channel.value];
         // A value that is stored as it is could be overwritten by an earlier store.
-        if (fits_register(source, tile, operand.size) && !(overlap_ && channel.direct)) {
+        if (fits_register(source, tile, port.size) && !(overlap_ && channel.direct)) {
             held = source.data;
         } else {
             held = home(channel.value);
-            operand.movers.copy(dense_grid(held, tile, operand.size), source, tile.rows, tile.columns);
+            port.movers.copy(dense_grid(held, tile, port.size), source, tile.rows, tile.columns);
         }
     }
 }
@@ -250,35 +251,34 @@ void Interpreter::begin_slowly(const Tile& tile) {
                       shared_.image == tile.image && shared_.x == tile.x;
         shared_ = {tile.image, row, tile.rows == 1 ? tile.columns : 0, tile.x};
     }
-    for (const Operand& operand : code_.loads) {
-        if (!second_row_ || !operand.shared) {
-            load(operand, tile);
+    for (const Port& port : code_.loads) {
+        if (!second_row_ || !port.shared) {
+            load(port, tile);
         }
     }
     if (overlap_) {
         return;
     }
-    for (const Operand& operand : code_.stores) {
-        for (const Operand::Channel& channel : operand.channels) {
+    for (const Port& port : code_.stores) {
+        for (const Port::Channel& channel : port.channels) {
             if (channel.direct) {
-                const Grid target = grid_of(arguments_.outputs[operand.index], tile, channel.index);
-                registers_[channel.value] =
-                    fits_register(target, tile, operand.size) ? target.data : home(channel.value);
+                const Grid target = grid_of(arguments_.outputs[port.index], tile, channel.index);
+                registers_[channel.value] = fits_register(target, tile, port.size) ? target.data : home(channel.value);
             }
         }
     }
 }
 
 void Interpreter::store_slowly(const Tile& tile) {
-    for (const Operand& operand : code_.stores) {
-        const ir::Plane& plane = arguments_.outputs[operand.index];
-        if (plane.strides.pixel != operand.size && weave(operand, plane, tile, true)) {
+    for (const Port& port : code_.stores) {
+        const ir::Plane& plane = arguments_.outputs[port.index];
+        if (plane.strides.pixel != port.size && move_interleaved(port, plane, tile, true)) {
             continue;
         }
-        for (const Operand::Channel& channel : operand.channels) {
+        for (const Port::Channel& channel : port.channels) {
             const Grid target = grid_of(plane, tile, channel.index);
             if (std::byte* held = registers_[channel.value]; held != target.data) {
-                operand.movers.copy(target, dense_grid(held, tile, operand.size), tile.rows, tile.columns);
+                port.movers.copy(target, dense_grid(held, tile, port.size), tile.rows, tile.columns);
             }
         }
     }

@@ -14,7 +14,7 @@ namespace pixfuse::cpu {
 bool outputs_overlap_loads(const Code& code, const ir::Arguments& arguments);
 
 /// Fills a register with one channel of the tile. It works in `room`, which is as large.
-void load_paired(const Operand& operand, const ir::Plane& plane, const Tile& tile, int channel, std::byte* samples,
+void load_paired(const Port& port, const ir::Plane& plane, const Tile& tile, int channel, std::byte* samples,
                  std::byte* room);
 
 class Interpreter {
@@ -30,7 +30,7 @@ public:
         if (code_.varies_by_image && tile.image != image_) {
             compute_uniforms(tile.image);
         }
-        for (Stream* stream = streams_; stream != streams_end_; ++stream) {
+        for (Prefetched* stream = streams_; stream != streams_end_; ++stream) {
             const Strides& by = stream->strides;
             std::byte* first = stream->data + tile.image * by.batch + tile.y * by.row + tile.x * by.pixel;
             stream->next = std::bit_cast<std::uintptr_t>(first) + tile.next_y * by.row + tile.next_x * by.pixel;
@@ -68,7 +68,7 @@ public:
         if (fetching_ == streams_end_) {
             return nothing_ahead(registers_);
         }
-        Stream& stream = *fetching_;
+        Prefetched& stream = *fetching_;
         stream.next += bytes;
         fetching_ += stream.next >= stream.end ? 1 : 0;
         return std::bit_cast<const std::byte*>(stream.next - bytes);
@@ -98,13 +98,13 @@ public:
     [[nodiscard]] const std::byte* table(int index) const { return registers_[code_.offsets.size() + index]; }
 
     template <class T>
-    [[nodiscard]] T total(TileTotal summary) const {
-        return *reinterpret_cast<const T*>(registers_[summary.value] + summary.offset);
+    [[nodiscard]] T total(TileTotal tile_total) const {
+        return *reinterpret_cast<const T*>(registers_[tile_total.value] + tile_total.offset);
     }
 
 private:
     /// A channel whose samples are contiguous along a row, or all the channels of interleaved pixels.
-    struct Stream {
+    struct Prefetched {
         std::byte* data;
         Strides strides;
         /// The register that can be this memory, or null.
@@ -114,13 +114,13 @@ private:
         std::uintptr_t end;
     };
 
-    void add_streams(const Operand& operand, const ir::Plane& plane, bool output);
+    void add_streams(const Port& port, const ir::Plane& plane, bool output);
     void begin_slowly(const Tile& tile);
     void store_slowly(const Tile& tile);
     [[nodiscard]] std::byte* home(Register value) const { return frame_ + code_.offsets[value]; }
     void compute_uniforms(std::int64_t image);
-    void load(const Operand& operand, const Tile& tile);
-    bool weave(const Operand& operand, const ir::Plane& plane, const Tile& tile, bool storing);
+    void load(const Port& port, const Tile& tile);
+    bool move_interleaved(const Port& port, const ir::Plane& plane, const Tile& tile, bool storing);
 
     const Code& code_;
     const ir::Arguments& arguments_;
@@ -130,14 +130,14 @@ private:
     std::byte** registers_;
     std::byte* frame_;
     /// The planes of a tile, for lanes that are not wanted, and for pixels that are reversed or transposed as well.
-    Buffer planes_;
+    LazyScratch planes_;
     std::array<std::byte*, max_channels> lane_planes_{};
     std::int64_t image_ = -1;
     Interpreter* tables_;
-    Stream* streams_;
-    Stream* streams_end_;
-    Stream* fetching_;
-    /// Whether a piece of a row needs no copy of any operand, and whether this tile is one.
+    Prefetched* streams_;
+    Prefetched* streams_end_;
+    Prefetched* fetching_;
+    /// Whether a piece of a row needs no copy of any port, and whether this tile is one.
     bool all_in_place_ = true;
     bool in_place_ = false;
     /// The piece of a stored row whose shared values the registers hold, and whether they did before this tile.

@@ -69,12 +69,12 @@ void load_rows(Sampling sampling, int size, const Grid& stored, const Tile& tile
     }
 }
 
-/// Vectors repeat samples only forwards along memory, so these are repeated that way in `room`, and then turned.
-void load_turned(const Operand& operand, Grid stored, Tile tile, std::byte* samples, std::byte* room) {
-    const std::int64_t size = operand.size;
-    Sampling sampling = operand.access.sampling;
+/// Vectors repeat samples only forwards along memory, so these are repeated that way in `room`, and then transposed.
+void load_rearranged(const Port& port, Grid stored, Tile tile, std::byte* samples, std::byte* room) {
+    const std::int64_t size = port.size;
+    Sampling sampling = port.access.sampling;
     Grid target{samples, tile.columns * size, size};
-    if (operand.access.stored_down) {
+    if (port.access.stored_transposed) {
         sampling = sampling.transposed();
         stored = stored.transposed();
         target = target.transposed();
@@ -88,26 +88,26 @@ void load_turned(const Operand& operand, Grid stored, Tile tile, std::byte* samp
         sampling.x = Pairing::even;
         repeated = {room + (tile.columns - 1) * size, repeated.row, -size};
     }
-    load_rows(sampling, operand.size, stored, tile, room);
-    operand.movers.copy(target, repeated, tile.rows, tile.columns);
+    load_rows(sampling, port.size, stored, tile, room);
+    port.movers.copy(target, repeated, tile.rows, tile.columns);
 }
 
 }  // namespace
 
-void load_paired(const Operand& operand, const ir::Plane& plane, const Tile& tile, int channel, std::byte* samples,
+void load_paired(const Port& port, const ir::Plane& plane, const Tile& tile, int channel, std::byte* samples,
                  std::byte* room) {
-    constexpr std::int64_t least_turned = 16;
-    const ir::Access& access = operand.access;
+    constexpr std::int64_t least_rearranged = 16;
+    const ir::Access& access = port.access;
     const Grid stored = grid_of(plane, {.image = tile.image}, channel);
-    if (access.sampling.packing == ir::Packing::none && tile.columns >= least_turned &&
-        (access.stored_down ? tile.rows >= least_turned : stored.column < 0)) {
-        load_turned(operand, stored, tile, samples, room);
+    if (access.sampling.packing == ir::Packing::none && tile.columns >= least_rearranged &&
+        (access.stored_transposed ? tile.rows >= least_rearranged : stored.column < 0)) {
+        load_rearranged(port, stored, tile, samples, room);
         return;
     }
-    if (tile.rows == 1 && access.step > 0 && !access.stored_down && channel == operand.channels.front().index) {
+    if (tile.rows == 1 && access.step > 0 && !access.stored_transposed && channel == port.channels.front().index) {
         fetch_below(access.sampling, stored, tile);
     }
-    load_rows(access.sampling, operand.size, stored, tile, samples);
+    load_rows(access.sampling, port.size, stored, tile, samples);
 }
 
 }  // namespace pixfuse::cpu

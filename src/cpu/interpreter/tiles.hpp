@@ -39,33 +39,33 @@ inline std::int64_t part_start(std::int64_t count, std::int64_t parts, std::int6
 class Tiling {
 public:
     /// Rows shorter than `short_row` share a tile.
-    Tiling(int samples, bool turned, const Tile& area, std::int64_t short_row = least_tile) : area_(area) {
-        if (area.rows * area.columns <= samples && (area.rows <= 1 || area.columns < short_row || turned)) {
+    Tiling(int samples, bool transposed, const Tile& area, std::int64_t short_row = least_tile) : area_(area) {
+        if (area.rows * area.columns <= samples && (area.rows <= 1 || area.columns < short_row || transposed)) {
             rows_ = area.rows;
             columns_ = area.columns;
             count_ = area.size() == 0 ? 0 : 1;
             return;
         }
         const std::int64_t height =
-            turned ? std::min<std::int64_t>(area.rows, samples < 4096 ? 16 : (samples < max_tile ? 64 : 128)) : 1;
+            transposed ? std::min<std::int64_t>(area.rows, samples < 4096 ? 16 : (samples < max_tile ? 64 : 128)) : 1;
         const std::int64_t widest = samples / height / 16 * 16;
-        across_ = divide_up(area.columns, widest);
-        columns_ = across_ == 1 ? area.columns : std::min(widest, round_up(divide_up(area.columns, across_), 64));
-        across_ = divide_up(area.columns, columns_);
-        rows_ = across_ == 1 && (turned || columns_ < short_row) ? samples / columns_ : height;
-        count_ = across_ * divide_up(area.rows, rows_);
+        per_row_ = divide_up(area.columns, widest);
+        columns_ = per_row_ == 1 ? area.columns : std::min(widest, round_up(divide_up(area.columns, per_row_), 64));
+        per_row_ = divide_up(area.columns, columns_);
+        rows_ = per_row_ == 1 && (transposed || columns_ < short_row) ? samples / columns_ : height;
+        count_ = per_row_ * divide_up(area.rows, rows_);
     }
 
     /// `dense` says that tiles of several rows can still be read in place.
     Tiling(const Code& code, const Tile& area, bool dense = false)
-        : Tiling(code.tile, code.turned, area, dense ? max_tile : code.short_row) {}
+        : Tiling(code.tile, code.transposed, area, dense ? max_tile : code.short_row) {}
 
     /// Has the tiles of rows that take several come two rows at a time, each followed by the one below it.
     void pair_rows() {
-        if (rows_ == 1 && across_ > 1) {
+        if (rows_ == 1 && per_row_ > 1) {
             paired_ = true;
             rows_ = 2;
-            count_ = across_ * divide_up(area_.rows, rows_);
+            count_ = per_row_ * divide_up(area_.rows, rows_);
         }
     }
 
@@ -73,8 +73,8 @@ public:
     template <class F>
     void each(std::int64_t image, std::int64_t part, std::int64_t parts, F f) const {
         const std::int64_t first = part_start(count_, parts, part);
-        std::int64_t y = first == 0 ? 0 : first / across_ * rows_;
-        std::int64_t x = first == 0 ? 0 : first % across_ * columns_;
+        std::int64_t y = first == 0 ? 0 : first / per_row_ * rows_;
+        std::int64_t x = first == 0 ? 0 : first % per_row_ * columns_;
         for (std::int64_t left = part_start(count_, parts, part + 1) - first; left > 0; --left) {
             const bool wraps = x + columns_ >= area_.columns;
             const Tile tile{image,
@@ -102,7 +102,7 @@ private:
     Tile area_;
     std::int64_t rows_ = 0;
     std::int64_t columns_ = 0;
-    std::int64_t across_ = 1;
+    std::int64_t per_row_ = 1;
     std::int64_t count_ = 0;
     bool paired_ = false;
 };
@@ -114,9 +114,9 @@ inline Grid grid_of(const ir::Plane& plane, const Tile& tile, int channel) {
             by.pixel, tile.next_y * by.row + tile.next_x * by.pixel};
 }
 
-class Items {
+class ItemTiles {
 public:
-    Items(const ir::ItemArguments& arguments, const Code& code, int tile)
+    ItemTiles(const ir::ItemArguments& arguments, const Code& code, int tile)
         : arguments_(arguments),
           tile_(tile),
           code_(code),
@@ -145,7 +145,7 @@ public:
 
 private:
     [[nodiscard]] Tiling tiling_of(const Tile& area) const {
-        Tiling tiling(tile_, code_.turned, area, code_.short_row);
+        Tiling tiling(tile_, code_.transposed, area, code_.short_row);
         if (code_.shared_rows != ir::Pairing::none) {
             tiling.pair_rows();
         }

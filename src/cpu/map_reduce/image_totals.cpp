@@ -27,7 +27,7 @@ void ImageTotals::Finalize::run(const Total* totals, std::int64_t first, std::in
     const Tile images{.y = first, .rows = count, .columns = 1};
     const std::size_t accumulators = owner_.reducers_.size();
     results_.begin(images);
-    for (const Code::Source& input : owner_.finalize_.inputs) {
+    for (const Code::Leaf& input : owner_.finalize_.inputs) {
         const ir::Instruction& total = input.instruction;
         const Reducer& reducer = *owner_.reducers_[total.index];
         visit_size(size_of(total.dtype), [&]<class T>(T) {

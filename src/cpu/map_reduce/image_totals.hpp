@@ -1,7 +1,7 @@
 #pragma once
 
-// The accumulators and the finalize step of an `image` sweep. Each image is cut into as many parts, whose totals
-// combine in order.
+// The accumulators and the finalize step of a stage over whole images. Each image is cut into as many parts, whose
+// totals combine in order.
 
 #include <optional>
 

@@ -52,14 +52,14 @@ std::vector<Move> moves_of(const ir::MapReduceStage& stage, const Code& code) {
     if (!stage.accumulators.empty() || !code.steps.empty() || code.loads.size() != 1 || code.stores.size() != 1) {
         return {};
     }
-    const Operand& from = code.loads[0];
-    const Operand& to = code.stores[0];
+    const Port& from = code.loads[0];
+    const Port& to = code.stores[0];
     if (!from.access.sampling.plain()) {
         return {};
     }
     std::vector<Move> moves;
     bool in_order = holds_whole_pixels(from.access) && holds_whole_pixels(to.access);
-    for (const Operand::Channel& channel : to.channels) {
+    for (const Port::Channel& channel : to.channels) {
         const int source = stage.prologue[channel.value].part;
         moves.push_back({from.index, source, to.index, channel.index, to.movers});
         in_order &= source == channel.index;
@@ -90,7 +90,7 @@ public:
     void run_on(ir::Backend& /*backend*/, const ir::ItemArguments& arguments) const override {
         const bool overlap = outputs_overlap_loads(code_, arguments);
         const bool moving = !moves_.empty() && !overlap;
-        const Items items(arguments, code_, moving ? max_tile : code_.tile);
+        const ItemTiles items(arguments, code_, moving ? max_tile : code_.tile);
         const double image_time = code_.pixel_time * static_cast<double>(items.pixels()) + 50;
         const double time = image_time * static_cast<double>(arguments.batch);
         std::int64_t parts =
@@ -111,7 +111,7 @@ public:
     }
 
 private:
-    void move(const ir::ItemArguments& arguments, const Items& items, std::int64_t parts, Worker& worker) const {
+    void move(const ir::ItemArguments& arguments, const ItemTiles& items, std::int64_t parts, Worker& worker) const {
         for (std::int64_t task = worker.next(); task >= 0; task = worker.next()) {
             items.each_tile(task, parts, [&](const Tile& tile) {
                 for (const Move& move : moves_) {
@@ -127,7 +127,7 @@ private:
         }
     }
 
-    void interpret(const ir::ItemArguments& arguments, const Items& items, std::int64_t parts, bool overlap,
+    void interpret(const ir::ItemArguments& arguments, const ItemTiles& items, std::int64_t parts, bool overlap,
                    Worker& worker) const {
         Interpreter pixels(code_, arguments, worker, overlap);
         ImageTotals::Part part(totals_, arguments, parts, worker);

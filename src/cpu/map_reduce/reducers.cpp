@@ -10,10 +10,10 @@ namespace {
 using ir::AccumulatorKind;
 using ir::Field;
 
-std::vector<TileTotal> summaries(Fold fold, const ir::Accumulator& accumulator, CodeBuilder& prologue) {
+std::vector<TileTotal> tile_totals(Reduction reduction, const ir::Accumulator& accumulator, CodeBuilder& prologue) {
     std::vector<TileTotal> list;
     for (const ir::Value value : accumulator.values) {
-        list.push_back(prologue.summarize(fold, prologue.foldable(fold, value), accumulator.mask));
+        list.push_back(prologue.reduce(reduction, prologue.reducible(reduction, value), accumulator.mask));
     }
     return list;
 }
@@ -34,14 +34,14 @@ protected:
 template <class Partial, class State>
 class MergingReducer final : public ReducerOf<State> {
 public:
-    MergingReducer(Fold fold, const ir::Accumulator& accumulator, CodeBuilder& prologue)
-        : summaries_(summaries(fold, accumulator, prologue)) {}
+    MergingReducer(Reduction reduction, const ir::Accumulator& accumulator, CodeBuilder& prologue)
+        : totals_(tile_totals(reduction, accumulator, prologue)) {}
 
     [[nodiscard]] bool exact() const override { return !std::is_same_v<State, ir::Sum<double>>; }
 
     void add(Total& total, const Interpreter& pixels, const Tile& /*tile*/, std::int64_t /*width*/) const override {
-        for (const TileTotal summary : summaries_) {
-            this->state(total).merge({pixels.total<Partial>(summary)});
+        for (const TileTotal tile total : totals_) {
+            this->state(total).merge({pixels.total<Partial>(tile total)});
         }
     }
 
@@ -56,7 +56,7 @@ public:
     }
 
 private:
-    std::vector<TileTotal> summaries_;
+    std::vector<TileTotal> totals_;
 };
 
 template <class T, bool Largest>
@@ -66,8 +66,8 @@ using ExtremeReducer = MergingReducer<T, ir::Extreme<T, Largest>>;
 template <class T, bool Largest>
 class PlaceReducer final : public ReducerOf<ir::FirstExtreme<T, Largest>> {
 public:
-    PlaceReducer(Fold fold, const ir::Accumulator& accumulator, CodeBuilder& prologue)
-        : best_(summaries(fold, accumulator, prologue).front()),
+    PlaceReducer(Reduction reduction, const ir::Accumulator& accumulator, CodeBuilder& prologue)
+        : best_(tile_totals(reduction, accumulator, prologue).front()),
           value_(prologue.keep(accumulator.values[0])),
           mask_(accumulator.mask == ir::no_value ? ir::no_value : prologue.keep(accumulator.mask)) {}
 
@@ -113,10 +113,10 @@ public:
 class ExactMomentsReducer final : public MomentsReducer<ir::ExactMoments<ir::Int128>> {
 public:
     ExactMomentsReducer(const ir::Accumulator& accumulator, CodeBuilder& prologue)
-        : sum_(summaries(Fold::sum, accumulator, prologue).front()),
-          squares_(summaries(Fold::sqr_sum, accumulator, prologue).front()) {
+        : sum_(tile_totals(Reduction::sum, accumulator, prologue).front()),
+          squares_(tile_totals(Reduction::sqr_sum, accumulator, prologue).front()) {
         if (accumulator.mask != ir::no_value) {
-            count_ = prologue.summarize(Fold::count, accumulator.mask);
+            count_ = prologue.reduce(Reduction::count, accumulator.mask);
         }
     }
 
@@ -134,7 +134,7 @@ private:
 class PivotMomentsReducer final : public MomentsReducer<ir::PivotMoments> {
 public:
     PivotMomentsReducer(const ir::Accumulator& accumulator, CodeBuilder& prologue)
-        : moments_(summaries(Fold::moments, accumulator, prologue).front()) {}
+        : moments_(tile_totals(Reduction::moments, accumulator, prologue).front()) {}
 
     [[nodiscard]] bool exact() const override { return false; }
 
@@ -148,20 +148,20 @@ private:
     TileTotal moments_;
 };
 
-std::unique_ptr<Reducer> make_sum(Fold fold, const ir::Accumulator& accumulator, CodeBuilder& prologue) {
-    const DType dtype = prologue.dtype(prologue.foldable(fold, accumulator.values[0]));
+std::unique_ptr<Reducer> make_sum(Reduction reduction, const ir::Accumulator& accumulator, CodeBuilder& prologue) {
+    const DType dtype = prologue.dtype(prologue.reducible(reduction, accumulator.values[0]));
     return visit(dtype, [&]<class T>(T) -> std::unique_ptr<Reducer> {
         using State = ir::Sum<std::conditional_t<std::is_floating_point_v<T>, double, ir::Int128>>;
-        return std::make_unique<MergingReducer<SumOf<T>, State>>(fold, accumulator, prologue);
+        return std::make_unique<MergingReducer<SumOf<T>, State>>(reduction, accumulator, prologue);
     });
 }
 
 template <template <class, bool> class Kind>
 std::unique_ptr<Reducer> make_extreme(bool largest, const ir::Accumulator& accumulator, CodeBuilder& prologue) {
     return visit(prologue.dtype(accumulator.values[0]), [&]<class T>(T) {
-        return std::unique_ptr<Reducer>(largest
-                                            ? static_cast<Reducer*>(new Kind<T, true>(Fold::max, accumulator, prologue))
-                                            : new Kind<T, false>(Fold::min, accumulator, prologue));
+        return std::unique_ptr<Reducer>(
+            largest ? static_cast<Reducer*>(new Kind<T, true>(Reduction::max, accumulator, prologue))
+                    : new Kind<T, false>(Reduction::min, accumulator, prologue));
     });
 }
 
@@ -170,9 +170,9 @@ std::unique_ptr<Reducer> make_extreme(bool largest, const ir::Accumulator& accum
 std::unique_ptr<Reducer> make_reducer(const ir::Accumulator& accumulator, CodeBuilder& prologue) {
     switch (accumulator.kind) {
         case AccumulatorKind::sum:
-            return make_sum(Fold::sum, accumulator, prologue);
+            return make_sum(Reduction::sum, accumulator, prologue);
         case AccumulatorKind::sqr_sum:
-            return make_sum(Fold::sqr_sum, accumulator, prologue);
+            return make_sum(Reduction::sqr_sum, accumulator, prologue);
         case AccumulatorKind::min:
         case AccumulatorKind::max:
             return make_extreme<ExtremeReducer>(accumulator.kind == AccumulatorKind::max, accumulator, prologue);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The accumulators of an `image` sweep: how each takes in a tile, and what the finalize step reads from it.
+// The accumulators of a stage over whole images: how each takes in a tile, and what the finalize step reads from it.
 
 #include <memory>
 

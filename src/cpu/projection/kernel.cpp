@@ -27,8 +27,8 @@ public:
     }
 
     [[nodiscard]] std::size_t scratch_for(const ir::Arguments& arguments) const override {
-        const Plan plan = plan_for(arguments, wanted_tasks);
-        return plan.cuts == 1 ? 0 : arguments.batch * plan.blocks * plan.cuts * plan.task_bytes;
+        const Division division = divide(arguments, wanted_tasks);
+        return division.cuts == 1 ? 0 : arguments.batch * division.blocks * division.cuts * division.task_bytes;
     }
 
     void run_on(ir::Backend& /*backend*/, const ir::Arguments& arguments) const override {
@@ -39,19 +39,19 @@ public:
         // Exact totals do not depend on the cuts, so they need no more of them than there are threads to use.
         const std::int64_t workers = workers_for(time);
         const std::int64_t strip = strip_for(arguments, workers);
-        const Plan plan = strip != 0
-                              ? plan_for(arguments, 1, strip)
-                              : plan_for(arguments, exact_ ? std::min(3 * workers - 2, wanted_tasks) : wanted_tasks);
-        const std::int64_t blocks = arguments.batch * plan.blocks;
-        parallel(blocks * plan.cuts, time, [&](Worker& worker) { fold(arguments, plan, worker); });
-        if (plan.cuts > 1) {
-            const auto bytes = static_cast<double>(blocks * plan.cuts * plan.task_bytes);
-            parallel(blocks, bytes / 50, [&](Worker& worker) { combine(arguments, plan, worker); });
+        const Division division =
+            strip != 0 ? divide(arguments, 1, strip)
+                       : divide(arguments, exact_ ? std::min(3 * workers - 2, wanted_tasks) : wanted_tasks);
+        const std::int64_t blocks = arguments.batch * division.blocks;
+        parallel(blocks * division.cuts, time, [&](Worker& worker) { reduce(arguments, division, worker); });
+        if (division.cuts > 1) {
+            const auto bytes = static_cast<double>(blocks * division.cuts * division.task_bytes);
+            parallel(blocks, bytes / 50, [&](Worker& worker) { combine(arguments, division, worker); });
         }
     }
 
 private:
-    struct Plan {
+    struct Division {
         std::int64_t lines;
         std::int64_t length;
         /// The lines in a block.
@@ -75,55 +75,57 @@ private:
         return suits ? std::max(narrowest, divide_up(arguments.width, workers)) : 0;
     }
 
-    [[nodiscard]] Plan plan_for(const ir::Arguments& arguments, std::int64_t tasks,
-                                std::int64_t strip = max_tile) const {
+    [[nodiscard]] Division divide(const ir::Arguments& arguments, std::int64_t tasks,
+                                  std::int64_t strip = max_tile) const {
         constexpr std::int64_t task_pixels = 65536;
-        Plan plan{};
-        plan.lines = of_rows_ ? arguments.height : arguments.width;
-        plan.length = of_rows_ ? arguments.width : arguments.height;
-        const std::int64_t most = of_rows_ ? std::clamp<std::int64_t>(task_pixels / (plan.length + 1), 64, 2048)
+        Division division{};
+        division.lines = of_rows_ ? arguments.height : arguments.width;
+        division.length = of_rows_ ? arguments.width : arguments.height;
+        const std::int64_t most = of_rows_ ? std::clamp<std::int64_t>(task_pixels / (division.length + 1), 64, 2048)
                                            : std::min<std::int64_t>(4096 / std::min(widest_, 2), strip);
-        plan.blocks = divide_up(plan.lines, most);
-        plan.block = plan.blocks <= 1 ? plan.lines : round_up(divide_up(plan.lines, plan.blocks), 64);
-        plan.blocks = plan.blocks <= 1 ? plan.blocks : divide_up(plan.lines, plan.block);
-        const std::int64_t worthwhile = std::min(plan.length / 128, plan.block * plan.length / task_pixels);
-        plan.cuts = worthwhile < 2 || arguments.batch == 0
-                        ? 1
-                        : std::min(worthwhile, divide_up(tasks, arguments.batch * plan.blocks));
-        plan.room = round_up(plan.block, 16);
-        plan.task_bytes = plan.room * line_bytes_;
-        return plan;
+        division.blocks = divide_up(division.lines, most);
+        division.block =
+            division.blocks <= 1 ? division.lines : round_up(divide_up(division.lines, division.blocks), 64);
+        division.blocks = division.blocks <= 1 ? division.blocks : divide_up(division.lines, division.block);
+        const std::int64_t worthwhile = std::min(division.length / 128, division.block * division.length / task_pixels);
+        division.cuts = worthwhile < 2 || arguments.batch == 0
+                            ? 1
+                            : std::min(worthwhile, divide_up(tasks, arguments.batch * division.blocks));
+        division.room = round_up(division.block, 16);
+        division.task_bytes = division.room * line_bytes_;
+        return division;
     }
 
     /// The lines of a block, between two places along them.
-    [[nodiscard]] Tile area_of(const Plan& plan, std::int64_t block, std::int64_t begin, std::int64_t end) const {
-        const std::int64_t image = block / plan.blocks;
-        const std::int64_t first = block % plan.blocks * plan.block;
-        const std::int64_t count = std::min(plan.block, plan.lines - first);
+    [[nodiscard]] Tile area_of(const Division& division, std::int64_t block, std::int64_t begin,
+                               std::int64_t end) const {
+        const std::int64_t image = block / division.blocks;
+        const std::int64_t first = block % division.blocks * division.block;
+        const std::int64_t count = std::min(division.block, division.lines - first);
         return of_rows_ ? Tile{image, first, begin, count, end - begin} : Tile{image, begin, first, end - begin, count};
     }
 
-    void fold(const ir::Arguments& arguments, const Plan& plan, Worker& worker) const {
+    void reduce(const ir::Arguments& arguments, const Division& division, Worker& worker) const {
         Interpreter pixels(code_, arguments, worker);
         Interpreter finalize(finalize_, arguments, worker);
-        // Short rows are folded as columns. Where totals are side by side, those of u8 and u16 can be short ones.
+        // Short rows are reduced as columns. Where totals are side by side, those of u8 and u16 can be short ones.
         const bool turns = of_rows_ && arguments.width * widest_ < 2 * vector_bytes;
-        const bool shorts = of_rows_ ? turns : plan.block >= 8;
+        const bool shorts = of_rows_ ? turns : division.block >= 8;
         std::byte* room = turns ? worker.take(code_.tile * widest_) : nullptr;
-        std::byte* all_totals = worker.take(plan.task_bytes);
+        std::byte* all_totals = worker.take(division.task_bytes);
         auto* totals = worker.take<LineAccumulator::Totals>(accumulators_.size());
         for (std::size_t i = 0; i < accumulators_.size(); ++i) {
-            totals[i] = {all_totals + offsets_[i] * plan.room, nullptr};
-            if (const std::int64_t bytes = plan.block * accumulators_[i].short_size(); shorts && bytes != 0) {
+            totals[i] = {all_totals + offsets_[i] * division.room, nullptr};
+            if (const std::int64_t bytes = division.block * accumulators_[i].short_size(); shorts && bytes != 0) {
                 totals[i].shorts = worker.take(bytes);
                 std::memset(totals[i].shorts, 0, bytes);
             }
         }
-        const bool dense = std::ranges::all_of(code_.loads, [&](const Operand& load) {
+        const bool dense = std::ranges::all_of(code_.loads, [&](const Port& load) {
             const Strides& by = arguments.loads[load.index].strides;
             return by.row == arguments.width * by.pixel;
         });
-        const auto fold_area = [&](const Tile& area) {
+        const auto reduce_area = [&](const Tile& area) {
             // The rows of a block of columns are not neighbours in memory. Float totals depend on sizes alone.
             Tiling(code_, area, dense && (area.columns == arguments.width || !exact_)).each([&](const Tile& tile) {
                 pixels.run(tile);
@@ -133,51 +135,51 @@ private:
                 }
             });
             for (std::size_t i = 0; i < accumulators_.size(); ++i) {
-                accumulators_[i].flush(totals[i], plan.block);
+                accumulators_[i].flush(totals[i], division.block);
             }
         };
         for (std::int64_t task = worker.next(); task >= 0; task = worker.next()) {
-            const std::int64_t cut = task % plan.cuts;
-            const Tile area = area_of(plan, task / plan.cuts, part_start(plan.length, plan.cuts, cut),
-                                      part_start(plan.length, plan.cuts, cut + 1));
+            const std::int64_t cut = task % division.cuts;
+            const Tile area = area_of(division, task / division.cuts, part_start(division.length, division.cuts, cut),
+                                      part_start(division.length, division.cuts, cut + 1));
             for (std::size_t i = 0; i < accumulators_.size(); ++i) {
-                accumulators_[i].reset(totals[i].data, plan.block);
+                accumulators_[i].reset(totals[i].data, division.block);
             }
             const std::int64_t band_rows = shorts && !of_rows_ ? LineAccumulator::short_rows : area.rows;
             for (Tile band = area; band.y < area.y + area.rows; band.y += band_rows) {
                 band.rows = std::min(band_rows, area.y + area.rows - band.y);
-                fold_area(band);
+                reduce_area(band);
             }
-            if (plan.cuts == 1) {
-                finish(finalize, plan, task, all_totals);
+            if (division.cuts == 1) {
+                finish(finalize, division, task, all_totals);
             } else {
-                std::memcpy(arguments.scratch + task * plan.task_bytes, all_totals, plan.task_bytes);
+                std::memcpy(arguments.scratch + task * division.task_bytes, all_totals, division.task_bytes);
             }
         }
     }
 
-    void combine(const ir::Arguments& arguments, const Plan& plan, Worker& worker) const {
+    void combine(const ir::Arguments& arguments, const Division& division, Worker& worker) const {
         Interpreter finalize(finalize_, arguments, worker);
         for (std::int64_t block = worker.next(); block >= 0; block = worker.next()) {
-            std::byte* totals = arguments.scratch + block * plan.cuts * plan.task_bytes;
-            for (std::int64_t cut = 1; cut < plan.cuts; ++cut) {
+            std::byte* totals = arguments.scratch + block * division.cuts * division.task_bytes;
+            for (std::int64_t cut = 1; cut < division.cuts; ++cut) {
                 for (std::size_t i = 0; i < accumulators_.size(); ++i) {
-                    std::byte* first = totals + offsets_[i] * plan.room;
-                    accumulators_[i].merge(first, first + cut * plan.task_bytes, plan.block);
+                    std::byte* first = totals + offsets_[i] * division.room;
+                    accumulators_[i].merge(first, first + cut * division.task_bytes, division.block);
                 }
             }
-            finish(finalize, plan, block, totals);
+            finish(finalize, division, block, totals);
         }
     }
 
-    void finish(Interpreter& finalize, const Plan& plan, std::int64_t block, const std::byte* totals) const {
-        const Tile results = area_of(plan, block, 0, 1);
+    void finish(Interpreter& finalize, const Division& division, std::int64_t block, const std::byte* totals) const {
+        const Tile results = area_of(division, block, 0, 1);
         Tiling(finalize_.tile, false, results).each([&](const Tile& tile) {
             finalize.begin(tile);
             const std::int64_t line = tile.y - results.y + tile.x - results.x;
             for (const auto& [value, total] : finalize_.inputs) {
                 const LineAccumulator& accumulator = accumulators_[total.index];
-                accumulator.read(totals + offsets_[total.index] * plan.room + line * accumulator.total_size(),
+                accumulator.read(totals + offsets_[total.index] * division.room + line * accumulator.total_size(),
                                  tile.size(), static_cast<ir::Field>(total.part), finalize.at(value));
             }
             finalize.compute(tile.size());
@@ -192,7 +194,7 @@ private:
     Code code_;
     Code finalize_;
     std::vector<LineAccumulator> accumulators_;
-    /// Among the totals of a task, those of accumulator `i` start at byte `offsets_[i] * Plan::room`.
+    /// Among the totals of a task, those of accumulator `i` start at byte `offsets_[i] * Division::room`.
     std::vector<std::int64_t> offsets_;
 };
 

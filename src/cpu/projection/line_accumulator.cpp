@@ -3,7 +3,7 @@
 namespace pixfuse::cpu {
 namespace {
 
-/// The `FoldLoop` for column sums in 128 bits, which have no vector instructions.
+/// The `LinesLoop` for column sums in 128 bits, which have no vector instructions.
 template <class T>
 void sum_wide_columns(const void* tile, std::size_t rows, std::size_t columns, void* totals, const void* /*ahead*/) {
     for (std::size_t y = 0; y < rows; ++y) {
@@ -16,22 +16,22 @@ void sum_wide_columns(const void* tile, std::size_t rows, std::size_t columns, v
 }  // namespace
 
 LineAccumulator::LineAccumulator(const ir::Accumulator& accumulator, CodeBuilder& prologue)
-    : fold_(accumulator.kind == ir::AccumulatorKind::sum
-                ? Fold::sum
-                : (accumulator.kind == ir::AccumulatorKind::min ? Fold::min : Fold::max)) {
+    : reduction_(accumulator.kind == ir::AccumulatorKind::sum
+                     ? Reduction::sum
+                     : (accumulator.kind == ir::AccumulatorKind::min ? Reduction::min : Reduction::max)) {
     for (ir::Value value : accumulator.values) {
-        value = prologue.foldable(fold_, value);
+        value = prologue.reducible(reduction_, value);
         // The narrow totals only just hold the lines of one value.
-        if (fold_ == Fold::sum && accumulator.values.size() > 1 && !is_float(prologue.dtype(value))) {
+        if (reduction_ == Reduction::sum && accumulator.values.size() > 1 && !is_float(prologue.dtype(value))) {
             value = prologue.convert(value, DType::s64);
         }
         dtype_ = prologue.dtype(value);
         values_.push_back(prologue.keep(value));
     }
     movers_ = movers(sample_size());
-    add_rows_ = row_fold(fold_, dtype_);
-    add_columns_ = column_fold(fold_, dtype_);
-    if (fold_ == Fold::sum) {
+    add_rows_ = row_loop(reduction_, dtype_);
+    add_columns_ = column_loop(reduction_, dtype_);
+    if (reduction_ == Reduction::sum) {
         const DType total = is_float(dtype_) ? DType::f64 : DType::s64;
         total_size_ = visit(dtype_, []<class T>(T) { return sizeof(SumOf<T>); });
         const bool wide = total_size_ == sizeof(ir::Int128);
@@ -39,7 +39,7 @@ LineAccumulator::LineAccumulator(const ir::Accumulator& accumulator, CodeBuilder
         merge_ = wide ? &sum_wide_columns<ir::Int128> : column_sum(total, total);
         const DType shorts = dtype_ == DType::u16 ? DType::u32 : DType::u16;
         add_shorts_ = column_sum(dtype_, shorts);
-        merge_shorts_ = column_fold(Fold::sum, shorts);
+        merge_shorts_ = column_loop(Reduction::sum, shorts);
     } else {
         total_size_ = sample_size();
         merge_ = add_columns_;
@@ -47,13 +47,13 @@ LineAccumulator::LineAccumulator(const ir::Accumulator& accumulator, CodeBuilder
 }
 
 void LineAccumulator::reset(std::byte* totals, std::int64_t count) const {
-    if (fold_ == Fold::sum) {
+    if (reduction_ == Reduction::sum) {
         std::memset(totals, 0, count * total_size_);
         return;
     }
     visit(dtype_, [&]<class T>(T) {
         std::fill_n(reinterpret_cast<T*>(totals), count,
-                    fold_ == Fold::max ? ir::weakest<T, true>() : ir::weakest<T, false>());
+                    reduction_ == Reduction::max ? ir::weakest<T, true>() : ir::weakest<T, false>());
     });
 }
 
@@ -102,7 +102,7 @@ void LineAccumulator::read(const std::byte* totals, std::size_t count, ir::Field
             const std::uint64_t bits = integer ? bits_of(sum.integer()) : bits_of(sum.value());
             std::memcpy(out + i * sizeof bits, &bits, sizeof bits);
         }
-    } else if (fold_ == Fold::sum && !is_float(dtype_) && !integer) {
+    } else if (reduction_ == Reduction::sum && !is_float(dtype_) && !integer) {
         std::copy_n(reinterpret_cast<const long long*>(totals), count, reinterpret_cast<double*>(out));
     } else {
         std::memcpy(out, totals, count * total_size_);

@@ -1,14 +1,14 @@
 #pragma once
 
-// An accumulator of a `rows` or a `columns` sweep, whose totals are an array.
+// An accumulator of a projection, whose totals are an array.
 
 #include "cpu/interpreter/builder.hpp"
 #include "cpu/interpreter/interpreter.hpp"
 
 namespace pixfuse::cpu {
 
-/// One `sum`, `min` or `max` for each row, as `summary_loop` gives them.
-FoldLoop row_fold(Fold fold, DType dtype);
+/// One `sum`, `min` or `max` for each row, as `total_loop` gives them.
+LinesLoop row_loop(Reduction reduction, DType dtype);
 
 class LineAccumulator {
 public:
@@ -28,7 +28,7 @@ public:
     [[nodiscard]] int sample_size() const { return size_of(dtype_); }
     [[nodiscard]] std::int64_t total_size() const { return total_size_; }
     /// Whether the order of the samples plays no part.
-    [[nodiscard]] bool exact() const { return fold_ != Fold::sum || !is_float(dtype_); }
+    [[nodiscard]] bool exact() const { return reduction_ != Reduction::sum || !is_float(dtype_); }
     /// 0 if it has no `Totals::shorts`.
     [[nodiscard]] std::int64_t short_size() const { return add_shorts_ == nullptr ? 0 : 2 * sample_size(); }
 
@@ -53,16 +53,16 @@ private:
     void add(const std::byte* samples, std::int64_t rows, std::int64_t columns, Totals totals, std::int64_t line,
              const std::byte* ahead) const;
 
-    Fold fold_;
+    Reduction reduction_;
     DType dtype_{};
     std::vector<Register> values_;
     std::int64_t total_size_ = 0;
     Movers movers_;
-    FoldLoop add_rows_ = nullptr;
-    FoldLoop add_columns_ = nullptr;
-    FoldLoop add_shorts_ = nullptr;
-    FoldLoop merge_ = nullptr;
-    FoldLoop merge_shorts_ = nullptr;
+    LinesLoop add_rows_ = nullptr;
+    LinesLoop add_columns_ = nullptr;
+    LinesLoop add_shorts_ = nullptr;
+    LinesLoop merge_ = nullptr;
+    LinesLoop merge_shorts_ = nullptr;
 };
 
 }  // namespace pixfuse::cpu

@@ -10,31 +10,31 @@ HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
 namespace {
 
-template <class Tally, class T>
-HWY_FLATTEN void fold_rows(const void* tile, std::size_t rows, std::size_t columns, void* row_totals,
-                           const void* ahead) {
-    auto* totals = static_cast<typename Tally::Total*>(row_totals);
+template <class Accumulator, class T>
+HWY_FLATTEN void reduce_rows(const void* tile, std::size_t rows, std::size_t columns, void* row_totals,
+                             const void* ahead) {
+    auto* totals = static_cast<typename Accumulator::Total*>(row_totals);
     for (std::size_t y = 0; y < rows; ++y) {
         const Samples<T> row{static_cast<const T*>(tile) + y * columns, {}, {}};
-        const auto total = total_of<Tally>(row, columns, static_cast<const T*>(ahead) + y * columns);
-        if constexpr (std::is_same_v<Tally, SumAccumulator<T>>) {
+        const auto total = total_of<Accumulator>(row, columns, static_cast<const T*>(ahead) + y * columns);
+        if constexpr (std::is_same_v<Accumulator, SumAccumulator<T>>) {
             totals[y] += total;
         } else {
-            totals[y] = Tally::add_sample(totals[y], total);
+            totals[y] = Accumulator::add_sample(totals[y], total);
         }
     }
 }
 
-FoldLoop row_fold(Fold fold, DType dtype) {
-    return visit(dtype, [&]<class T>(T) -> FoldLoop {
-        if (fold != Fold::sum) {
-            return fold == Fold::min ? &fold_rows<ExtremeAccumulator<T, false>, T>
-                                     : &fold_rows<ExtremeAccumulator<T, true>, T>;
+LinesLoop row_loop(Reduction reduction, DType dtype) {
+    return visit(dtype, [&]<class T>(T) -> LinesLoop {
+        if (reduction != Reduction::sum) {
+            return reduction == Reduction::min ? &reduce_rows<ExtremeAccumulator<T, false>, T>
+                                               : &reduce_rows<ExtremeAccumulator<T, true>, T>;
         }
         if constexpr (std::is_same_v<T, std::int8_t>) {
             return nullptr;
         } else {
-            return &fold_rows<SumAccumulator<T>, T>;
+            return &reduce_rows<SumAccumulator<T>, T>;
         }
     });
 }
@@ -43,4 +43,4 @@ FoldLoop row_fold(Fold fold, DType dtype) {
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-PIXFUSE_DISPATCH(FoldLoop, row_fold, (Fold fold, DType dtype), (fold, dtype));
+PIXFUSE_DISPATCH(LinesLoop, row_loop, (Reduction reduction, DType dtype), (reduction, dtype));

@@ -24,27 +24,26 @@ bool Resizer::can_halve(const ir::Axes& axes) const {
     const auto halved = [](const ir::Axis& axis) {
         return axis.input == 2 * axis.output && axis.input <= longest_halved;
     };
-    return program_.halves.upper != nullptr && halved(axes.horizontal) && halved(axes.vertical) &&
-           !axes.vertical_first &&
-           (program_.method.arithmetic != ir::Arithmetic::area_bytes || axes.rounding.nudge != 0) &&
-           content_.columns >= vector_bytes && 2 * content_.columns <= longest_picked_row;
+    return setup_.halves.upper != nullptr && halved(axes.horizontal) && halved(axes.vertical) && !axes.vertical_first &&
+           (setup_.method.arithmetic != ir::Arithmetic::area_bytes || axes.rounding.nudge != 0) &&
+           content_.columns >= vector_bytes && 2 * content_.columns <= longest_permuted_row;
 }
 
-void Resizer::halve(std::span<const Code::Source> planes, const Interpreter& targets, const Tile& tile) {
-    const bool bytes = program_.method.arithmetic == ir::Arithmetic::area_bytes;
+void Resizer::halve(std::span<const Code::Leaf> planes, const Interpreter& targets, const Tile& tile) {
+    const bool bytes = setup_.method.arithmetic == ir::Arithmetic::area_bytes;
     if (bytes && !bytes_) {
-        bytes_.emplace(program_.byte_code, source_, worker_);
+        bytes_.emplace(setup_.byte_code, source_, worker_);
     }
     Interpreter& source = bytes ? *bytes_ : pixels_;
-    const std::vector<Register>& registers = bytes ? program_.byte_planes : program_.planes;
-    const int64_t size = program_.loops.vertical.out_size;
+    const std::vector<Register>& registers = bytes ? setup_.byte_planes : setup_.planes;
+    const int64_t size = setup_.loops.vertical.out_size;
     const int64_t pitch = pitch_for(content_.columns * int64_t{sizeof(float)});
     std::byte* sums = middle_buffer_.take(worker_, pitch * std::ssize(planes));
     const int64_t end = std::min(tile.y + tile.rows, content_.y + content_.rows);
     for (int64_t y = std::max(tile.y, content_.y); y < end; ++y) {
         const int64_t at = ((y - tile.y) * tile.columns + content_.x - tile.x) * size;
         Tile row{image_, corner_y_ + 2 * y, corner_x_ + 2 * content_.x, 1, 2 * content_.columns, 1};
-        for (const HalveLoop loop : {program_.halves.upper, program_.halves.lower}) {
+        for (const HalveLoop loop : {setup_.halves.upper, setup_.halves.lower}) {
             source.run(row);
             for (std::byte* line = sums; const auto& [value, instruction] : planes) {
                 loop(source.at(registers[instruction.index]), content_.columns, line, targets.at(value) + at,
@@ -57,7 +56,7 @@ void Resizer::halve(std::span<const Code::Source> planes, const Interpreter& tar
 }
 
 bool Resizer::copy_pixels(const Tile& patch, int channels, const Grid& out) {
-    const int64_t size = int64_t{program_.loops.horizontal.in_size} * channels;
+    const int64_t size = int64_t{setup_.loops.horizontal.in_size} * channels;
     // Narrower pixels are faster to permute in vectors.
     const auto loop = visit_constant<decltype(&copy_at<4>), 4, 6, 8, 12, 16, 24, 32>(
         size, [](auto bytes) { return &copy_at<decltype(bytes)::value>; });
@@ -70,7 +69,7 @@ bool Resizer::copy_pixels(const Tile& patch, int channels, const Grid& out) {
         return false;
     }
     compute_taps(axes);
-    const int64_t pixel = int64_t{program_.pixel_samples} * program_.loops.horizontal.in_size;
+    const int64_t pixel = int64_t{setup_.pixel_samples} * setup_.loops.horizontal.in_size;
     if (source_columns() * pixel > std::numeric_limits<int>::max()) {
         return false;
     }

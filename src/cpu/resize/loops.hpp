@@ -1,7 +1,7 @@
 #pragma once
 
-// The loops of the resize core, for the instruction set in use. Both passes blend whole lines: rows for the pass
-// down, and transposed columns for the pass across. OpenCV's pairs of bytes, and pick.hpp, work along the row.
+// The loops of the resize stage, for the instruction set in use. Both passes blend whole lines: rows for the vertical
+// pass, and transposed columns for the horizontal pass. OpenCV's pairs of bytes, and permute.cpp, work along the row.
 
 #include <array>
 #include <span>
@@ -41,7 +41,7 @@ struct Blend {
     Upcoming upcoming{};
 };
 
-/// The pass across on one row of pixels of up to 4 bytes, so that a word holds both taps of every channel.
+/// The horizontal pass on one row of pixels of up to 4 bytes, so that a word holds both taps of every channel.
 struct PairBlend {
     /// Where each output's word starts in `row`, in order.
     std::span<const int> offsets;
@@ -76,11 +76,11 @@ struct ResizeLoops {
     void (*blend_pairs)(const PairBlend& blend) = nullptr;
 };
 
-/// `size` is that of a sample of the core's planes.
+/// `size` is that of a sample of the stage's planes.
 ResizeLoops resize_loops(ir::Arithmetic arithmetic, int size);
 
 /// The taps of some outputs, in whole vectors.
-struct PickTable {
+struct PermuteTable {
     std::int64_t vectors = 0;
     /// The most that an output has.
     int taps = 0;
@@ -91,17 +91,17 @@ struct PickTable {
 };
 
 /// Writes whole vectors, and prefetches from `ahead` as much as it reads of `row`.
-using PickLoop = void (*)(const PickTable& table, const std::byte* row, std::byte* out, const std::byte* ahead);
+using PermuteLoop = void (*)(const PermuteTable& table, const std::byte* row, std::byte* out, const std::byte* ahead);
 
-struct PickLoops {
+struct PermuteLoops {
     /// Of a vector. 0 if there are no loops.
     int lanes = 0;
     /// For taps that lie within 1, 2 and 4 source vectors.
-    std::array<PickLoop, 3> within{};
+    std::array<PermuteLoop, 3> within{};
 };
 
 /// As `resize_loops`, for the instruction set in use.
-PickLoops pick_loops(ir::Arithmetic arithmetic, int size);
+PermuteLoops permute_loops(ir::Arithmetic arithmetic, int size);
 
 /// Takes two samples of `row` for each of `count` outputs, at least `vector_bytes` of them, and prefetches as much from
 /// `ahead`. The loop of the upper row writes `sums`, of up to 4 bytes each, and that of the lower row writes `out`.

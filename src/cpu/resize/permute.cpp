@@ -16,7 +16,7 @@ constexpr std::int64_t lanes = hn::MaxLanes(Ints());
 
 /// Lane `index % (Vectors * lanes)` of some vectors.
 template <int Vectors>
-HWY_INLINE V pick(const V* source, V index) {
+HWY_INLINE V permute(const V* source, V index) {
     const Ints d;
     if constexpr (Vectors == 1) {
         return hn::TableLookupLanes(*source, hn::IndicesFromVec(d, hn::And(index, splat(d, lanes - 1))));
@@ -27,8 +27,8 @@ HWY_INLINE V pick(const V* source, V index) {
 #endif
     } else {
         constexpr int half = Vectors / 2;
-        return hn::IfThenElse(hn::TestBit(index, splat(d, half * lanes)), pick<half>(source + half, index),
-                              pick<half>(source, index));
+        return hn::IfThenElse(hn::TestBit(index, splat(d, half * lanes)), permute<half>(source + half, index),
+                              permute<half>(source, index));
     }
 }
 
@@ -42,7 +42,7 @@ template <class Pass, int Vectors, class Taps>
 HWY_INLINE auto blend(const V* source, const int* table, Taps taps) {
     const Ints d;
     const V first = hn::LoadU(d, table);
-    const auto sample = [&](int k) PIXFUSE_LAMBDA { return pick<Vectors>(source, hn::Add(first, splat(d, k))); };
+    const auto sample = [&](int k) PIXFUSE_LAMBDA { return permute<Vectors>(source, hn::Add(first, splat(d, k))); };
     const auto weight = [&](int k) PIXFUSE_LAMBDA { return hn::LoadU(d, table + (2 + k) * lanes); };
     if constexpr (std::is_same_v<Pass, ir::CopyPass<typename Pass::In>>) {
         return narrow<typename Pass::Out>(sample(0));
@@ -70,7 +70,7 @@ HWY_INLINE auto blend(const V* source, const int* table, Taps taps) {
 }
 
 template <class Pass, int Vectors>
-HWY_FLATTEN void pick_row(const PickTable& given, const std::byte* row, std::byte* out, const std::byte* ahead) {
+HWY_FLATTEN void permute_row(const PermuteTable& given, const std::byte* row, std::byte* out, const std::byte* ahead) {
     using In = typename Pass::In;
     using Out = typename Pass::Out;
     const auto run = [&, table = given](auto taps) PIXFUSE_LAMBDA {
@@ -95,9 +95,9 @@ HWY_FLATTEN void pick_row(const PickTable& given, const std::byte* row, std::byt
 }
 
 template <class Pass>
-constexpr PickLoops loops_of{lanes, {&pick_row<Pass, 1>, &pick_row<Pass, 2>, &pick_row<Pass, 4>}};
+constexpr PermuteLoops loops_of{lanes, {&permute_row<Pass, 1>, &permute_row<Pass, 2>, &permute_row<Pass, 4>}};
 
-PickLoops pick_loops(ir::Arithmetic arithmetic, int size) {
+PermuteLoops permute_loops(ir::Arithmetic arithmetic, int size) {
     if (size > 4) {
         return {};
     }
@@ -115,11 +115,11 @@ PickLoops pick_loops(ir::Arithmetic arithmetic, int size) {
     }
 }
 #else
-PickLoops pick_loops(ir::Arithmetic /*arithmetic*/, int /*size*/) { return {}; }
+PermuteLoops permute_loops(ir::Arithmetic /*arithmetic*/, int /*size*/) { return {}; }
 #endif
 
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-PIXFUSE_DISPATCH(PickLoops, pick_loops, (ir::Arithmetic arithmetic, int size), (arithmetic, size));
+PIXFUSE_DISPATCH(PermuteLoops, permute_loops, (ir::Arithmetic arithmetic, int size), (arithmetic, size));

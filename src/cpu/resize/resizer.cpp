@@ -5,7 +5,7 @@
 namespace pixfuse::cpu {
 
 ir::Axes Resizer::place(const Tile& patch, const ir::Region& region) {
-    const ir::Axes axes(program_.method.rule, resize_.fitting, region, resize_.quirks);
+    const ir::Axes axes(setup_.method.rule, resize_.fitting, region, resize_.quirks);
     const auto [left, width] = axes.placed.horizontal;
     const auto [top, height] = axes.placed.vertical;
     content_ = {.y = std::max<int64_t>(patch.y, top), .x = std::max<int64_t>(patch.x, left)};
@@ -23,9 +23,9 @@ void Resizer::compute_taps(const ir::Axes& axes) {
     const int64_t x = content_.x - axes.placed.horizontal.start;
     const int64_t y = content_.y - axes.placed.vertical.start;
     rounding_ = axes.rounding;
-    picks_stale_ |= horizontal_.compute(program_.method.rule, program_.loops.horizontal, axes.horizontal, rounding_, x,
-                                        x + content_.columns);
-    vertical_.compute(program_.method.rule, program_.loops.vertical, axes.vertical, rounding_, y, y + content_.rows);
+    permuted_stale_ |= horizontal_.compute(setup_.method.rule, setup_.loops.horizontal, axes.horizontal, rounding_, x,
+                                           x + content_.columns);
+    vertical_.compute(setup_.method.rule, setup_.loops.vertical, axes.vertical, rounding_, y, y + content_.rows);
 }
 
 void Resizer::start(const Tile& patch) {
@@ -40,20 +40,21 @@ void Resizer::start(const Tile& patch) {
         return;
     }
     compute_taps(axes);
-    if (std::exchange(picks_stale_, false)) {
-        const bool picks = source_columns() <= longest_picked_row && program_.prefers_picks(axes.horizontal.scale());
-        picked_.compute(picks ? program_.picks : PickLoops(), horizontal_, worker_);
+    if (std::exchange(permuted_stale_, false)) {
+        const bool permutes =
+            source_columns() <= longest_permuted_row && setup_.prefers_permutes(axes.horizontal.scale());
+        permuted_.compute(permutes ? setup_.permutes : PermuteLoops(), horizontal_, worker_);
     }
-    middle_pitch_ = pitch_for(round_up(content_.columns, blend_lanes) * program_.loops.vertical.in_size);
+    middle_pitch_ = pitch_for(round_up(content_.columns, blend_lanes) * setup_.loops.vertical.in_size);
     middle_plane_ = middle_pitch_ * std::ssize(vertical_.lines);
-    middle_ = middle_buffer_.take(worker_, middle_plane_ * std::ssize(program_.planes));
+    middle_ = middle_buffer_.take(worker_, middle_plane_ * std::ssize(setup_.planes));
     clear_spare_lanes();
     vertical_first_ = axes.vertical_first;
-    if (picked_.loop != nullptr && !vertical_first_) {
-        pick_rows(region);
+    if (permuted_.loop != nullptr && !vertical_first_) {
+        permute_rows(region);
         return;
     }
-    if (program_.has_pairs() && program_.loops.blend_pairs != nullptr && !vertical_first_ &&
+    if (setup_.has_pairs() && setup_.loops.blend_pairs != nullptr && !vertical_first_ &&
         samples_in(source_columns()) >= word_bytes) {
         blend_pairs(region);
         return;
@@ -63,8 +64,8 @@ void Resizer::start(const Tile& patch) {
     std::byte* shrunk = nullptr;
     if (vertical_first_) {
         shrunk = shrunk_buffer_.take(worker_, rows * staged_pitch());
-        program_.loops.vertical.blend({vertical_.runs, vertical_.weights(), stage(region, vertical_.lines),
-                                       staged_pitch(), shrunk, staged_pitch(), staged_samples(), rounding_});
+        setup_.loops.vertical.blend({vertical_.runs, vertical_.weights(), stage(region, vertical_.lines),
+                                     staged_pitch(), shrunk, staged_pitch(), staged_samples(), rounding_});
     }
     for (int64_t first = 0; first < rows; first += blend_lanes) {
         const int64_t count = std::min<int64_t>(blend_lanes, rows - first);
@@ -77,12 +78,12 @@ void Resizer::start(const Tile& patch) {
     }
 }
 
-void Resizer::fill(std::span<const Code::Source> planes, const Interpreter& targets, const Tile& tile) {
+void Resizer::fill(std::span<const Code::Leaf> planes, const Interpreter& targets, const Tile& tile) {
     const bool padded =
         content_.columns != tile.columns || tile.y < content_.y || tile.y + tile.rows > content_.y + content_.rows;
-    for (const Code::Source& plane : planes) {
+    for (const Code::Leaf& plane : planes) {
         if (padded) {
-            visit_size(program_.loops.vertical.out_size, [&]<class T>(T) {
+            visit_size(setup_.loops.vertical.out_size, [&]<class T>(T) {
                 std::fill_n(targets.at<T>(plane.value), tile.size(), static_cast<T>(resize_.pad));
             });
         }
@@ -96,7 +97,7 @@ void Resizer::fill(std::span<const Code::Source> planes, const Interpreter& targ
 }
 
 void Resizer::blend_vertical(int plane, const Tile& tile, std::byte* samples) {
-    const int size = program_.loops.vertical.out_size;
+    const int size = setup_.loops.vertical.out_size;
     const int64_t top = std::max(tile.y, content_.y);
     const int64_t rows = std::min(tile.y + tile.rows, content_.y + content_.rows) - top;
     if (rows <= 0) {
@@ -111,25 +112,25 @@ void Resizer::blend_vertical(int plane, const Tile& tile, std::byte* samples) {
         const std::int64_t block = std::int64_t{blend_lanes} * size;
         results =
             content_.columns >= blend_lanes ? target : Grid{blended_buffer_.take(worker_, rows * block), block, size};
-        program_.loops.vertical.blend({std::span(vertical_.runs).subspan(top - content_.y, rows), vertical_.weights(),
-                                       lines, middle_pitch_, results.data, results.row, content_.columns, rounding_});
+        setup_.loops.vertical.blend({std::span(vertical_.runs).subspan(top - content_.y, rows), vertical_.weights(),
+                                     lines, middle_pitch_, results.data, results.row, content_.columns, rounding_});
     }
     if (results.data != target.data) {
-        program_.outs.copy(target, results, rows, content_.columns);
+        setup_.outs.copy(target, results, rows, content_.columns);
     }
 }
 
 void Resizer::clear_spare_lanes() {
-    const int size = program_.loops.vertical.in_size;
+    const int size = setup_.loops.vertical.in_size;
     const int64_t spare = blend_lanes - content_.columns;
-    for (int64_t line = 0; spare > 0 && line < std::ssize(vertical_.lines) * std::ssize(program_.planes); ++line) {
+    for (int64_t line = 0; spare > 0 && line < std::ssize(vertical_.lines) * std::ssize(setup_.planes); ++line) {
         std::memset(middle_ + line * middle_pitch_ + content_.columns * size, 0, spare * size);
     }
 }
 
 void Resizer::choose_frame(int frame) {
-    image_ = program_.method.listed ? 0 : frame;
-    if (program_.method.listed) {
+    image_ = setup_.method.listed ? 0 : frame;
+    if (setup_.method.listed) {
         for (std::size_t i = 0; i < loads_.size(); ++i) {
             loads_[i] = arguments_.listed[i * resize_.frames.size() + frame];
         }
@@ -140,7 +141,7 @@ void Resizer::choose_frame(int frame) {
     }
 }
 
-void Resizer::pick_rows(const ir::Region& region) {
+void Resizer::permute_rows(const ir::Region& region) {
     const std::vector<int>& lines = vertical_.lines;
     Tile row{image_, 0, region.x + horizontal_.lines.front(), 1, source_columns()};
     for (std::size_t i = 0; i < lines.size(); ++i) {
@@ -148,9 +149,9 @@ void Resizer::pick_rows(const ir::Region& region) {
         row.next_y = i + 1 < lines.size() ? lines[i + 1] - lines[i] : 1;
         pixels_.run(row);
         std::byte* out = middle_ + i * middle_pitch_;
-        for (const Register plane : program_.planes) {
-            picked_.loop(picked_.table, pixels_.at(plane), out,
-                         pixels_.ahead(row.size() * program_.loops.horizontal.in_size));
+        for (const Register plane : setup_.planes) {
+            permuted_.loop(permuted_.table, pixels_.at(plane), out,
+                           pixels_.ahead(row.size() * setup_.loops.horizontal.in_size));
             out += middle_plane_;
         }
     }
@@ -163,14 +164,14 @@ void Resizer::blend_pairs(const ir::Region& region) {
     pair_weights_.resize(2 * room);
     for (int64_t i = 0; i < content_.columns; ++i) {
         const Run& run = horizontal_.runs[i];
-        offsets_[i] = static_cast<int>(run.first * program_.pixel_samples);
+        offsets_[i] = static_cast<int>(run.first * setup_.pixel_samples);
         pair_weights_[2 * i] = static_cast<std::int16_t>(weights[run.weights]);
         pair_weights_[2 * i + 1] = static_cast<std::int16_t>(run.count == 2 ? weights[run.weights + 1] : 0);
     }
     PairBlend blend{offsets_,
                     pair_weights_.data(),
-                    program_.pixel_samples,
-                    program_.channels,
+                    setup_.pixel_samples,
+                    setup_.channels,
                     samples_in(source_columns()),
                     reinterpret_cast<std::uint64_t*>(staged_buffer_.take(worker_, room * word_bytes)),
                     middle_plane_};
@@ -180,7 +181,7 @@ void Resizer::blend_pairs(const ir::Region& region) {
         blend.row = row.data;
         blend.ahead = (lines[std::min(i + 2, lines.size() - 1)] - lines[i]) * row.row;
         blend.out = middle_ + i * middle_pitch_;
-        program_.loops.blend_pairs(blend);
+        setup_.loops.blend_pairs(blend);
     }
 }
 

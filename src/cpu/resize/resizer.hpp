@@ -1,9 +1,9 @@
 #pragma once
 
-// One patch of a resize: a pass across the source rows that it needs, whose results are then blended down into the
-// prologue's registers. The pass across picks taps that lie close together out of vectors of the row, and gathers
-// OpenCV's pairs of bytes from any distance. Otherwise it transposes 64 rows, blends their columns and transposes back.
-// Halving, and the nearest of whole pixels, take one pass.
+// One patch of a resize: a horizontal pass over the source rows that it needs, whose results are then blended
+// vertically into the prologue's registers. The horizontal pass permutes taps that lie close together out of vectors of
+// the row, and gathers OpenCV's pairs of bytes from any distance. Otherwise it transposes 64 rows, blends their columns
+// and transposes back. Halving, and the nearest of whole pixels, take one pass.
 
 #include <optional>
 #include <vector>
@@ -24,20 +24,20 @@ inline int64_t pitch_for(int64_t bytes) { return round_up(bytes, 128) + 64; }
 /// One thread's work on patches.
 class Resizer {
 public:
-    Resizer(const Program& program, const ir::ResizeArguments& arguments, Worker& worker)
-        : program_(program),
+    Resizer(const Setup& setup, const ir::ResizeArguments& arguments, Worker& worker)
+        : setup_(setup),
           arguments_(arguments),
           resize_(*arguments.resize),
           worker_(worker),
           loads_(arguments.input.loads.begin(), arguments.input.loads.end()),
           source_(with_loads(arguments.input, loads_)),
-          pixels_(program.source_code, source_, worker) {}
+          pixels_(setup.source_code, source_, worker) {}
 
-    /// Runs the pass across for the patch, after the pass down if that comes first.
+    /// Runs the horizontal pass for the patch, after the vertical pass if that comes first.
     void start(const Tile& patch);
 
     /// Gives some planes of a tile of the patch to their registers.
-    void fill(std::span<const Code::Source> planes, const Interpreter& targets, const Tile& tile);
+    void fill(std::span<const Code::Leaf> planes, const Interpreter& targets, const Tile& tile);
 
     /// In place of both, for the nearest filter on the first `channels` of interleaved pixels: writes the patch
     /// as packed pixels, and tells whether it could.
@@ -58,9 +58,9 @@ private:
 
     [[nodiscard]] bool can_halve(const ir::Axes& axes) const;
 
-    void halve(std::span<const Code::Source> planes, const Interpreter& targets, const Tile& tile);
+    void halve(std::span<const Code::Leaf> planes, const Interpreter& targets, const Tile& tile);
 
-    /// The pass down blends a block at least, and whatever was left past the last column could overflow its sums.
+    /// The vertical pass blends a block at least, and whatever was left past the last column could overflow its sums.
     void clear_spare_lanes();
 
     void choose_frame(int frame);
@@ -69,14 +69,14 @@ private:
         return grid_of(loads_.front(), {image_, region.y + line, region.x + horizontal_.lines.front()}, 0);
     }
 
-    void pick_rows(const ir::Region& region);
+    void permute_rows(const ir::Region& region);
 
     void blend_pairs(const ir::Region& region);
 
     /// What will be staged next, if the filter skips no rows. The next patch is usually the one below.
     [[nodiscard]] Upcoming rows_after(const ir::Region& region, int line) const;
 
-    /// Where the taps across skip most pixels, only theirs are staged, with one word's copy for each output.
+    /// Where the horizontal taps skip most pixels, only theirs are staged, with one word's copy for each output.
     void choose_gathering();
 
     /// `row` has only `bytes` that may be read.
@@ -85,22 +85,21 @@ private:
     [[nodiscard]] int64_t source_columns() const { return horizontal_.lines.back() + 1 - horizontal_.lines.front(); }
 
     [[nodiscard]] int64_t staged_columns() const {
-        return gathered_.empty() ? source_columns() : content_.columns * ir::fixed_taps(program_.method.rule);
+        return gathered_.empty() ? source_columns() : content_.columns * ir::fixed_taps(setup_.method.rule);
     }
 
     /// Up to the last channel that is read of so many interleaved pixels.
     [[nodiscard]] int64_t samples_in(int64_t pixels) const {
-        return (pixels - 1) * program_.pixel_samples + std::ranges::max(program_.channels) + 1;
+        return (pixels - 1) * setup_.pixel_samples + std::ranges::max(setup_.channels) + 1;
     }
 
     /// A staged row has its pixels whole, or else one plane after another.
     [[nodiscard]] int64_t staged_samples() const {
-        return program_.channels.empty() ? staged_columns() * std::ssize(program_.planes)
-                                         : samples_in(staged_columns());
+        return setup_.channels.empty() ? staged_columns() * std::ssize(setup_.planes) : samples_in(staged_columns());
     }
 
     [[nodiscard]] int64_t staged_pitch() const {
-        return pitch_for(round_up(staged_samples(), blend_lanes) * program_.loops.horizontal.in_size);
+        return pitch_for(round_up(staged_samples(), blend_lanes) * setup_.loops.horizontal.in_size);
     }
 
     std::byte* stage(const ir::Region& region, std::span<const int> lines);
@@ -110,14 +109,14 @@ private:
 
     void blend_horizontal(const Grid& staged, int64_t first, int64_t rows, Upcoming upcoming);
 
-    const Program& program_;
+    const Setup& setup_;
     const ir::ResizeArguments& arguments_;
     const ir::ResizeSpec& resize_;
     Worker& worker_;
     std::vector<ir::Plane> loads_;
     ir::Arguments source_;
     Interpreter pixels_;
-    /// Of `Program::byte_code`.
+    /// Of `Setup::byte_code`.
     std::optional<Interpreter> bytes_;
     int64_t image_ = 0;
     /// The part of the patch that is not padding.
@@ -129,19 +128,19 @@ private:
     int64_t corner_y_ = 0;
     int64_t corner_x_ = 0;
     AxisTaps horizontal_, vertical_;
-    PickedTaps picked_;
-    /// Whether `picked_` has yet to be made from `across_`.
-    bool picks_stale_ = true;
-    /// The runs across, counted in the staged pixels, if those are gathered.
+    PermutedTaps permuted_;
+    /// Whether `permuted_` has yet to be made from `horizontal_`.
+    bool permuted_stale_ = true;
+    /// The horizontal runs, counted in the staged pixels, if those are gathered.
     std::vector<Run> gathered_;
     /// Of each output's first tap in a source row, in bytes.
     std::vector<int> offsets_;
     std::vector<std::int16_t> pair_weights_;
-    /// The results of the pass across, by plane and row.
+    /// The results of the horizontal pass, by plane and row.
     std::byte* middle_ = nullptr;
     int64_t middle_pitch_ = 0;
     int64_t middle_plane_ = 0;
-    Buffer staged_buffer_, shrunk_buffer_, turned_buffer_, blended_buffer_, middle_buffer_;
+    LazyScratch staged_buffer_, shrunk_buffer_, transposed_buffer_, blended_buffer_, middle_buffer_;
 };
 
 }  // namespace pixfuse::cpu

@@ -7,15 +7,15 @@
 
 namespace pixfuse::cpu {
 
-/// A picked row is one tile of the source's code.
-inline constexpr int longest_picked_row = 4096;
+/// A permuted row is one tile of the source's code.
+inline constexpr int longest_permuted_row = 4096;
 
 /// What is fixed by the stage.
-struct Program {
-    explicit Program(const ir::ResizeStage& stage)
+struct Setup {
+    explicit Setup(const ir::ResizeStage& stage)
         : method(stage.method),
           loops(resize_loops(method.arithmetic, size_of(stage.input.dtype))),
-          picks(pick_loops(method.arithmetic, loops.horizontal.in_size)),
+          permutes(permute_loops(method.arithmetic, loops.horizontal.in_size)),
           ins(movers(loops.horizontal.in_size)),
           middles(movers(loops.vertical.in_size)),
           outs(movers(loops.vertical.out_size)) {
@@ -24,7 +24,7 @@ struct Program {
         for (const ir::Value value : source.planes) {
             planes.push_back(builder.keep(value));
         }
-        source_code = builder.finish({}, longest_picked_row);
+        source_code = builder.finish({}, longest_permuted_row);
         const auto is_load = [](const ir::Instruction& instruction) { return instruction.opcode == ir::Opcode::load; };
         const bool only_loads = source.loads.size() == 1 && std::ranges::all_of(source.prologue, is_load);
         const ir::Access access = only_loads ? source.loads.front() : ir::Access();
@@ -51,18 +51,18 @@ struct Program {
             }
             byte_planes.push_back(builder.keep(plane.operands[0]));
         }
-        byte_code = builder.finish({}, longest_picked_row);
+        byte_code = builder.finish({}, longest_permuted_row);
         return true;
     }
 
-    /// Whether the pass across suits `blend_pairs`, on any instruction set.
+    /// Whether the horizontal pass suits `blend_pairs`, on any instruction set.
     [[nodiscard]] bool has_pairs() const {
         return method.arithmetic == ir::Arithmetic::opencv_bytes && !channels.empty() && channels.size() <= 4 &&
                std::ranges::max(channels) < pixel_samples;
     }
 
-    /// Whether picking is the fastest way across. Each tap costs it shuffles, and bytes are cheap to transpose.
-    [[nodiscard]] bool prefers_picks(double scale) const {
+    /// Whether permuting is the fastest horizontal pass. Each tap costs it shuffles, and bytes are cheap to transpose.
+    [[nodiscard]] bool prefers_permutes(double scale) const {
         const int most_taps = loops.horizontal.in_size == 1 ? 3 : 12;
         const int most_scale = has_pairs() && planes.size() > 1 ? 2 : 4;
         return loops.horizontal.in_size <= 4 && scale <= most_scale && ir::support(method.rule, scale) <= most_taps;
@@ -70,7 +70,7 @@ struct Program {
 
     ir::ResizeMethod method;
     ResizeLoops loops;
-    PickLoops picks;
+    PermuteLoops permutes;
     /// Null unless a scale of 2 gives the rule two equal taps.
     HalveLoops halves;
     Movers ins, middles, outs;

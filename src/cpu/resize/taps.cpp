@@ -61,7 +61,7 @@ bool AxisTaps::compute(ir::Rule rule, const PassLoops& loops, const ir::Axis& ax
     return true;
 }
 
-void PickedTaps::compute(const PickLoops& loops, const AxisTaps& horizontal, Worker& worker) {
+void PermutedTaps::compute(const PermuteLoops& loops, const AxisTaps& horizontal, Worker& worker) {
     loop = nullptr;
     const std::int64_t lanes = loops.lanes;
     if (lanes == 0) {

@@ -15,7 +15,7 @@ public:
     bool compute(ir::Rule rule, const PassLoops& loops, const ir::Axis& axis, const ir::AreaRounding& rounding,
                  std::int64_t begin, std::int64_t end);
 
-    /// Their lines count from `lines.front()` across, and are places in `lines` down.
+    /// Horizontal taps count from `lines.front()`, and vertical ones are places in `lines`.
     std::vector<Run> runs;
     /// The source's coordinates that some tap reads, in order. Across, only the first and the last.
     std::vector<int> lines;
@@ -28,18 +28,18 @@ private:
     std::vector<double> weights_;
 };
 
-/// Taps across, laid out for a `PickLoop`.
-class PickedTaps {
+/// Horizontal taps, laid out for a `PermuteLoop`.
+class PermutedTaps {
 public:
     /// Leaves `loop` null if none of `loops` can take them.
-    void compute(const PickLoops& loops, const AxisTaps& horizontal, Worker& worker);
+    void compute(const PermuteLoops& loops, const AxisTaps& horizontal, Worker& worker);
 
-    PickLoop loop = nullptr;
-    PickTable table;
+    PermuteLoop loop = nullptr;
+    PermuteTable table;
 
 private:
     std::vector<int> starts_;
-    Buffer lanes_;
+    LazyScratch lanes_;
 };
 
 }  // namespace pixfuse::cpu

@@ -37,8 +37,8 @@ public:
         }
         // The cache holds a tile of the row above, of the table and of its next tile.
         const auto fitting = static_cast<int>(cache_budget / (3 * column_bytes_) / least_tile * least_tile);
-        const bool turned = std::ranges::count(stage.loads, ir::Pattern::column, &ir::Access::pattern) != 0;
-        code_ = prologue.finish({}, turned ? std::nullopt : std::optional(std::max(fitting, 2 * least_tile)));
+        const bool transposed = std::ranges::count(stage.loads, ir::Pattern::column, &ir::Access::pattern) != 0;
+        code_ = prologue.finish({}, transposed ? std::nullopt : std::optional(std::max(fitting, 2 * least_tile)));
         // Rows that share a tile are also copied on their way to the table.
         code_.short_row = least_tile;
         epilogue_ = epilogue.finish(stores, code_.tile);
@@ -81,8 +81,8 @@ private:
         std::int64_t sample_size;
         /// Of a total.
         std::int64_t size;
-        FoldLoop add;
-        FoldLoop merge;
+        LinesLoop add;
+        LinesLoop merge;
         ScanLoop scan;
         ScanLoop scan_totals;
     };
@@ -214,8 +214,8 @@ private:
 
     void write_zeros(const ir::Arguments& arguments, const Tile& area) const {
         std::uint64_t zero = 0;
-        for (const Operand& table : epilogue_.stores) {
-            for (const Operand::Channel& channel : table.channels) {
+        for (const Port& table : epilogue_.stores) {
+            for (const Port::Channel& channel : table.channels) {
                 table.movers.copy(grid_of(arguments.outputs[table.index], area, channel.index),
                                   {reinterpret_cast<std::byte*>(&zero), 0, 0}, area.rows, area.columns);
             }

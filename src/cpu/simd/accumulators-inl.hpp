@@ -1,7 +1,8 @@
 // Running totals of vectors. Highway includes this file once for each target.
 //
-// A tally takes vectors of type `D`, whose lanes hold `neutral` where they have no sample, through `add(k, vector)`.
-// `k` is from 0 to 3, so that four totals can hide the latency of one. `add_sample` is the same for one sample.
+// An accumulator takes vectors of type `D`, whose lanes hold `neutral` where they have no sample, through `add(k,
+// vector)`. `k` is from 0 to 3, so that four totals can hide the latency of one. `add_sample` is the same for one
+// sample.
 
 #include "cpu/simd/common-inl.hpp"
 
@@ -210,7 +211,7 @@ inline constexpr bool unrolls = false;
 inline constexpr bool unrolls = PIXFUSE_SIMD;
 #endif
 
-/// Samples as `Summarized` describes them.
+/// Samples as `Reduced` describes them.
 template <class T, bool Masked = false, bool Distance = false>
 struct Samples {
     static HWY_INLINE Samples of(const Step& step, std::byte* const* registers) {
@@ -278,31 +279,32 @@ HWY_INLINE void each_sample(D d, S samples, std::size_t count, [[maybe_unused]] 
     }
 }
 
-template <class S, class... Tally>
-HWY_INLINE void add_vectors(S samples, std::size_t count, const void* ahead, Tally&... tallies) {
-    const std::common_type_t<typename Tally::D...> d;
-    each_sample(d, samples, count, ahead,
-                [&](int k, auto vector) PIXFUSE_LAMBDA { (tallies.add(k, vector(splat(d, Tally::neutral))), ...); });
+template <class S, class... Accumulator>
+HWY_INLINE void add_vectors(S samples, std::size_t count, const void* ahead, Accumulator&... accumulators) {
+    const std::common_type_t<typename Accumulator::D...> d;
+    each_sample(d, samples, count, ahead, [&](int k, auto vector) PIXFUSE_LAMBDA {
+        (accumulators.add(k, vector(splat(d, Accumulator::neutral))), ...);
+    });
 }
 
 /// For fewer samples than fill a vector.
-template <class Tally, class S>
-HWY_NOINLINE typename Tally::Total add_samples(S samples, std::size_t count) {
-    typename Tally::Total total = Tally::neutral;
-    for (std::size_t i = 0; i < count && i + 1 < hn::MaxLanes(typename Tally::D()); ++i) {
-        total = Tally::add_sample(total, samples.at(i, Tally::neutral));
+template <class Accumulator, class S>
+HWY_NOINLINE typename Accumulator::Total add_samples(S samples, std::size_t count) {
+    typename Accumulator::Total total = Accumulator::neutral;
+    for (std::size_t i = 0; i < count && i + 1 < hn::MaxLanes(typename Accumulator::D()); ++i) {
+        total = Accumulator::add_sample(total, samples.at(i, Accumulator::neutral));
     }
     return total;
 }
 
-template <class Tally, class S>
-HWY_INLINE typename Tally::Total total_of(S samples, std::size_t count, const void* ahead) {
-    if (count < hn::Lanes(typename Tally::D())) {
-        return add_samples<Tally>(samples, count);
+template <class Accumulator, class S>
+HWY_INLINE typename Accumulator::Total total_of(S samples, std::size_t count, const void* ahead) {
+    if (count < hn::Lanes(typename Accumulator::D())) {
+        return add_samples<Accumulator>(samples, count);
     }
-    Tally tally;
-    add_vectors(samples, count, ahead, tally);
-    return tally.total();
+    Accumulator accumulator;
+    add_vectors(samples, count, ahead, accumulator);
+    return accumulator.total();
 }
 
 }  // namespace pixfuse::cpu::HWY_NAMESPACE

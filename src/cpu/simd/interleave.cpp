@@ -12,15 +12,15 @@ namespace {
 
 #if PIXFUSE_SIMD
 template <class D, bool Split, int Lanes>
-HWY_NOINLINE HWY_FLATTEN void weave_vectors(const Weave& weave, int64_t count) {
+HWY_NOINLINE HWY_FLATTEN void interleave_vectors(const Interleaving& interleaving, int64_t count) {
     using T = hn::TFromD<D>;
     const D d;
-    const int64_t ahead = weave.ahead;
-    for (int64_t line = 0; line < weave.lines; ++line) {
-        T* pixels = reinterpret_cast<T*>(weave.pixels + line * weave.pitch);
+    const int64_t ahead = interleaving.ahead;
+    for (int64_t line = 0; line < interleaving.lines; ++line) {
+        T* pixels = reinterpret_cast<T*>(interleaving.pixels + line * interleaving.pitch);
         T* planes[Lanes];
         for (int k = 0; k < Lanes; ++k) {
-            planes[k] = reinterpret_cast<T*>(weave.planes[k]) + line * weave.length;
+            planes[k] = reinterpret_cast<T*>(interleaving.planes[k]) + line * interleaving.length;
         }
         each_piece(count, lanes_of<D>, [&](int64_t i) PIXFUSE_LAMBDA {
             prefetch(pixels + Lanes * i, ahead, Lanes * lanes_of<D> * sizeof(T));
@@ -55,20 +55,20 @@ HWY_NOINLINE HWY_FLATTEN void weave_vectors(const Weave& weave, int64_t count) {
 /// For pixels of more than 4 lanes: squares of pixels and lanes are transposed. The block of a pixel with fewer lanes
 /// than that runs on into the next ones, so pixels are written in order, and some must follow the `count`.
 template <class D, bool Split>
-HWY_NOINLINE HWY_FLATTEN void weave_squares(const Weave& weave, int64_t count) {
+HWY_NOINLINE HWY_FLATTEN void interleave_squares(const Interleaving& interleaving, int64_t count) {
     using T = hn::TFromD<D>;
     const D d;
     constexpr int64_t size = sizeof(T);
     constexpr int side = lanes_of<Block<T>>;
-    const int lanes = weave.lanes;
+    const int lanes = interleaving.lanes;
     const int64_t step = lanes * size;
-    const int64_t ahead = weave.ahead;
+    const int64_t ahead = interleaving.ahead;
     std::array<std::byte*, max_channels> planes{};
-    std::copy_n(weave.planes, lanes, planes.begin());
-    for (int64_t line = 0; line < weave.lines; ++line) {
-        std::byte* pixels = weave.pixels + line * weave.pitch;
+    std::copy_n(interleaving.planes, lanes, planes.begin());
+    for (int64_t line = 0; line < interleaving.lines; ++line) {
+        std::byte* pixels = interleaving.pixels + line * interleaving.pitch;
         each_piece(count, lanes_of<D>, [&](int64_t i) PIXFUSE_LAMBDA {
-            const int64_t at = (line * weave.length + i) * size;
+            const int64_t at = (line * interleaving.length + i) * size;
             prefetch(pixels + i * step, ahead, lanes_of<D> * step);
             each_piece(std::max(lanes, side), side, [&](int64_t first) PIXFUSE_LAMBDA {
                 std::byte* corner = pixels + i * step + first * size;
@@ -98,55 +98,59 @@ HWY_NOINLINE HWY_FLATTEN void weave_squares(const Weave& weave, int64_t count) {
 }
 
 template <class D, bool Split>
-void weave_lanes(const Weave& weave, int64_t count) {
-    if (weave.lanes == 2) {
-        weave_vectors<D, Split, 2>(weave, count);
-    } else if (weave.lanes == 3) {
-        weave_vectors<D, Split, 3>(weave, count);
-    } else if (weave.lanes == 4) {
-        weave_vectors<D, Split, 4>(weave, count);
+void interleave_lanes(const Interleaving& interleaving, int64_t count) {
+    if (interleaving.lanes == 2) {
+        interleave_vectors<D, Split, 2>(interleaving, count);
+    } else if (interleaving.lanes == 3) {
+        interleave_vectors<D, Split, 3>(interleaving, count);
+    } else if (interleaving.lanes == 4) {
+        interleave_vectors<D, Split, 4>(interleaving, count);
     } else {
-        weave_squares<D, Split>(weave, count);
+        interleave_squares<D, Split>(interleaving, count);
     }
 }
 
-/// Weaves as many pixels of each line as vectors can, and tells how many.
+/// Interleaves as many pixels of each line as vectors can, and tells how many.
 template <class T, bool Split>
-int64_t weave_most(const Weave& weave) {
+int64_t interleave_most(const Interleaving& interleaving) {
     constexpr int64_t block = lanes_of<Block<T>>;
-    const int64_t left_over = weave.lanes > 4 && weave.lanes < block ? divide_up(block - weave.last_lanes, weave.lanes)
-                                                                     : (weave.last_lanes < weave.lanes ? 1 : 0);
-    const int64_t whole = weave.length - left_over;
+    const int64_t left_over = interleaving.lanes > 4 && interleaving.lanes < block
+                                  ? divide_up(block - interleaving.last_lanes, interleaving.lanes)
+                                  : (interleaving.last_lanes < interleaving.lanes ? 1 : 0);
+    const int64_t whole = interleaving.length - left_over;
     if (whole < block) {
         return 0;
     }
-    (whole >= lanes_of<Tag<T>> ? weave_lanes<Tag<T>, Split> : weave_lanes<Block<T>, Split>)(weave, whole);
+    (whole >= lanes_of<Tag<T>> ? interleave_lanes<Tag<T>, Split> : interleave_lanes<Block<T>, Split>)(interleaving,
+                                                                                                      whole);
     return whole;
 }
 #endif
 
 template <class T, bool Split>
-void weave(const Weave& weave) {
+void interleaving(const Interleaving& interleaving) {
     constexpr int64_t size = sizeof(T);
 #if PIXFUSE_SIMD
-    const int64_t done = weave_most<T, Split>(weave);
+    const int64_t done = interleave_most<T, Split>(interleaving);
 #else
     const int64_t done = 0;
 #endif
-    for (int k = 0; k < weave.lanes && done < weave.length; ++k) {
-        const Grid pixels{weave.pixels + (done * weave.lanes + k) * size, weave.pitch, weave.lanes * size};
-        const Grid plane{weave.planes[k] + done * size, weave.length * size, size};
-        const int64_t count = weave.length - done - (k < weave.last_lanes ? 0 : 1);
-        copy_elements<size>(Split ? plane : pixels, Split ? pixels : plane, weave.lines, count);
+    for (int k = 0; k < interleaving.lanes && done < interleaving.length; ++k) {
+        const Grid pixels{interleaving.pixels + (done * interleaving.lanes + k) * size, interleaving.pitch,
+                          interleaving.lanes * size};
+        const Grid plane{interleaving.planes[k] + done * size, interleaving.length * size, size};
+        const int64_t count = interleaving.length - done - (k < interleaving.last_lanes ? 0 : 1);
+        copy_elements<size>(Split ? plane : pixels, Split ? pixels : plane, interleaving.lines, count);
     }
 }
 
-WeaveLoop weave_loop(int size, bool split) {
-    return visit_size(size, [&]<class T>(T) -> WeaveLoop { return split ? &weave<T, true> : &weave<T, false>; });
+InterleaveLoop interleave_loop(int size, bool split) {
+    return visit_size(
+        size, [&]<class T>(T) -> InterleaveLoop { return split ? &interleaving<T, true> : &interleaving<T, false>; });
 }
 
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-PIXFUSE_DISPATCH(WeaveLoop, weave_loop, (int size, bool split), (size, split));
+PIXFUSE_DISPATCH(InterleaveLoop, interleave_loop, (int size, bool split), (size, split));

@@ -83,7 +83,7 @@ Loop conversion_loop(ir::Opcode opcode, DType from, DType to);
 Loop lookup_loop(int size);
 
 /// `count` is of the samples that are not 0, and `moments` are the `ir::PivotMoments` of f32 or f64 samples.
-enum class Fold : std::uint8_t { sum, sqr_sum, min, max, count, moments };
+enum class Reduction : std::uint8_t { sum, sqr_sum, min, max, count, moments };
 
 /// The type that samples of `T` add up in.
 template <class T>
@@ -91,15 +91,17 @@ using SumOf =
     std::conditional_t<std::is_floating_point_v<T>, double, std::conditional_t<sizeof(T) == 8, ir::Int128, long long>>;
 
 /// `sum` and `sqr_sum` can share a loop, and so can `min` and `max`.
-constexpr bool share_loop(Fold a, Fold b) {
-    return a == b || (a <= Fold::max && static_cast<int>(a) / 2 == static_cast<int>(b) / 2);
+constexpr bool share_loop(Reduction a, Reduction b) {
+    return a == b || (a <= Reduction::max && static_cast<int>(a) / 2 == static_cast<int>(b) / 2);
 }
 
-/// Where in its result a summary puts a total.
-constexpr int summary_offset(Fold fold) { return fold == Fold::sqr_sum || fold == Fold::max ? 16 : 0; }
+/// Where in its result a `total_loop` puts a total.
+constexpr int total_offset(Reduction reduction) {
+    return reduction == Reduction::sqr_sum || reduction == Reduction::max ? 16 : 0;
+}
 
-/// What a summary folds.
-struct Summarized {
+/// What a `total_loop` reduces.
+struct Reduced {
     DType dtype{};
     /// Its last operand is a byte, and it leaves out the samples where that is 0.
     bool masked = false;
@@ -107,26 +109,26 @@ struct Summarized {
     bool distance = false;
 };
 
-/// Folds a tile into one total, or into the `pair` that share a loop: a `SumOf` the samples, a `long long` count, or an
-/// extreme in their own type. `sqr_sum` takes u8, u16, f32 and f64, `sum` all but s8, and `count` no mask. Distances
+/// Reduces a tile into one total, or into the `pair` that share a loop: a `SumOf` the samples, a `long long` count, or
+/// an extreme in their own type. `sqr_sum` takes u8, u16, f32 and f64, `sum` all but s8, and `count` no mask. Distances
 /// are for the sums and the `max` of u8, u16 and f32. It reads nothing past the end.
-Loop summary_loop(Fold fold, bool pair, Summarized samples);
+Loop total_loop(Reduction reduction, bool pair, Reduced samples);
 
 /// How far apart the channels' totals are in the result.
-inline constexpr int channel_summary_bytes = 32;
+inline constexpr int channel_total_bytes = 32;
 
-/// As `summary_loop`, but a sample of its first operand is a whole pixel. Null unless the case is common: sums and
+/// As `total_loop`, but a sample of its first operand is a whole pixel. Null unless the case is common: sums and
 /// extremes of 3 or 4 channels of u8 or u16. Of `min` and `max`, it always gives both.
-Loop channels_loop(Fold fold, bool pair, Summarized samples, int channels);
+Loop channels_loop(Reduction reduction, bool pair, Reduced samples, int channels);
 
-/// Folds a dense tile into running totals, and reads nothing outside it. It prefetches as much from `ahead`.
-using FoldLoop = void (*)(const void* samples, std::size_t rows, std::size_t columns, void* totals, const void* ahead);
+/// Reduces a dense tile into running totals, and reads nothing outside it. It prefetches as much from `ahead`.
+using LinesLoop = void (*)(const void* samples, std::size_t rows, std::size_t columns, void* totals, const void* ahead);
 
 /// One total for each column, as above.
-FoldLoop column_fold(Fold fold, DType dtype);
+LinesLoop column_loop(Reduction reduction, DType dtype);
 
 /// Column sums in totals of a given dtype, where integers wrap. Null if there is no loop for the pair.
-FoldLoop column_sum(DType dtype, DType totals);
+LinesLoop column_sum(DType dtype, DType totals);
 
 /// Elements in memory, with distances in bytes.
 struct Grid {
@@ -140,7 +142,7 @@ struct Grid {
 };
 
 /// Lines of pixels that each span `lanes` samples, from 2 to `max_channels`, and the dense plane of each lane.
-struct Weave {
+struct Interleaving {
     std::byte* pixels = nullptr;
     std::int64_t pitch = 0;
     std::int64_t lines = 0;
@@ -154,16 +156,16 @@ struct Weave {
 };
 
 /// From pixels to planes if `split`, and otherwise back.
-using WeaveLoop = void (*)(const Weave& weave);
-WeaveLoop weave_loop(int size, bool split);
+using InterleaveLoop = void (*)(const Interleaving& interleaving);
+InterleaveLoop interleave_loop(int size, bool split);
 
 /// Loops that move elements of one size, which need no alignment.
 struct Movers {
     /// Between any two layouts.
     void (*copy)(Grid to, Grid from, std::int64_t rows, std::int64_t columns) = nullptr;
     /// Null unless the size is that of a sample.
-    WeaveLoop split = nullptr;
-    WeaveLoop join = nullptr;
+    InterleaveLoop split = nullptr;
+    InterleaveLoop join = nullptr;
 };
 
 /// `copy` is null if there are no loops for the size.

@@ -150,7 +150,8 @@ bool transpose_narrow(Grid to, Grid from, int64_t rows, int64_t columns) {
     for (int k = 0; k < lanes; ++k) {
         planes[k] = split ? to.data + k * to.row : from.data + k * from.column;
     }
-    weave_loop(size, split)({split ? from.data : to.data, 0, 1, split ? columns : rows, lanes, lanes, planes.data()});
+    interleave_loop(size,
+                    split)({split ? from.data : to.data, 0, 1, split ? columns : rows, lanes, lanes, planes.data()});
     return true;
 }
 
@@ -250,7 +251,7 @@ void copy(Grid to, Grid from, int64_t rows, int64_t columns) {
 Movers movers(int size) {
     const auto loop = visit_constant<decltype(Movers::copy), 1, 2, 3, 4, 6, 8, 12, 16, 24, 32>(
         size, [](auto bytes) { return &copy<decltype(bytes)::value>; });
-    return 8 % size == 0 ? Movers{loop, weave_loop(size, true), weave_loop(size, false)} : Movers{loop};
+    return 8 % size == 0 ? Movers{loop, interleave_loop(size, true), interleave_loop(size, false)} : Movers{loop};
 }
 
 }  // namespace

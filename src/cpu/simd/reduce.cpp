@@ -1,4 +1,4 @@
-// The loops that fold a tile, or each of its rows, into a total.
+// The loops that reduce a tile, or each of its rows, into a total.
 
 #define HWY_TARGET_INCLUDE "cpu/simd/reduce.cpp"
 #include "cpu/simd/each_target.hpp"
@@ -9,14 +9,13 @@ HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
 namespace {
 
-template <class S, Fold Kind, class Tally>
-HWY_FLATTEN void summarize(const Step& step, std::byte* const* registers, std::size_t count, const std::byte* ahead) {
-    new (registers[step.result] + summary_offset(Kind)) auto(total_of<Tally>(S::of(step, registers), count, ahead));
+template <class S, Reduction Kind, class Accumulator>
+HWY_FLATTEN void reduce(const Step& step, std::byte* const* registers, std::size_t count, const std::byte* ahead) {
+    new (registers[step.result] + total_offset(Kind)) auto(total_of<Accumulator>(S::of(step, registers), count, ahead));
 }
 
 template <class S, class First, class Second>
-HWY_FLATTEN void summarize_pair(const Step& step, std::byte* const* registers, std::size_t count,
-                                const std::byte* ahead) {
+HWY_FLATTEN void reduce_pair(const Step& step, std::byte* const* registers, std::size_t count, const std::byte* ahead) {
     const S samples = S::of(step, registers);
     const bool few = count < hn::Lanes(typename First::D());
     First first;
@@ -26,7 +25,7 @@ HWY_FLATTEN void summarize_pair(const Step& step, std::byte* const* registers, s
     }
     std::byte* out = registers[step.result];
     new (out) auto(few ? add_samples<First>(samples, count) : first.total());
-    new (out + summary_offset(Fold::max)) auto(few ? add_samples<Second>(samples, count) : second.total());
+    new (out + total_offset(Reduction::max)) auto(few ? add_samples<Second>(samples, count) : second.total());
 }
 
 /// A tile's moments are taken about its own first sample.
@@ -68,54 +67,55 @@ HWY_FLATTEN void moments(const Step& step, std::byte* const* registers, std::siz
 }
 
 template <class T, class S>
-Loop sums(Fold fold, bool pair) {
+Loop sums(Reduction reduction, bool pair) {
     if constexpr (is_real<T> || (std::is_unsigned_v<T> && sizeof(T) <= 2)) {
-        if (pair || fold == Fold::sqr_sum) {
-            return pair ? &summarize_pair<S, SumAccumulator<T>, SquaresAccumulator<T>>
-                        : &summarize<S, Fold::sqr_sum, SquaresAccumulator<T>>;
+        if (pair || reduction == Reduction::sqr_sum) {
+            return pair ? &reduce_pair<S, SumAccumulator<T>, SquaresAccumulator<T>>
+                        : &reduce<S, Reduction::sqr_sum, SquaresAccumulator<T>>;
         }
     }
     if constexpr (std::is_same_v<T, std::int8_t>) {
         return nullptr;
     } else {
-        return &summarize<S, Fold::sum, SumAccumulator<T>>;
+        return &reduce<S, Reduction::sum, SumAccumulator<T>>;
     }
 }
 
 template <class T, bool Masked>
-Loop typed_summary(Fold fold, bool pair, bool of_distance) {
+Loop typed_total(Reduction reduction, bool pair, bool of_distance) {
     using S = Samples<T, Masked>;
     using Min = ExtremeAccumulator<T, false>;
     using Max = ExtremeAccumulator<T, true>;
     if (of_distance) {
         if constexpr (std::is_same_v<T, float> || (std::is_unsigned_v<T> && sizeof(T) <= 2)) {
             using Distances = Samples<T, Masked, true>;
-            if (fold == Fold::max || share_loop(fold, Fold::sum)) {
-                return fold == Fold::max ? &summarize<Distances, Fold::max, Max> : sums<T, Distances>(fold, pair);
+            if (reduction == Reduction::max || share_loop(reduction, Reduction::sum)) {
+                return reduction == Reduction::max ? &reduce<Distances, Reduction::max, Max>
+                                                   : sums<T, Distances>(reduction, pair);
             }
         }
         return nullptr;
     }
-    switch (fold) {
-        case Fold::min:
-        case Fold::max:
+    switch (reduction) {
+        case Reduction::min:
+        case Reduction::max:
             if (pair) {
-                return &summarize_pair<S, Min, Max>;
+                return &reduce_pair<S, Min, Max>;
             }
-            return fold == Fold::min ? &summarize<S, Fold::min, Min> : &summarize<S, Fold::max, Max>;
-        case Fold::count:
+            return reduction == Reduction::min ? &reduce<S, Reduction::min, Min> : &reduce<S, Reduction::max, Max>;
+        case Reduction::count:
             using Bits = std::conditional_t<is_real<T>, T, hwy::MakeUnsigned<T>>;
-            return &summarize<Samples<Bits>, Fold::count, CountAccumulator<Bits>>;
-        case Fold::moments:
+            return &reduce<Samples<Bits>, Reduction::count, CountAccumulator<Bits>>;
+        case Reduction::moments:
             return &moments<std::conditional_t<is_real<T>, T, double>, Masked>;
         default:
-            return sums<T, S>(fold, pair);
+            return sums<T, S>(reduction, pair);
     }
 }
 
-Loop summary_loop(Fold fold, bool pair, Summarized samples) {
+Loop total_loop(Reduction reduction, bool pair, Reduced samples) {
     return visit(samples.dtype, [&]<class T>(T) {
-        return (samples.masked ? typed_summary<T, true> : typed_summary<T, false>)(fold, pair, samples.distance);
+        return (samples.masked ? typed_total<T, true> : typed_total<T, false>)(reduction, pair, samples.distance);
     });
 }
 
@@ -123,4 +123,4 @@ Loop summary_loop(Fold fold, bool pair, Summarized samples) {
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-PIXFUSE_DISPATCH(Loop, summary_loop, (Fold fold, bool pair, Summarized samples), (fold, pair, samples));
+PIXFUSE_DISPATCH(Loop, total_loop, (Reduction reduction, bool pair, Reduced samples), (reduction, pair, samples));

@@ -8,21 +8,21 @@ namespace pixfuse::cpu::HWY_NAMESPACE {
 namespace {
 
 #if PIXFUSE_SIMD
-/// One tally of each channel, which goes where a summary of `Kind` does.
-template <class Tally, Fold Kind>
-struct Tallies {
-    HWY_INLINE Tallies() {}  // NOLINT(modernize-use-equals-default): as in tallies-inl.hpp.
+/// One accumulator of each channel, which goes at the `total_offset` of `Kind`.
+template <class Accumulator, Reduction Kind>
+struct ChannelAccumulators {
+    HWY_INLINE ChannelAccumulators() {}  // NOLINT(modernize-use-equals-default): as in accumulators-inl.hpp.
 
     template <class V, class Selection>
     HWY_INLINE void add(int channel, V v, Selection choose) {
-        of[channel].add(0, choose(v, splat(hn::DFromV<V>(), Tally::neutral)));
+        of[channel].add(0, choose(v, splat(hn::DFromV<V>(), Accumulator::neutral)));
     }
 
     HWY_INLINE void write(int channel, std::byte* out) const {
-        new (out + std::ptrdiff_t{channel} * channel_summary_bytes + summary_offset(Kind)) auto(of[channel].total());
+        new (out + std::ptrdiff_t{channel} * channel_total_bytes + total_offset(Kind)) auto(of[channel].total());
     }
 
-    Tally of[4];
+    Accumulator of[4];
 };
 
 /// The three channels of a vector of pixels, each in an order of its own. The samples of one channel lie at different
@@ -92,47 +92,47 @@ HWY_INLINE void add_pixels(const T* pixels, const std::uint8_t* mask, std::size_
 }
 
 template <class T, int Channels, bool Masked, class... All>
-HWY_FLATTEN void summarize(const Step& step, std::byte* const* registers, std::size_t count, const std::byte* ahead) {
+HWY_FLATTEN void reduce(const Step& step, std::byte* const* registers, std::size_t count, const std::byte* ahead) {
     add_pixels<T, Channels, Masked>(reinterpret_cast<const T*>(registers[step.operands[0]]),
                                     reinterpret_cast<const std::uint8_t*>(registers[step.operands[1]]), count, ahead,
                                     registers[step.result], All()...);
 }
 
 template <class T, int Channels, bool Masked>
-Loop typed_loop(Fold fold, bool pair) {
-    if (share_loop(fold, Fold::min)) {
-        return &summarize<T, Channels, Masked, Tallies<ExtremeAccumulator<T, false>, Fold::min>,
-                          Tallies<ExtremeAccumulator<T, true>, Fold::max>>;
+Loop typed_loop(Reduction reduction, bool pair) {
+    if (share_loop(reduction, Reduction::min)) {
+        return &reduce<T, Channels, Masked, ChannelAccumulators<ExtremeAccumulator<T, false>, Reduction::min>,
+                       ChannelAccumulators<ExtremeAccumulator<T, true>, Reduction::max>>;
     }
-    using Sums = Tallies<SumAccumulator<T>, Fold::sum>;
-    return fold == Fold::sum && !pair
-               ? &summarize<T, Channels, Masked, Sums>
-               : &summarize<T, Channels, Masked, Sums, Tallies<SquaresAccumulator<T>, Fold::sqr_sum>>;
+    using Sums = ChannelAccumulators<SumAccumulator<T>, Reduction::sum>;
+    return reduction == Reduction::sum && !pair
+               ? &reduce<T, Channels, Masked, Sums>
+               : &reduce<T, Channels, Masked, Sums, ChannelAccumulators<SquaresAccumulator<T>, Reduction::sqr_sum>>;
 }
 
 template <class T>
-Loop loop_for(Fold fold, bool pair, bool masked, int channels) {
+Loop loop_for(Reduction reduction, bool pair, bool masked, int channels) {
     if (channels == 3) {
-        return (masked ? typed_loop<T, 3, true> : typed_loop<T, 3, false>)(fold, pair);
+        return (masked ? typed_loop<T, 3, true> : typed_loop<T, 3, false>)(reduction, pair);
     }
-    return (masked ? typed_loop<T, 4, true> : typed_loop<T, 4, false>)(fold, pair);
+    return (masked ? typed_loop<T, 4, true> : typed_loop<T, 4, false>)(reduction, pair);
 }
 
-Loop channels_loop(Fold fold, bool pair, Summarized samples, int channels) {
-    if (fold > Fold::max || channels < 3 || channels > 4 ||
+Loop channels_loop(Reduction reduction, bool pair, Reduced samples, int channels) {
+    if (reduction > Reduction::max || channels < 3 || channels > 4 ||
         (samples.dtype != DType::u8 && samples.dtype != DType::u16)) {
         return nullptr;
     }
-    return (samples.dtype == DType::u8 ? loop_for<std::uint8_t> : loop_for<std::uint16_t>)(fold, pair, samples.masked,
-                                                                                           channels);
+    return (samples.dtype == DType::u8 ? loop_for<std::uint8_t> : loop_for<std::uint16_t>)(reduction, pair,
+                                                                                           samples.masked, channels);
 }
 #else
-Loop channels_loop(Fold /*fold*/, bool /*pair*/, Summarized /*samples*/, int /*channels*/) { return nullptr; }
+Loop channels_loop(Reduction /*reduction*/, bool /*pair*/, Reduced /*samples*/, int /*channels*/) { return nullptr; }
 #endif
 
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-PIXFUSE_DISPATCH(Loop, channels_loop, (Fold fold, bool pair, Summarized samples, int channels),
-                 (fold, pair, samples, channels));
+PIXFUSE_DISPATCH(Loop, channels_loop, (Reduction reduction, bool pair, Reduced samples, int channels),
+                 (reduction, pair, samples, channels));

@@ -1,4 +1,4 @@
-// The loops that keep a total for each column: folds and summed-area tables.
+// The loops that keep a total for each column: projections and summed-area tables.
 
 #define HWY_TARGET_INCLUDE "cpu/simd/reduce_columns.cpp"
 #include "cpu/simd/each_target.hpp"
@@ -19,7 +19,7 @@ struct ColumnSum {
 
 /// The totals of `Vectors` vectors of columns from `x` on, with all the rows added.
 template <class Op, int Vectors, class D, class T, class Total>
-HWY_INLINE auto add_down(D d, const T* samples, std::size_t rows, std::size_t columns, std::size_t x,
+HWY_INLINE auto add_rows(D d, const T* samples, std::size_t rows, std::size_t columns, std::size_t x,
                          const Total* totals, const void* ahead) {
     constexpr std::size_t lanes = hn::MaxLanes(D());
     Several<hn::Vec<D>, Vectors> sums;
@@ -58,22 +58,22 @@ HWY_NOINLINE void add_rows(const T* samples, Rows rows, std::size_t columns, Tot
     }
     // The last vector is taken before the others change what it shares with them.
     const std::size_t last = columns - lanes;
-    const auto tail = add_down<Op, 1>(d, samples, rows, columns, last, totals, ahead);
+    const auto tail = add_rows<Op, 1>(d, samples, rows, columns, last, totals, ahead);
     std::size_t x = 0;
     for (; PIXFUSE_SIMD && x + 3 * lanes < last; x += 4 * lanes) {
-        const auto sums = add_down<Op, 4>(d, samples, rows, columns, x, totals, ahead);
+        const auto sums = add_rows<Op, 4>(d, samples, rows, columns, x, totals, ahead);
         for (int k = 0; k < 4; ++k) {
             hn::StoreU(sums.each[k], d, totals + x + k * lanes);
         }
     }
     for (; x < last; x += lanes) {
-        hn::StoreU(add_down<Op, 1>(d, samples, rows, columns, x, totals, ahead).each[0], d, totals + x);
+        hn::StoreU(add_rows<Op, 1>(d, samples, rows, columns, x, totals, ahead).each[0], d, totals + x);
     }
     hn::StoreU(tail.each[0], d, totals + last);
 }
 
 template <class Op, class T>
-void fold_columns(const void* tile, std::size_t rows, std::size_t columns, void* column_totals, const void* ahead) {
+void reduce_columns(const void* tile, std::size_t rows, std::size_t columns, void* column_totals, const void* ahead) {
     using Total = typename Op::Total;
     const auto* samples = static_cast<const T*>(tile);
     auto* totals = static_cast<Total*>(column_totals);
@@ -97,32 +97,33 @@ void fold_columns(const void* tile, std::size_t rows, std::size_t columns, void*
     add_rows<Op>(side_by_side, abreast, columns, totals, totals);
 }
 
-FoldLoop column_fold(Fold fold, DType dtype) {
-    return visit(dtype, [&]<class T>(T) -> FoldLoop {
-        if (fold != Fold::sum) {
-            return fold == Fold::min ? &fold_columns<ExtremeAccumulator<T, false>, T>
-                                     : &fold_columns<ExtremeAccumulator<T, true>, T>;
+LinesLoop column_loop(Reduction reduction, DType dtype) {
+    return visit(dtype, [&]<class T>(T) -> LinesLoop {
+        if (reduction != Reduction::sum) {
+            return reduction == Reduction::min ? &reduce_columns<ExtremeAccumulator<T, false>, T>
+                                               : &reduce_columns<ExtremeAccumulator<T, true>, T>;
         }
         if constexpr (is_real<T>) {
-            return &fold_columns<ColumnSum<double>, T>;
+            return &reduce_columns<ColumnSum<double>, T>;
         } else {
-            return sizeof(T) == 8 ? nullptr : &fold_columns<ColumnSum<std::uint64_t>, T>;
+            return sizeof(T) == 8 ? nullptr : &reduce_columns<ColumnSum<std::uint64_t>, T>;
         }
     });
 }
 
-FoldLoop column_sum(DType dtype, DType totals) {
+LinesLoop column_sum(DType dtype, DType totals) {
     if (totals == DType::u16) {
-        return dtype == DType::u8 || dtype == DType::boolean ? &fold_columns<ColumnSum<std::uint16_t>, std::uint8_t>
+        return dtype == DType::u8 || dtype == DType::boolean ? &reduce_columns<ColumnSum<std::uint16_t>, std::uint8_t>
                                                              : nullptr;
     }
-    return visit_pair<FoldLoop>(
-        dtype, totals, []<class T, class Total>(T, Total) -> FoldLoop { return &fold_columns<ColumnSum<Total>, T>; });
+    return visit_pair<LinesLoop>(dtype, totals, []<class T, class Total>(T, Total) -> LinesLoop {
+        return &reduce_columns<ColumnSum<Total>, T>;
+    });
 }
 
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-PIXFUSE_DISPATCH(FoldLoop, column_fold, (Fold fold, DType dtype), (fold, dtype));
-PIXFUSE_DISPATCH(FoldLoop, column_sum, (DType dtype, DType totals), (dtype, totals));
+PIXFUSE_DISPATCH(LinesLoop, column_loop, (Reduction reduction, DType dtype), (reduction, dtype));
+PIXFUSE_DISPATCH(LinesLoop, column_sum, (DType dtype, DType totals), (dtype, totals));

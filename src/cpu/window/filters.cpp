@@ -14,7 +14,7 @@ Sums take_sums(const WindowSetup& setup, const RowRing& rows, Worker& worker) {
 }
 
 template <class T>
-const std::byte* unfolded(const ir::WindowTaps::Taps& taps, int side, bool by_differences, Worker& worker) {
+const std::byte* unreduced(const ir::WindowTaps::Taps& taps, int side, bool by_differences, Worker& worker) {
     T* all = worker.take<T>(side);
     for (int t = by_differences ? 1 : 0; t < side; ++t) {
         const int offset = t - side / 2;
@@ -24,7 +24,8 @@ const std::byte* unfolded(const ir::WindowTaps::Taps& taps, int side, bool by_di
 }
 
 const std::byte* take_taps(const ir::WindowTaps::Taps& taps, int side, const WindowSetup& setup, Worker& worker) {
-    return (setup.sample == DType::f32 ? unfolded<float> : unfolded<double>)(taps, side, setup.by_differences, worker);
+    return (setup.sample == DType::f32 ? unreduced<float> : unreduced<double>)(taps, side, setup.by_differences,
+                                                                               worker);
 }
 
 }  // namespace

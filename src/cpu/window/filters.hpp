@@ -1,6 +1,6 @@
 #pragma once
 
-// The methods of the window core, for one plane of a strip of columns. A filter is told of each source row as it
+// The methods of the window stage, for one plane of a strip of columns. A filter is told of each source row as it
 // arrives; once a window's height of them has, it gives a row of results for each, `lookahead` rows late.
 
 #include "cpu/dtypes.hpp"
@@ -61,7 +61,7 @@ private:
     const std::byte* horizontal_;
     std::array<std::byte*, weighed_rows> columns_{};
     const std::byte** lines_;
-    /// For each of `columns_`, where each tap across starts.
+    /// For each of `columns_`, where each horizontal tap starts.
     const std::byte** shifted_;
 };
 

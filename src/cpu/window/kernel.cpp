@@ -1,4 +1,4 @@
-// A stage with a window core. A task takes a band of a strip of columns, and streams its rows: the source's prologue
+// The window stage. A task takes a band of a strip of columns, and streams its rows: the source's prologue
 // fills a ring of them, a filter turns that into one row of results, and the stage's own prologue reads those.
 
 #include "cpu/kernels.hpp"
@@ -142,9 +142,9 @@ private:
 
     void filter_row(const Tile& tile, std::int64_t newest, Interpreter& pixels, std::span<Plane> planes) const {
         pixels.begin(tile);
-        for (const auto& [value, core] : code_.inputs) {
-            BoxResults& results = planes[core.index].results;
-            (core.part == ir::window_mean ? results.mean : results.deviation) = pixels.at(value);
+        for (const auto& [value, result] : code_.inputs) {
+            BoxResults& results = planes[result.index].results;
+            (result.part == ir::window_mean ? results.mean : results.deviation) = pixels.at(value);
         }
         for (Plane& plane : planes) {
             if (plane.results.mean != nullptr || plane.results.deviation != nullptr) {

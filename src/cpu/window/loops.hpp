@@ -1,6 +1,6 @@
 #pragma once
 
-// The loops of the window core. They read, and write sums, up to `window_slack` samples past `count`. Results are
+// The loops of the window stage. They read, and write sums, up to `window_slack` samples past `count`. Results are
 // registers, and are written as `Loop` describes.
 
 #include "cpu/simd/loops.hpp"

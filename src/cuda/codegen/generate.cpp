@@ -13,8 +13,9 @@ using ir::Pattern;
 using ir::Stage;
 
 std::string access_type(const ir::Access& access) {
-    const std::string stored = format("Access<{}, {}, {}, {}, {}>", name_of(access.dtype), access.channels, access.step,
-                                      access.channel_step, access.pattern == Pattern::column || access.stored_down);
+    const std::string stored =
+        format("Access<{}, {}, {}, {}, {}>", name_of(access.dtype), access.channels, access.step, access.channel_step,
+               access.pattern == Pattern::column || access.stored_transposed);
     const auto [x, y, packing, backwards] = access.sampling;
     return access.sampling.plain() ? stored
                                    : format("Paired<{}, {}, {}, {}, {}>", stored, static_cast<int>(x),

@@ -34,7 +34,7 @@ struct StageText {
     /// The name of the traversal in device/ that suits the stage.
     [[nodiscard]] std::string_view traversal() const;
 
-    /// A whole source: the file `kernel`, the `input` of a window or a resize as `source::Stage`, `Stage`, and then
+    /// A whole source: the file `kernel`, the `input` of a window or a resize as `input::Stage`, `Stage`, and then
     /// `rest`.
     [[nodiscard]] std::string source(std::string_view kernel, std::string_view rest,
                                      const ir::InputStage* input = nullptr) const;

@@ -53,7 +53,8 @@ struct Lanes<T, N, true> {
         } else {
 #pragma unroll
             for (int i = 0; i < N; i += 4) {
-                lanes.words[i / 4] = pack_bytes(piece_at(i), piece_at(i + 1), piece_at((i + 2) % N), piece_at((i + 3) % N));
+                lanes.words[i / 4] =
+                    pack_bytes(piece_at(i), piece_at(i + 1), piece_at((i + 2) % N), piece_at((i + 3) % N));
             }
         }
         return lanes;

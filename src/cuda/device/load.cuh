@@ -25,7 +25,8 @@ struct Access {
 
     /// The first byte of a group, in an image whose step is horizontal.
     static __forceinline__ char* group_start(const Plane& plane, Position at, int pixels, int channel = 0) {
-        return address(plane, {at.item, at.y, 0}, channel) + s64(at.x) * (PixelStep * int(sizeof(T))) + layout(pixels).start;
+        return address(plane, {at.item, at.y, 0}, channel) + s64(at.x) * (PixelStep * int(sizeof(T))) +
+               layout(pixels).start;
     }
 
     /// One sample of pixel `i` of the group at `at`.

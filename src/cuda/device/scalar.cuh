@@ -59,9 +59,11 @@ template <class T>
 using Ring = If<is_float<T>, T, Word<T>>;
 
 /// `Operands` is R if they have the result's type, and T if their type is deduced.
-#define PIXFUSE_BINARY(name, Operands, expression) \
-    template <class R, class T = R> \
-    __forceinline__ R name(Operands a, Operands b) { return R(expression); }
+#define PIXFUSE_BINARY(name, Operands, expression)   \
+    template <class R, class T = R>                  \
+    __forceinline__ R name(Operands a, Operands b) { \
+        return R(expression);                        \
+    }
 PIXFUSE_BINARY(add, T, Ring<T>(a) + Ring<T>(b))
 PIXFUSE_BINARY(mul, T, Ring<T>(a) * Ring<T>(b))
 PIXFUSE_BINARY(div, R, a / b)

@@ -30,8 +30,9 @@ struct TileLoad {
 #pragma unroll
         for (int i = 0; i < rounds * n; ++i) {
             const u32 square = (i / n * Stage::threads + threadIdx.x) % (tile_width * tile_height);
-            columns[i / n][i % n].fetch(transposed, {corner.item, ::min(corner.x + square / tile_height * n, last.x) + i % n,
-                                                 ::min(corner.y + square % tile_height * n, last.y)});
+            columns[i / n][i % n].fetch(transposed,
+                                        {corner.item, ::min(corner.x + square / tile_height * n, last.x) + i % n,
+                                         ::min(corner.y + square % tile_height * n, last.y)});
         }
 #pragma unroll
         for (int round = 0; round < rounds; ++round) {
@@ -41,7 +42,9 @@ struct TileLoad {
                 columns[round][i].settle();
             }
 #pragma unroll
-            for (int i = 0; i < A::channels * n && (tile_width * tile_height >= Stage::threads || square < tile_width * tile_height); ++i) {
+            for (int i = 0; i < A::channels * n &&
+                            (tile_width * tile_height >= Stage::threads || square < tile_width * tile_height);
+                 ++i) {
                 cell(i / n, i % n, square % tile_height, square / tile_height) =
                     Lanes<T, n>::from([&](int x) PIXFUSE_INLINE { return columns[round][x].piece(i % n, i / n); });
             }

@@ -31,8 +31,6 @@ struct Arrival {
     u32 skipped = 0;
 };
 
-
-
 /// The loads of one group, and the prologue on them.
 template <class Stage, class Policy>
 struct Group : Stage::template Loads<Policy> {

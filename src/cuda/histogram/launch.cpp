@@ -65,7 +65,8 @@ std::string counting_members(const ir::HistogramStage& stage) {
 {}        return counter;
     }}
 )",
-                  stage.channels.size(), cost_of(stage).narrowest_bytes == 1, stage.channels.front().table >= 0, counts, lookups);
+                  stage.channels.size(), cost_of(stage).narrowest_bytes == 1, stage.channels.front().table >= 0, counts,
+                  lookups);
 }
 
 class HistogramKernel final : public ir::KernelFor<ir::HistogramArguments, TraversalKernel> {

@@ -43,7 +43,7 @@ protected:
     /// `aligned` if it can be, and otherwise `shifted`.
     [[nodiscard]] Variant variant_for(const ir::Arguments& arguments) const;
 
-    /// For kernels whose last group always moves back to end with its row.
+    /// For kernels in which a row's last group always overlaps the one before it.
     [[nodiscard]] Variant variant_for_columns(const ir::Arguments& arguments) const {
         const int group = tuning(Variant::aligned).group;
         return arguments.width < group        ? Variant::narrow_image

@@ -37,7 +37,7 @@ void Cost::add_access(const ir::Access& access, bool is_load, bool has_tiles) {
     const gpu::GroupLayout layout = group_layout(access, 1);
     const bool from_tile = is_load && access.pattern == Pattern::column && has_tiles;
     const int bytes = along_rows ? layout.bytes * layout.planes : std::max(sample, from_tile ? 1 : 4) * access.channels;
-    if (is_load && (access.pattern == Pattern::column || access.stored_down)) {
+    if (is_load && (access.pattern == Pattern::column || access.stored_transposed)) {
         transposed_bytes += std::max(layout.bytes * layout.planes, sample * access.channels);
         square_pixels = std::max(square_pixels, 4 / sample);
     }

@@ -16,15 +16,17 @@ using gpu::Mode;
 
 /// A stage has up to three kernels, of which the pointers and sizes of each call pick one.
 enum class Variant : std::uint8_t {
-    aligned,     ///< Every group of pixels is aligned.
-    shifted,     ///< Groups may start anywhere.
+    aligned,       ///< Every group of pixels is aligned.
+    shifted,       ///< Groups may start anywhere.
     narrow_image,  ///< For the column totals or the integral of an image that is narrower than a group.
-    short_rows,  ///< For the totals of rows that each need less than a warp.
-    unfused,     ///< For a resize that shrinks so much that no tile fits shared memory.
+    short_rows,    ///< For the totals of rows that each need less than a warp.
+    unfused,       ///< For a resize that shrinks so much that no tile fits shared memory.
 };
 
 constexpr Mode mode_of(Variant variant) {
-    return variant == Variant::aligned ? Mode::aligned : variant == Variant::narrow_image ? Mode::samples : Mode::shifted;
+    return variant == Variant::aligned        ? Mode::aligned
+           : variant == Variant::narrow_image ? Mode::samples
+                                              : Mode::shifted;
 }
 
 struct Tuning {
@@ -45,7 +47,7 @@ struct Tuning {
     int run_of_groups = 1;
     /// Whether each row's groups start where the first output is aligned.
     bool has_head = false;
-    /// Whether a row's last group moves back to end with it.
+    /// Whether a row's last group overlaps the one before it, so that both are whole.
     bool overlaps = false;
     /// Whether neighbouring threads take neighbouring rows, for transposed loads that have no tiles.
     bool column_major = false;

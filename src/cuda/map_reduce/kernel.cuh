@@ -73,7 +73,7 @@ __forceinline__ void map_reduce_kernel(const typename Stage::Parameters& p) {
     Traversal::template run<Stage>(context, pixels, [&](const auto& values, Position at, auto arrival) PIXFUSE_INLINE {
         Stage::template stores<decltype(arrival)::mode>(p, values, at);
         const Places places = Stage::transposed ? Places{s64(u64(at.x) * p.height + at.y), p.height}
-                                            : Places{s64(u64(at.y) * p.width + at.x)};
+                                                : Places{s64(u64(at.y) * p.width + at.x)};
         accumulators.template add<decltype(arrival)::in_order && !Stage::transposed>(values, places, arrival.skipped);
     });
     finish_item<Stage>(context, share, item, accumulators.totals());

@@ -113,7 +113,7 @@ struct Item {
     static __forceinline__ Samples<In, Config::planes> planes_of(Pixel& pixel, const typename Input::Context& context) {
         Samples<In, Config::planes> samples;
         Config::each_plane(pixel.compute(context),
-                         [&](const auto& lanes, int plane) PIXFUSE_INLINE { samples.values[plane] = lanes[0]; });
+                           [&](const auto& lanes, int plane) PIXFUSE_INLINE { samples.values[plane] = lanes[0]; });
         return samples;
     }
 

@@ -133,10 +133,10 @@ private:
         const DType dtype = stage_.input.dtype;
         const std::string planes = each(
             stage_.input.planes, [&](int i) { return fmt::format(" f(values.v{}, {});", stage_.input.planes[i], i); });
-        const auto [file, kernel] = tuning_.is_direct()
-                                        ? std::pair{"resize/direct.cuh", "resize_kernel<Config, DirectTiles<Config>>"}
-                                    : unfused ? std::pair{"resize/unfused.cuh", "UnfusedTiles<Config>::either_pass"}
-                                              : std::pair{"resize/staged.cuh", "resize_kernel<Config, StagedTiles<Config>>"};
+        const auto [file, kernel] =
+            tuning_.is_direct() ? std::pair{"resize/direct.cuh", "resize_kernel<Config, DirectTiles<Config>>"}
+            : unfused           ? std::pair{"resize/unfused.cuh", "UnfusedTiles<Config>::either_pass"}
+                                : std::pair{"resize/staged.cuh", "resize_kernel<Config, StagedTiles<Config>>"};
         const std::string config =
             fmt::format(R"(struct Config {{
     using Stage = gpu::Stage;

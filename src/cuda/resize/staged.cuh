@@ -63,7 +63,8 @@ struct StagedTiles {
     }
 
     /// Each thread computes the taps of one column or one row of the tile.
-    static __forceinline__ void find_taps(const Item<Config>& item, OutputTile tile, const Shared& shared, Facts& facts) {
+    static __forceinline__ void find_taps(const Item<Config>& item, OutputTile tile, const Shared& shared,
+                                          Facts& facts) {
         Span* spans = facts.spans;
         const SharedLayout& layout = item.p.resize.shared;
         const bool vertical = threadIdx.x >= tile.columns;

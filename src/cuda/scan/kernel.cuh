@@ -127,8 +127,8 @@ __forceinline__ void write_line(char* to, s64 step, u32 count, const Several<Cel
 template <class Stage, class Output, class Which>
 __forceinline__ void write_rows(const Geometry& p, const Plane& plane, const Band& band,
                                 const Rows<Stage, Stage::unroll>& rows, u32 y, u32 strip,
-                                typename Output::Sum (&columns)[Stage::channels][Stage::group], typename Output::Sum* left,
-                                Which which) {
+                                typename Output::Sum (&columns)[Stage::channels][Stage::group],
+                                typename Output::Sum* left, Which which) {
     using Sum = typename Output::Sum;
     using Cell = typename Output::Cell;
     constexpr int n = Stage::group;
@@ -194,7 +194,8 @@ __forceinline__ void write_bands(const typename Stage::Parameters& p) {
         const u32 x = (strip * blockDim.x + threadIdx.x) * n;
         const u32 skipped = skipped_lanes<Stage>(p, x);
         sums.each([&](auto integral, auto& columns, auto, int, int before) PIXFUSE_INLINE {
-            const auto* above = Carries<typename decltype(integral)::Sum>(p, band.item * Stage::channels, before).columns;
+            const auto* above =
+                Carries<typename decltype(integral)::Sum>(p, band.item * Stage::channels, before).columns;
 #pragma unroll
             for (int i = 0; i < n * Stage::channels; ++i) {
                 columns[i / n][i % n] =
@@ -212,8 +213,8 @@ __forceinline__ void write_bands(const typename Stage::Parameters& p) {
             sums.each([&](auto integral, auto& columns, auto which, int output, int before) PIXFUSE_INLINE {
                 using Output = decltype(integral);
                 write_rows<Stage, Output>(p, p.planes[output], band, rows, y, strip, columns,
-                                        Carries<typename Output::Sum>(p, band.item * Stage::channels, before).rows,
-                                        which);
+                                          Carries<typename Output::Sum>(p, band.item * Stage::channels, before).rows,
+                                          which);
             });
         }
     }

@@ -53,7 +53,8 @@ struct WindowPasses {
 template <class Stage, class Input, class Config, int First>
 struct WindowPasses<Stage, Input, Config, First, true> {
     static constexpr int n = Stage::group;
-    static constexpr int count = Config::planes - First < Config::pass_planes ? Config::planes - First : Config::pass_planes;
+    static constexpr int count =
+        Config::planes - First < Config::pass_planes ? Config::planes - First : Config::pass_planes;
 
     using Parameters = WindowParameters<Stage, Input, Config>;
     using Sample = typename Config::Sample;
@@ -71,8 +72,8 @@ struct WindowPasses<Stage, Input, Config, First, true> {
     __forceinline__ void run(const Parameters& p, u32 step, Read read, bool reads, uint2 place, bool writes,
                              Results& results) {
         extern __shared__ uint4 dynamic_memory[];
-        Cell* const cells = reinterpret_cast<Cell*>(dynamic_memory + (Config::width != 0 ? Stage::threads : blockDim.x) /
-                                                                         16 * Stage::staged_bytes);
+        Cell* const cells = reinterpret_cast<Cell*>(
+            dynamic_memory + (Config::width != 0 ? Stage::threads : blockDim.x) / 16 * Stage::staged_bytes);
         // A spare cell follows each run's. It keeps a warp's threads in different banks, and holds the run's total.
         const u32 pitch = (Config::width != 0 ? Stage::threads : blockDim.x) / n * (n + 1);
         Cell out[n];
