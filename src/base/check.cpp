@@ -1,7 +1,6 @@
 #include "base/check.hpp"
 
 #include <cmath>
-#include <cstdint>
 
 #include "base/fail.hpp"
 #include "base/overlap.hpp"

@@ -5,7 +5,6 @@
 
 #include "base/fail.hpp"
 #include "cuda/driver/event.hpp"
-#include "cuda/kernels.hpp"
 
 namespace pixfuse::cuda {
 namespace {

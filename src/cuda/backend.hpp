@@ -44,8 +44,6 @@ public:
     /// The caller's stream. A `lasting` back end is never destroyed, so it may keep memory on the stream.
     Backend(const Gpu& gpu, NativeStream stream, bool lasting);
 
-    Backend(const Backend&) = delete;
-    Backend& operator=(const Backend&) = delete;
     ~Backend() override;
 
     /// Unlike a handle, an id is never reused. A stream that is being captured cannot be asked for it.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/fail.hpp"
 #include "cuda/driver/gpu.hpp"
 #include "cuda/jit/nvrtc.hpp"
 

@@ -3,7 +3,6 @@
 // Two ways to count samples into the bins of a `SparseHistogram`: an array for where most of them lie, and a hash table
 // for any others.
 
-#include <utility>
 #include <vector>
 
 #include "bins.hpp"

@@ -5,7 +5,6 @@
 #include <limits>
 #include <optional>
 #include <unordered_set>
-#include <vector>
 
 #include "base/check.hpp"
 #include "base/fail.hpp"

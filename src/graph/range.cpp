@@ -1,6 +1,5 @@
 #include "graph/range.hpp"
 
-#include <algorithm>
 #include <bit>
 
 #include "base/fail.hpp"

@@ -53,9 +53,6 @@ public:
 /// Measures the work on one stream.
 class Clock {
 public:
-    Clock() = default;
-    Clock(const Clock&) = delete;
-    Clock& operator=(const Clock&) = delete;
     virtual ~Clock() = default;
 
     virtual void start() = 0;

@@ -9,9 +9,7 @@
 #include <cstdint>
 #include <map>
 #include <memory_resource>
-#include <span>
 #include <unordered_map>
-#include <vector>
 
 #include "graph/node.hpp"
 #include "ir/stage.hpp"

@@ -1,4 +1,4 @@
-#include "plan/explain.hpp"
+// A plan in words, for `explain`.
 
 #include <fmt/format.h>
 

@@ -1,7 +1,10 @@
-#include "plan/flatten.hpp"
+// Where nothing in a stage tells channels apart, an interleaved image is one channel that is that many times as wide.
+// The program is then shorter, and the CPU has nothing to shuffle.
 
 #include <algorithm>
 #include <set>
+
+#include "plan/passes.hpp"
 
 namespace pixfuse::plan {
 namespace {

@@ -1,10 +1,12 @@
-#include "plan/lower.hpp"
+// Turns a stage's nodes into scalar programs. Each channel becomes a value of its own, so picking, swapping and
+// merging channels cost nothing.
 
 #include <algorithm>
 #include <map>
 
 #include "plan/access.hpp"
 #include "plan/builder.hpp"
+#include "plan/passes.hpp"
 
 namespace pixfuse::plan {
 namespace {

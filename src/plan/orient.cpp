@@ -1,7 +1,10 @@
-#include "plan/orient.hpp"
+// Runs a stage over the transposed domain where that follows its memory better: back ends transpose loads through
+// tiles, but not stores, and a stage whose operands are all transposed needs no tiles at all.
 
 #include <algorithm>
 #include <cstddef>
+
+#include "plan/passes.hpp"
 
 namespace pixfuse::plan {
 namespace {

@@ -2,13 +2,7 @@
 
 #include <algorithm>
 
-#include "plan/flatten.hpp"
-#include "plan/lower.hpp"
-#include "plan/orient.hpp"
-#include "plan/prune.hpp"
-#include "plan/schedule.hpp"
-#include "plan/split.hpp"
-#include "plan/tabulate.hpp"
+#include "plan/passes.hpp"
 
 namespace pixfuse::plan {
 namespace {

@@ -69,4 +69,7 @@ struct Plan {
 
 Plan make_plan(const Call& call, const ir::Capabilities& backend);
 
+/// For each stage: its size, the bytes that it moves, and a listing. `temporaries` is never read or written.
+std::vector<std::string> explain(const Call& call, const Plan& plan, std::byte* temporaries);
+
 }  // namespace pixfuse::plan

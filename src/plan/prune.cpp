@@ -1,4 +1,6 @@
-#include "plan/prune.hpp"
+// Drops the instructions that rewrites have left unused.
+
+#include "plan/passes.hpp"
 
 namespace pixfuse::plan {
 

@@ -1,8 +1,10 @@
-#include "plan/split.hpp"
+// Cuts a wide window of many channels into stages of a few each. A GPU's thread keeps the results of all channels in
+// registers, and with too many it cannot share a window's sums between neighbouring pixels.
 
 #include <algorithm>
 
 #include "base/divide.hpp"
+#include "plan/passes.hpp"
 
 namespace pixfuse::plan {
 namespace {

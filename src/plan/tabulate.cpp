@@ -1,10 +1,10 @@
-#include "plan/tabulate.hpp"
+// A costly function of one u8 becomes a table of 256 entries, which the kernel fills with the same instructions.
 
 #include <algorithm>
 #include <array>
 
 #include "plan/builder.hpp"
-#include "plan/prune.hpp"
+#include "plan/passes.hpp"
 
 namespace pixfuse::plan {
 namespace {

@@ -7,7 +7,6 @@
 #include "base/fail.hpp"
 #include "base/overlap.hpp"
 #include "ir/resize.hpp"
-#include "plan/explain.hpp"
 #include "runtime/placement.hpp"
 
 namespace pixfuse::detail {

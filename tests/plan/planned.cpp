@@ -2,7 +2,6 @@
 
 #include "cpu/cpu.hpp"
 #include "cuda/kernels.hpp"
-#include "plan/explain.hpp"
 #include "runtime/placement.hpp"
 
 namespace pixfuse::test {

@@ -2,8 +2,6 @@
 
 #include "cpu/interpreter/builder.hpp"
 
-#include <algorithm>
-
 #include "cpu/dtypes.hpp"
 
 namespace pixfuse::cpu {

@@ -1,6 +1,5 @@
 #include "cpu/interpreter/interpreter.hpp"
 
-#include <bit>
 #include <cstdlib>
 #include <numeric>
 #include <utility>

@@ -16,9 +16,6 @@ struct alignas(16) Total {
 
 class Reducer {
 public:
-    Reducer() = default;
-    Reducer(const Reducer&) = delete;
-    Reducer& operator=(const Reducer&) = delete;
     virtual ~Reducer() = default;
 
     /// Whether the total is the same however an image's tiles are shared between parts.

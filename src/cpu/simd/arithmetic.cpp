@@ -1,10 +1,7 @@
 // The loops of arithmetic, comparisons and selection.
 
-#include "cpu/simd/config.hpp"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd/arithmetic.cpp"
-#include <hwy/foreach_target.h>
+#include "cpu/simd/each_target.hpp"
 
 #include "cpu/simd/common-inl.hpp"
 
@@ -26,11 +23,7 @@ HWY_INLINE V of_floats(Of<Opcode::div> /*tag*/, V a, V b) {
 
 template <class V>
 HWY_INLINE V of_floats(Of<Opcode::fma> /*tag*/, V a, V b, V c) {
-    if constexpr (PIXFUSE_SIMD) {
-        return hn::MulAdd(a, b, c);
-    } else {
-        return hn::Set(hn::DFromV<V>(), std::fma(hn::GetLane(a), hn::GetLane(b), hn::GetLane(c)));
-    }
+    return fused(a, b, c);
 }
 
 template <class V>
@@ -207,7 +200,7 @@ Loop typed_loop(Opcode opcode) {
     }
 }
 
-Loop choose_arithmetic(Opcode opcode, DType dtype) {
+Loop arithmetic_loop(Opcode opcode, DType dtype) {
     return visit(dtype, [&]<class T>(T) { return typed_loop<T>(opcode); });
 }
 
@@ -219,7 +212,7 @@ struct Saturating {
     }
 };
 
-Loop choose_saturating(Opcode opcode, DType dtype) {
+Loop saturating_loop(Opcode opcode, DType dtype) {
     return visit(dtype, [&]<class T>(T) -> Loop {
         if constexpr (sizeof(T) <= 2) {
             return opcode == Opcode::add ? &Map<Saturating<true>, T, T, T>::loop
@@ -244,7 +237,7 @@ Loop scaling(bool adds) {
     return adds ? &Map<Scale, T, Narrow, T, T>::loop : &Map<Scale, T, Narrow, T>::loop;
 }
 
-Loop choose_scaling(DType narrow, DType dtype, bool adds) {
+Loop scaling_loop(DType narrow, DType dtype, bool adds) {
     return visit(dtype, [&]<class T>(T) -> Loop {
         using Ring = std::conditional_t<is_real<T>, T, hwy::MakeUnsigned<T>>;
         if constexpr (sizeof(T) == 2 || sizeof(T) == 4) {
@@ -256,29 +249,13 @@ Loop choose_scaling(DType narrow, DType dtype, bool adds) {
     });
 }
 
-std::int64_t this_target() { return HWY_TARGET; }
+std::int64_t current_target() { return HWY_TARGET; }
 
 }  // namespace
 }  // namespace pixfuse::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace pixfuse::cpu {
-
-HWY_EXPORT(choose_arithmetic);
-HWY_EXPORT(choose_saturating);
-HWY_EXPORT(choose_scaling);
-HWY_EXPORT(this_target);
-
-Loop arithmetic_loop(ir::Opcode opcode, DType dtype) { return HWY_DYNAMIC_DISPATCH(choose_arithmetic)(opcode, dtype); }
-
-Loop saturating_loop(ir::Opcode opcode, DType dtype) { return HWY_DYNAMIC_DISPATCH(choose_saturating)(opcode, dtype); }
-
-Loop scaling_loop(DType narrow, DType dtype, bool adds) {
-    return HWY_DYNAMIC_DISPATCH(choose_scaling)(narrow, dtype, adds);
-}
-
-std::int64_t current_target() { return HWY_DYNAMIC_DISPATCH(this_target)(); }
-
-}  // namespace pixfuse::cpu
-#endif
+PIXFUSE_DISPATCH(Loop, arithmetic_loop, (ir::Opcode opcode, DType dtype), (opcode, dtype));
+PIXFUSE_DISPATCH(Loop, saturating_loop, (ir::Opcode opcode, DType dtype), (opcode, dtype));
+PIXFUSE_DISPATCH(Loop, scaling_loop, (DType narrow, DType dtype, bool adds), (narrow, dtype, adds));
+PIXFUSE_DISPATCH(std::int64_t, current_target, (), ());

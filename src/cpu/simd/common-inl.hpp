@@ -147,6 +147,16 @@ HWY_INLINE V extreme(V a, V b) {
     }
 }
 
+/// `fma`, which rounds once on every target.
+template <class V>
+HWY_INLINE V fused(V a, V b, V c) {
+    if constexpr (PIXFUSE_SIMD) {
+        return hn::MulAdd(a, b, c);
+    } else {
+        return hn::Set(hn::DFromV<V>(), std::fma(hn::GetLane(a), hn::GetLane(b), hn::GetLane(c)));
+    }
+}
+
 /// `absdiff`, which for floats is `abs` of `sub`.
 template <class V>
 HWY_INLINE auto distance(V a, V b) {

@@ -6,15 +6,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
 
-template <class V>
-HWY_INLINE V fused(V a, V b, V c) {
-    if constexpr (PIXFUSE_SIMD) {
-        return hn::MulAdd(a, b, c);
-    } else {
-        return hn::Set(hn::DFromV<V>(), std::fma(hn::GetLane(a), hn::GetLane(b), hn::GetLane(c)));
-    }
-}
-
 template <class D>
 HWY_INLINE hn::Vec<D> get(D d, const std::byte* line, std::ptrdiff_t x) {
     return hn::LoadU(d, reinterpret_cast<const hn::TFromD<D>*>(line) + x);

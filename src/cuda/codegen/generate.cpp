@@ -1,7 +1,6 @@
 #include "cuda/codegen/generate.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "cuda/codegen/statements.hpp"
 

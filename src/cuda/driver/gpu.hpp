@@ -56,8 +56,6 @@ private:
 class OutsideCapture : public InContext {
 public:
     explicit OutsideCapture(const Gpu& gpu) : InContext(gpu) { (*this)->cuThreadExchangeStreamCaptureMode(&mode_); }
-    OutsideCapture(const OutsideCapture&) = delete;
-    OutsideCapture& operator=(const OutsideCapture&) = delete;
     ~OutsideCapture() { (*this)->cuThreadExchangeStreamCaptureMode(&mode_); }
 
 private:

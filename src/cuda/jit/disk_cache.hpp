@@ -3,7 +3,6 @@
 // Compiled kernels, kept between runs. It is only ever a shortcut: a damaged entry is a miss, and a folder that cannot
 // be written keeps nothing.
 
-#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>

@@ -1,8 +1,5 @@
 #include "cuda/launch/tuning.hpp"
 
-#include <algorithm>
-#include <bit>
-
 #include "base/divide.hpp"
 
 namespace pixfuse::cuda {

@@ -75,7 +75,7 @@ struct WindowTuning {
         return stage.has_deviation() ? 24 : 8;
     }
 
-    /// Of the core's results and the loads beside them.
+    /// Of the window's results and the loads beside them.
     static int pixel_bytes(const ir::Stage& stage) {
         int bytes = 0;
         for (const ir::Instruction& instruction : stage.prologue) {

@@ -2,9 +2,7 @@
 
 #include <libdeflate.h>
 
-#include <algorithm>
 #include <cstdio>
-#include <vector>
 
 namespace pixfuse::io {
 namespace {

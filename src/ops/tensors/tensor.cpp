@@ -1,7 +1,5 @@
 #include "pixfuse/tensor.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cmath>
 
