@@ -1,5 +1,7 @@
 // Which GPUs can be used, and why the others cannot.
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "cuda/driver/gpu.hpp"

@@ -2,6 +2,7 @@
 
 #include "cpu/cpu.hpp"
 #include "cuda/kernels.hpp"
+#include "plan/plan.hpp"
 #include "runtime/placement.hpp"
 
 namespace pixfuse::test {

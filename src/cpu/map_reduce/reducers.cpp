@@ -40,8 +40,8 @@ public:
     [[nodiscard]] bool exact() const override { return !std::is_same_v<State, ir::Sum<double>>; }
 
     void add(Total& total, const Interpreter& pixels, const Tile& /*tile*/, std::int64_t /*width*/) const override {
-        for (const TileTotal tile total : totals_) {
-            this->state(total).merge({pixels.total<Partial>(tile total)});
+        for (const TileTotal tile_total : totals_) {
+            this->state(total).merge({pixels.total<Partial>(tile_total)});
         }
     }
 

@@ -1,5 +1,7 @@
 // The part of `Resizer` that keeps no rows between two passes: halving, and copying the nearest pixels.
 
+#include <limits>
+
 #include "cpu/resize/resizer.hpp"
 
 namespace pixfuse::cpu {

@@ -1,5 +1,7 @@
 #include "pixfuse/tensor.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 
