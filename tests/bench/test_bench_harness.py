@@ -56,7 +56,7 @@ def test_means_are_geometric_and_leave_out_rows_without_a_peer(capsys):
 
 
 @pytest.mark.parametrize(
-    "source", [BENCH / "native/npp.cpp", *sorted(BENCH.glob("contenders/with_*.py"))], ids=lambda p: p.name
+    "source", [BENCH / "native/baselines/npp.cpp", *sorted(BENCH.glob("contenders/with_*.py"))], ids=lambda p: p.name
 )
 def test_contenders_name_only_cases_that_exist(source):
     row = re.compile(r'^ +\{?"([^"]+)"[:,]', re.MULTILINE)

@@ -196,7 +196,8 @@ __forceinline__ void visit_row_end(const typename Stage::Context& context, Posit
 template <class Stage, class Input, class Config>
 __forceinline__ void window_kernel(const WindowParameters<Stage, Input, Config>& p) {
     constexpr int n = Stage::group;
-    __shared__ __align__(16) u32 input_rows[max_input_rows];
+    // NVRTC 12.0 does not see that the lambda below reads it.
+    [[maybe_unused]] __shared__ __align__(16) u32 input_rows[max_input_rows];
     const WindowGeometry& window = p.window;
     const u32 item = blockIdx.x / p.stage.blocks;
     const u32 block = blockIdx.x - item * p.stage.blocks;
