@@ -5,6 +5,7 @@
 #include <array>
 
 #include "compare/judge.hpp"
+#include "pixfuse/statistics.hpp"
 
 namespace pixfuse::cli {
 

@@ -12,6 +12,9 @@ from pixfuse._types import Array, Layout, Outputs, StreamLike
 
 _KEYWORDS = ("out", "layout", "stream", "workspace")
 
+# The generated stub leaves out private functions.
+_call_fused = vars(_core)["_call_fused"]
+
 
 def _checked_name(function: Callable[..., Any]) -> str:
     """The function's name in messages. None of its parameters may hide a keyword that fusing adds."""
@@ -42,7 +45,7 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
     ... def flat_field(raw, dark, gain):
     ...     return cast((raw - dark) * gain, "uint16")
     """
-    name, call = _checked_name(function), _core._call_fused
+    name, call = _checked_name(function), _call_fused
 
     @functools.wraps(function)
     def wrapper(
@@ -87,7 +90,7 @@ class Plan:
 
     def expressions(self, *args: object, **kwargs: object) -> Any:
         """The function's results for these arguments, not yet evaluated."""
-        return _core._call_fused(self._function, self._name, args, kwargs, self._layout, None, None, None, True)
+        return _call_fused(self._function, self._name, args, kwargs, self._layout, None, None, None, True)
 
     def workspace_bytes(self, *args: object, **kwargs: object) -> int:
         """The scratch that `run` needs for these arguments. Their pixels are not read."""
@@ -103,7 +106,7 @@ class Plan:
         **kwargs: object,
     ) -> Any:
         """Evaluate the function. With both `out` and `workspace`, it allocates no memory on the device."""
-        return _core._call_fused(self._function, self._name, args, kwargs, self._layout, out, stream, workspace, False)
+        return _call_fused(self._function, self._name, args, kwargs, self._layout, out, stream, workspace, False)
 
 
 def prepare(function: Callable[..., Any], *args: object, layout: Layout | None = None, **kwargs: object) -> Plan:

@@ -4,6 +4,7 @@ from functools import cache
 
 import cv2
 import numpy as np
+import pytest
 import skimage.data
 from PIL import Image
 
@@ -20,6 +21,7 @@ def photos():
 
 
 def pillow(x, size, filter="bilinear"):
+    pytest.importorskip("PIL", minversion="13", reason="the default follows Pillow 13, and an older one is installed")
     return np.asarray(Image.fromarray(x).resize(size[::-1], Image.Resampling[filter.upper()]))
 
 

@@ -70,7 +70,7 @@ std::uintptr_t protocol_handle(const Stream& stream) {
 StreamHandle read_stream(nb::handle object, Device device, const char* operation) {
     const Argument argument{operation, "stream"};
     if (nb::isinstance<StreamHandle>(object)) {
-        const StreamHandle& stream_handle = nb::cast<const StreamHandle&>(object);
+        const auto& stream_handle = nb::cast<const StreamHandle&>(object);
         if (stream_handle.stream.device() != device) {
             argument.bad_value("is on {}, but the arrays are on {}", name_of(stream_handle.stream.device()),
                                name_of(device));
