@@ -9,7 +9,7 @@
 namespace pixfuse::io {
 namespace {
 
-using std::string_view_literals::operator""sv;
+using namespace std::string_view_literals;
 
 bool is_png(std::string_view start) { return start.starts_with("\x89PNG\r\n\x1a\n"); }
 bool is_jpeg(std::string_view start) { return start.starts_with("\xff\xd8\xff"); }

@@ -27,11 +27,13 @@
 // Defines `pixfuse::cpu::name`, which calls the function of the same name that was compiled for the current target.
 #undef PIXFUSE_DISPATCH
 #if HWY_ONCE
+// NOLINTBEGIN(bugprone-macro-parentheses): `arguments` brings its own.
 #define PIXFUSE_DISPATCH(Result, name, parameters, arguments)               \
     namespace pixfuse::cpu {                                                \
     HWY_EXPORT(name);                                                       \
     Result name parameters { return HWY_DYNAMIC_DISPATCH(name) arguments; } \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 #else
 #define PIXFUSE_DISPATCH(...)
 #endif
