@@ -101,17 +101,14 @@ double sharpness_of(const Stream& stream, const Image& image, bool is_picture, c
     if (image.width() < 3 || image.height() < 3) {
         return std::numeric_limits<double>::quiet_NaN();
     }
-    const Image grey = eval(stream, is_picture ? gray(image) : channel(image, 0));
-    const auto at = [&](const Expr& x, int dx, int dy) {
-        return crop(x, {1 + dx, 1 + dy, image.width() - 2, image.height() - 2});
-    };
-    const Expr laplacian = at(grey, -1, 0) + at(grey, 1, 0) + at(grey, 0, -1) + at(grey, 0, 1) - at(grey, 0, 0) * 4;
-    Expr selected = mask.has_value() ? at(mask, 0, 0) : Expr();
+    const Box inside{1, 1, image.width() - 2, image.height() - 2};
+    Expr selected = mask.has_value() ? crop(mask, inside) : Expr();
     if (valid.has_value()) {
-        const Expr known = at(valid, -1, 0) & at(valid, 1, 0) & at(valid, 0, -1) & at(valid, 0, 1) & at(valid, 0, 0);
+        const Expr known = crop(erode(valid, Matrix{{0, 1, 0}, {1, 1, 1}, {0, 1, 0}}), inside);
         selected = selected.has_value() ? selected & known : known;
     }
-    return std::pow(eval(stream, mean_std(laplacian, {selected}).std).value(), 2);
+    const Expr curvature = crop(laplacian(is_picture ? gray(image) : channel(image, 0)), inside);
+    return std::pow(eval(stream, mean_std(curvature, {selected}).std).value(), 2);
 }
 
 RowFile::RowFile(std::filesystem::path path, std::int64_t kept, std::optional<double> data_range)

@@ -1,8 +1,12 @@
 #pragma once
 
-// Sizes and places, in pixels.
+// Sizes, places, windows and borders.
 
 #include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <utility>
+#include <vector>
 
 namespace pixfuse {
 
@@ -49,6 +53,35 @@ struct WindowSize {
 
     int height;
     int width;
+};
+
+/// What lies past the edge of an image `abcd`, as in `numpy.pad`. It repeats as often as is needed.
+enum class Border : std::uint8_t {
+    reflect,    ///< dcb|abcd|cba
+    symmetric,  ///< cba|abcd|dcb
+    edge,       ///< aaa|abcd|ddd
+    wrap,       ///< bcd|abcd|abc
+    constant,
+};
+
+struct BorderOptions {
+    /// `reflect`, unless the function says otherwise.
+    std::optional<Border> border{};
+    /// The constant. Any other border takes none, and an image of integers only one that its dtype holds.
+    double fill = 0;
+};
+
+/// Weights in row order: a filter's kernel, or a colour matrix.
+struct Matrix {
+    Matrix(int rows, int columns, std::vector<double> values)
+        : rows(rows), columns(columns), values(std::move(values)) {}
+
+    /// `{{1, 2}, {3, 4}}`. Rows of different lengths are refused.
+    Matrix(std::initializer_list<std::initializer_list<double>> given);
+
+    int rows;
+    int columns;
+    std::vector<double> values;
 };
 
 }  // namespace pixfuse

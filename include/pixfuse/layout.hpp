@@ -18,6 +18,9 @@ Expr flip(const Expr& x, Flip flip);
 /// Rows become columns. `flip(transpose(x), Flip::horizontal)` is a quarter turn clockwise.
 Expr transpose(const Expr& x);
 
+/// Every `step.height`th row and `step.width`th column, from the first, like NumPy's `x[::2, ::2]`.
+Expr subsample(const Expr& x, Size step);
+
 /// One channel, counted from 0.
 Expr channel(const Expr& x, int index);
 inline StatExpr channel(const StatExpr& x, int index) { return StatExpr(channel(static_cast<const Expr&>(x), index)); }

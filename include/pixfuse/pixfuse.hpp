@@ -4,6 +4,7 @@
 
 #include "pixfuse/boxes.hpp"
 #include "pixfuse/camera.hpp"
+#include "pixfuse/color.hpp"
 #include "pixfuse/device.hpp"
 #include "pixfuse/dtype.hpp"
 #include "pixfuse/error.hpp"
@@ -11,6 +12,10 @@
 #include "pixfuse/exact_sum.hpp"
 #include "pixfuse/expr.hpp"
 #include "pixfuse/file.hpp"
+#include "pixfuse/filters/linear.hpp"
+#include "pixfuse/filters/morphology.hpp"
+#include "pixfuse/filters/neighbors.hpp"
+#include "pixfuse/filters/nonlinear.hpp"
 #include "pixfuse/geometry.hpp"
 #include "pixfuse/image.hpp"
 #include "pixfuse/integral.hpp"

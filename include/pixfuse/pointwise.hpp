@@ -13,6 +13,8 @@ Expr add(const Expr& a, const Expr& b);
 Expr subtract(const Expr& a, const Expr& b);
 Expr multiply(const Expr& a, const Expr& b);
 Expr divide(const Expr& a, const Expr& b);
+Expr floor_divide(const Expr& a, const Expr& b);
+Expr remainder(const Expr& a, const Expr& b);
 Expr negate(const Expr& x);
 Expr equal(const Expr& a, const Expr& b);
 Expr not_equal(const Expr& a, const Expr& b);
@@ -34,6 +36,12 @@ Expr pow(const Expr& a, const Expr& b);
 Expr absdiff(const Expr& a, const Expr& b);
 Expr minimum(const Expr& a, const Expr& b);
 Expr maximum(const Expr& a, const Expr& b);
+Expr hypot(const Expr& a, const Expr& b);
+Expr floor(const Expr& x);
+Expr ceil(const Expr& x);
+Expr round(const Expr& x);
+Expr sign(const Expr& x);
+Expr isnan(const Expr& x);
 Expr isfinite(const Expr& x);
 Expr fma(const Expr& a, const Expr& b, const Expr& c);
 Expr clamp(const Expr& x, const Expr& low, const Expr& high);
@@ -65,6 +73,20 @@ template <class A, class B>
     requires Operands<A, B>
 ExprFor<A, B> operator/(const A& a, const B& b) {
     return ExprFor<A, B>(detail::divide(a, b));
+}
+
+/// Python's `//`: the quotient, rounded down. It is exact on integers, where a divisor of 0 gives 0, as in NumPy.
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> floor_divide(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::floor_divide(a, b));
+}
+
+/// What `floor_divide` leaves, which has the sign of `b`, as in Python and not as in C++. Of integers, `a % 0` is 0.
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> operator%(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::remainder(a, b));
 }
 
 template <class A>
@@ -191,6 +213,59 @@ ExprFor<A, B> pow(const A& a, const B& b) {
     return ExprFor<A, B>(detail::pow(a, b));
 }
 
+/// `sin` and `cos` take radians, and are within 2 ulp.
+template <class A>
+    requires Operands<A>
+ExprFor<A> sin(const A& x) {
+    return ExprFor<A>(detail::math("sin", x));
+}
+
+template <class A>
+    requires Operands<A>
+ExprFor<A> cos(const A& x) {
+    return ExprFor<A>(detail::math("cos", x));
+}
+
+/// The angle of the point (`b`, `a`), from -pi to pi, within 3 ulp and with C's special values.
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> atan2(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::math("atan2", a, b));
+}
+
+/// `sqrt(a * a + b * b)`, within 2 ulp. The squares neither overflow nor vanish.
+template <class A, class B>
+    requires Operands<A, B>
+ExprFor<A, B> hypot(const A& a, const B& b) {
+    return ExprFor<A, B>(detail::hypot(a, b));
+}
+
+/// `floor`, `ceil` and `round` give floats of floats, and leave integers as they are. Halves round to even.
+template <class A>
+    requires Operands<A>
+ExprFor<A> floor(const A& x) {
+    return ExprFor<A>(detail::floor(x));
+}
+
+template <class A>
+    requires Operands<A>
+ExprFor<A> ceil(const A& x) {
+    return ExprFor<A>(detail::ceil(x));
+}
+
+template <class A>
+    requires Operands<A>
+ExprFor<A> round(const A& x) {
+    return ExprFor<A>(detail::round(x));
+}
+
+/// -1, 0 or 1, and NaN for NaN.
+template <class A>
+    requires Operands<A>
+ExprFor<A> sign(const A& x) {
+    return ExprFor<A>(detail::sign(x));
+}
+
 /// `abs(a - b)`, which never wraps: of two u8 it is a u8.
 template <class A, class B>
     requires Operands<A, B>
@@ -209,6 +284,12 @@ template <class A, class B>
     requires Operands<A, B>
 ExprFor<A, B> maximum(const A& a, const B& b) {
     return ExprFor<A, B>(detail::maximum(a, b));
+}
+
+template <class A>
+    requires Operands<A>
+ExprFor<A> isnan(const A& x) {
+    return ExprFor<A>(detail::isnan(x));
 }
 
 /// False for NaN and the infinities.

@@ -30,6 +30,9 @@ Operand: TypeAlias = "Array | Expr | float | SupportsItem"
 Images: TypeAlias = "ImageLike | Sequence[ImageLike]"
 Rows: TypeAlias = "ImageLike | Sequence[Sequence[float]] | Sequence[int]"
 Reals: TypeAlias = "float | Sequence[float] | Array"
+Matrix: TypeAlias = "Array | Sequence[Sequence[float]]"
+Footprint: TypeAlias = "int | tuple[int, int] | Matrix"
+Bound: TypeAlias = "Operand | Sequence[Operand]"
 Outputs: TypeAlias = "Array | Sequence[Outputs]"
 StreamLike: TypeAlias = "Stream | SupportsCudaStream | int"
 Layout: TypeAlias = Literal["HW", "HWC", "CHW", "NHW", "NHWC", "NCHW"]
@@ -79,10 +82,17 @@ class Placement(NamedTuple):
 
 
 class Place(NamedTuple):
-    """A pixel's column and row, or (-1, -1) when nothing is selected."""
+    """A pixel's column and row. That of an extreme is (-1, -1) when nothing is selected."""
 
     x: Any
     y: Any
+
+
+class Gradient(NamedTuple):
+    """How the image grows to the right, and downwards."""
+
+    dx: Any
+    dy: Any
 
 
 class MeanStd(NamedTuple):

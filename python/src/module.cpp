@@ -74,6 +74,8 @@ NB_MODULE(_core, module) {
     bind_tensors(module);
     bind_statistics(module);
     bind_windows(module);
+    bind_filters(module);
+    bind_color(module);
     bind_evaluation(module);
     bind_summary(module);
     bind_fuse(module);

@@ -11,6 +11,8 @@ void bind_image_operations(nanobind::module_& module);
 void bind_tensors(nanobind::module_& module);
 void bind_statistics(nanobind::module_& module);
 void bind_windows(nanobind::module_& module);
+void bind_filters(nanobind::module_& module);
+void bind_color(nanobind::module_& module);
 void bind_evaluation(nanobind::module_& module);
 void bind_summary(nanobind::module_& module);
 void bind_fuse(nanobind::module_& module);

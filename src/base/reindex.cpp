@@ -1,7 +1,9 @@
 #include "base/reindex.hpp"
 
+#include <algorithm>
 #include <cstddef>
 
+#include "base/divide.hpp"
 #include "base/fail.hpp"
 
 namespace pixfuse {
@@ -30,6 +32,26 @@ Reindex Reindex::flip(const Shape& shape, Flip flip) {
 
 Reindex Reindex::transpose(const Shape& shape) {
     return {.right = {0, 1}, .down = {1, 0}, .height = shape.width, .width = shape.height};
+}
+
+Reindex Reindex::subsample(const Shape& shape, std::int64_t rows, std::int64_t columns) {
+    if (rows < 1 || columns < 1) {
+        fail("subsample", "the steps must be at least 1, but they are {} rows and {} columns", rows, columns);
+    }
+    // A longer step takes the same one pixel, and could overflow a stride.
+    rows = std::min(rows, std::max<std::int64_t>(shape.height, 2));
+    columns = std::min(columns, std::max<std::int64_t>(shape.width, 2));
+    return {.right = {columns, 0},
+            .down = {0, rows},
+            .height = divide_up(shape.height, rows),
+            .width = divide_up(shape.width, columns)};
+}
+
+bool Reindex::halves(const Shape& shape) const {
+    const auto fits = [](std::int64_t step, std::int64_t from, std::int64_t to) {
+        return (step == 1 || step == 2) && to == divide_up(from, step);
+    };
+    return origin == Offset{} && !is_crop() && fits(right.x, shape.width, width) && fits(down.y, shape.height, height);
 }
 
 Reindex Reindex::after(const Reindex& first) const {

@@ -13,7 +13,8 @@ inline constexpr ir::Capabilities capabilities{.byte_table_cost = 10,
                                                .wide_table_cost = 15,
                                                .tables_read_uniforms = true,
                                                .projects_transposed = true,
-                                               .scans_transposed = true};
+                                               .scans_transposed = true,
+                                               .stencil_reach = ir::max_stencil_reach};
 
 std::unique_ptr<ir::Backend> make_backend();
 

@@ -14,6 +14,7 @@ std::unique_ptr<ir::Kernel> make_kernel(const ir::ProjectionStage& stage);
 std::unique_ptr<ir::Kernel> make_kernel(const ir::HistogramStage& stage);
 std::unique_ptr<ir::Kernel> make_kernel(const ir::ScanStage& stage);
 std::unique_ptr<ir::Kernel> make_kernel(const ir::WindowStage& stage);
+std::unique_ptr<ir::Kernel> make_kernel(const ir::FootprintStage& stage);
 std::unique_ptr<ir::Kernel> make_kernel(const ir::ResizeStage& stage);
 
 }  // namespace pixfuse::cpu

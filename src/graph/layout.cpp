@@ -28,7 +28,7 @@ Source reindexed(Source source, Reindex by) {
     const bool reverses_y = by.right.y + by.down.y < 0;
     sampling.x = follow_pairs(sampling.x, reverses_x, by.origin.x, transposes ? by.height : by.width);
     sampling.y = follow_pairs(sampling.y, reverses_y, by.origin.y, transposes ? by.width : by.height);
-    if (sampling.packing != ir::Packing::none) {
+    if (sampling.packing != ir::Packing::none && sampling.packing != ir::Packing::coordinate) {
         sampling.backwards = sampling.backwards != (sampling.x == ir::Pairing::none ? reverses_y : reverses_x);
     }
     sampling = transposes ? sampling.transposed() : sampling;
@@ -36,9 +36,18 @@ Source reindexed(Source source, Reindex by) {
     return source;
 }
 
+/// Pairs of pixels can only be followed one pixel at a time.
+bool can_follow(const Source& source, const Reindex& by) {
+    return (source.sampling.x == ir::Pairing::none || std::abs(by.right.x + by.down.x) == 1) &&
+           (source.sampling.y == ir::Pairing::none || std::abs(by.right.y + by.down.y) == 1);
+}
+
 class Reindexer {
 public:
-    Reindexer(std::string_view operation, const Reindex& by) : operation_(operation), by_(by) {}
+    /// With `crops_filters`, windows and footprints take the crop for their whole image, which changes the results near
+    /// its edges.
+    Reindexer(std::string_view operation, const Reindex& by, bool crops_filters = false)
+        : operation_(operation), by_(by), crops_filters_(crops_filters) {}
 
     Expr operator()(const Expr& x) {
         if (!x.has_value() || x.node()->form.extent != Extent::pixels) {
@@ -56,12 +65,19 @@ private:
         const Node& old = *x.node();
         auto node = like(old);
         node->shape = by_.apply(old.shape);
-        if (const auto* source = std::get_if<Source>(&old.payload)) {
+        const auto* source = std::get_if<Source>(&old.payload);
+        if (source != nullptr && can_follow(*source, by_)) {
             node->payload = reindexed(*source, by_);
         } else if (const auto* earlier = std::get_if<Reindex>(&old.payload)) {
             node->payload = by_.after(*earlier);
             node->inputs = old.inputs;
-        } else if (old.form.kind == Kind::reduction || old.form.kind == Kind::neighbourhood) {
+        } else if (crops_filters_ && old.reach != 0 && old.form.kind > Kind::reduction) {
+            node->payload = old.payload;
+            node->inputs = {(*this)(old.inputs[0]), old.inputs[1]};
+            node->reach = old.reach;
+            node->has_footprint = old.has_footprint;
+        } else if (source != nullptr || old.form.kind >= Kind::reduction || (old.has_footprint && !crops_filters_)) {
+            // Pointwise work on footprints stays with them, so that they all need only one temporary.
             node->form.kind = Kind::reindexed;
             node->payload = by_;
             node->inputs[0] = x;
@@ -73,6 +89,7 @@ private:
 
     std::string_view operation_;
     Reindex by_;
+    bool crops_filters_;
     std::array<std::byte, 1024> storage_;
     std::pmr::monotonic_buffer_resource memory_{storage_.data(), storage_.size()};
     std::pmr::unordered_map<const Node*, Expr> done_{&memory_};
@@ -81,8 +98,22 @@ private:
 }  // namespace
 
 Expr reindex(std::string_view operation, const Expr& x, const Reindex& by) {
-    if (node_of(operation, x).form.extent != Extent::pixels) {
+    const Node& node = node_of(operation, x);
+    if (node.form.extent != Extent::pixels) {
         fail(operation, "it needs an image, not a statistic or a number");
+    }
+    if (node.reach != 0 && node.reach != Node::unbounded && by.is_crop()) {
+        // Only the crop and a margin are filtered, unless that saves less than other uses of the whole could lose.
+        const Offset first{std::max<std::int64_t>(by.origin.x - node.reach, 0),
+                           std::max<std::int64_t>(by.origin.y - node.reach, 0)};
+        const Reindex outer{.origin = first,
+                            .height = std::min(by.origin.y + by.height + node.reach, node.shape.height) - first.y,
+                            .width = std::min(by.origin.x + by.width + node.reach, node.shape.width) - first.x};
+        if (outer.height * outer.width < node.shape.height * node.shape.width / 4 * 3) {
+            const Reindex inner{
+                .origin = {by.origin.x - first.x, by.origin.y - first.y}, .height = by.height, .width = by.width};
+            return Reindexer(operation, inner)(Reindexer(operation, outer, true)(x));
+        }
     }
     return Reindexer(operation, by)(x);
 }

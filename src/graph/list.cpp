@@ -38,7 +38,7 @@ public:
 private:
     void check(const Nodes& nodes) const {
         if (nodes.front()->form.kind >= Kind::reduction) {
-            fail(operation_, "the images of a list cannot hold a statistic, a window or a resize: evaluate them first");
+            fail(operation_, "the images of a list cannot hold a statistic, a filter or a resize: evaluate them first");
         }
         for (std::size_t i = 1; i < nodes.size(); ++i) {
             if (!are_alike(*nodes.front(), *nodes[i])) {

@@ -20,10 +20,16 @@ struct NeighbourhoodResult {
     int part = 0;
     /// Images that are read through the spec, such as boxes. They are kept alive and ordered like other loads.
     std::array<Expr, 2> also_reads{};
+    /// As `Node::declared`.
+    bool declared = false;
 };
 
 /// Equal windows of images with one batch, size and dtype run together, with a plane for each distinct channel.
 Expr window(std::string_view operation, const ir::WindowSpec& spec, const Expr& x, const NeighbourhoodResult& result);
+
+/// `fill` is a number.
+Expr footprint(std::string_view operation, ir::Footprint footprint, const Expr& x, const Expr& fill,
+               NeighbourhoodResult result);
 
 Expr resize(std::string_view operation, ir::ResizeSpec spec, const Expr& x, const NeighbourhoodResult& result);
 

@@ -174,7 +174,13 @@ std::unique_ptr<Node> like(const Node& node) {
 
 Expr finish(std::string_view operation, std::unique_ptr<Node> node) {
     for (const Expr& input : node->inputs) {
-        node->size += input.has_value() ? input.node()->size : 0;
+        if (input.has_value()) {
+            node->size += input.node()->size;
+            if (node->form.kind < Kind::reduction) {
+                node->reach = std::max(node->reach, input.node()->reach);
+                node->has_footprint |= input.node()->has_footprint;
+            }
+        }
     }
     // That counts a shared node once for each use, so only a traversal can say that the limit is passed.
     if (node->size > max_expression_nodes) {
@@ -202,6 +208,17 @@ Expr load_paired(Source source, ir::Sampling sampling, Shape size) {
     size.channels = packed ? 1 : source.view.shape.channels;
     source.sampling = sampling;
     return loaded(std::move(source), Extent::pixels, dtype, size);
+}
+
+Expr coordinate(const Node& like, Axis axis, DType dtype) {
+    // No memory has such an address, so the view overlaps none.
+    auto* const origin = std::bit_cast<std::byte*>(std::uintptr_t{1} << 62);
+    const Shape shape{like.shape.height, like.shape.width, 1, 1};
+    const Strides strides{.row = axis == Axis::y ? 1 : 0, .pixel = axis == Axis::x ? 1 : 0};
+    return loaded({.view = {origin, dtype, shape, strides, like.device},
+                   .owner = {},
+                   .sampling = {.packing = ir::Packing::coordinate}},
+                  Extent::pixels, dtype, shape);
 }
 
 Expr leaf(Kind kind, DType dtype, Range range, Number value) {

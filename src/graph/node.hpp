@@ -13,6 +13,7 @@
 
 #include "base/reindex.hpp"
 #include "graph/range.hpp"
+#include "ir/footprint.hpp"
 #include "ir/resize.hpp"
 #include "ir/window.hpp"
 #include "pixfuse/expr.hpp"
@@ -28,7 +29,8 @@ enum class Kind : std::uint8_t {
     merge,      ///< The channels of two inputs.
     reduction,  ///< `field` of an `accumulator` over the first input, as `operand_dtype`. A second input is its mask.
     neighbourhood,  ///< Result `index` of a window or a resize of each channel of the input, as `operand_dtype`.
-    reindexed,      ///< A `Reindex` of one of those two, which crops, flips and transposes cannot pass through.
+    footprint,      ///< An `ir::Footprint` of each channel of the input, as `operand_dtype`. The second is its fill.
+    reindexed,      ///< A `Reindex` of what holds one of those three, which it cannot pass through.
 };
 
 /// What a node varies over. A node combines with any that varies more.
@@ -96,10 +98,16 @@ struct Node {
     Device device;
     std::array<Expr, 3> inputs;
     std::variant<std::monostate, Source, Number, Reindex, ir::WindowSpec, std::shared_ptr<const ir::ResizeSpec>,
-                 std::shared_ptr<const Regions>>
+                 std::shared_ptr<const ir::Footprint>, std::shared_ptr<const Regions>>
         payload;
     /// Whether the caller chose the dtype, rather than the range.
     bool declared = false;
+    /// Whether it is pointwise work on a footprint, or is one.
+    bool has_footprint = false;
+    /// How far each pixel depends on the pixels around it, through windows and footprints that keep their size. With a
+    /// border that wraps, it is `unbounded`.
+    std::int16_t reach = 0;
+    static constexpr int unbounded = 32767;
     /// At least the count of nodes under this one, itself included.
     int size = 1;
     /// The last census that counted it: see `finish`.
@@ -109,6 +117,12 @@ struct Node {
 
     [[nodiscard]] const Node& input(int index) const { return *inputs[index].node(); }
     [[nodiscard]] bool is_integer() const { return !is_float(form.dtype); }
+    [[nodiscard]] const ir::Footprint& footprint() const {
+        return *std::get<std::shared_ptr<const ir::Footprint>>(payload);
+    }
+    [[nodiscard]] bool keeps_size() const {
+        return shape.height == input(0).shape.height && shape.width == input(0).shape.width;
+    }
     [[nodiscard]] bool is(ir::Opcode opcode) const { return form.kind == Kind::pointwise && form.opcode == opcode; }
 };
 
@@ -129,6 +143,11 @@ Expr load(Source source, Extent extent);
 
 /// The pixels of an image of `size`, from a source that stores fewer.
 Expr load_paired(Source source, ir::Sampling sampling, Shape size);
+
+enum class Axis : std::uint8_t { x, y };
+
+/// The column or the row of each pixel of `like`, modulo the width of the integer `dtype`.
+Expr coordinate(const Node& like, Axis axis, DType dtype);
 
 /// A number or a constant.
 Expr leaf(Kind kind, DType dtype, Range range, Number value);

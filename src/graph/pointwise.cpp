@@ -172,6 +172,10 @@ Expr modular(std::string_view operation, Opcode opcode, DType dtype, const Expr&
     return make(operation, opcode, {dtype, dtype, range_of(dtype)}, {&a, &b}, 0, true);
 }
 
+Expr known_within(std::string_view operation, const Expr& x, Range range) {
+    return make(operation, Opcode::convert, {narrowest(range), narrowest(range), range}, {&x});
+}
+
 Expr repeat(const Expr& x, const Expr& like, int channels) {
     const Node& input = *x.node();
     auto node = combine("statistic", Kind::pointwise, {&x, &like});

@@ -15,7 +15,7 @@ DType float_type(std::initializer_list<const Node*> nodes);
 /// Exact on integers while s64 holds the result, and in floats otherwise: add, sub, mul, abs, absdiff, min, max.
 Expr arithmetic(std::string_view operation, ir::Opcode opcode, const Expr& a, const Expr& b = {});
 
-/// Always in floats: div, fma, sqrt, exp, log, pow, floor.
+/// Always in floats: div, fma, and those from sqrt to rint.
 Expr floating(std::string_view operation, ir::Opcode opcode, const Expr& a, const Expr& b = {}, const Expr& c = {});
 
 Expr comparison(std::string_view operation, ir::Opcode opcode, const Expr& a, const Expr& b);
@@ -32,8 +32,11 @@ bool saturates(const Node& node, DType dtype);
 
 Expr cast(std::string_view operation, const Expr& x, DType dtype);
 
-/// In the integer type `dtype`, modulo its width: convert, add, sub or absdiff.
+/// In the integer type `dtype`, modulo its width: convert, add, sub, mul, absdiff, or for s64 div.
 Expr modular(std::string_view operation, ir::Opcode opcode, DType dtype, const Expr& a, const Expr& b = {});
+
+/// An integer that is known to lie in `range`, in the narrowest dtype that holds that.
+Expr known_within(std::string_view operation, const Expr& x, Range range);
 
 /// `x`, repeated over the batch and the size of `like` to `channels` channels. Nothing of `like` is read for it, but it
 /// comes from the same pass.

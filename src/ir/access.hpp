@@ -29,7 +29,9 @@ struct Access {
     /// written, and may be read only between the first and the last sample of a row.
     int channel_step = 0;
     /// Of a load. Unless it is plain, the pattern is `general`, the strides are those of the stored pixels, and so are
-    /// the steps, if they have a `row` pattern.
+    /// the steps, if they have a `row` pattern. Coordinates have a `step` of 1 if they count the columns, and a
+    /// `channel_step` of 1 if they count the rows.
+    /// A paired output is halved: it keeps its pattern, and takes the first pixel of each pair.
     Sampling sampling{};
     /// Whether such stored pixels have a `column` pattern.
     bool stored_transposed = false;

@@ -6,14 +6,17 @@
 #include <string>
 #include <variant>
 
+#include "ir/footprint.hpp"
 #include "ir/resize.hpp"
 #include "ir/stage.hpp"
 #include "ir/window.hpp"
 
 namespace pixfuse::ir {
 
-using AnyStage = std::variant<MapReduceStage, ProjectionStage, HistogramStage, ScanStage, WindowStage, ResizeStage>;
-using AnyArguments = std::variant<Arguments, ItemArguments, HistogramArguments, WindowArguments, ResizeArguments>;
+using AnyStage =
+    std::variant<MapReduceStage, ProjectionStage, HistogramStage, ScanStage, WindowStage, FootprintStage, ResizeStage>;
+using AnyArguments =
+    std::variant<Arguments, ItemArguments, HistogramArguments, WindowArguments, FootprintArguments, ResizeArguments>;
 
 /// The part that all kinds have.
 inline const Stage& common(const AnyStage& stage) {

@@ -17,6 +17,8 @@ struct Capabilities {
     bool scans_transposed = false;
     /// The bytes of a long window's results that a thread can hold for one pixel; 0 for any number.
     int window_result_bytes = 0;
+    /// The farthest that the stencils of one stage may reach, all together, in pixels.
+    int stencil_reach = 0;
 };
 
 }  // namespace pixfuse::ir

@@ -15,6 +15,9 @@ std::string_view named(Enum value, const std::array<const char*, N>& names) {
 }
 
 std::string describe(const Access& access) {
+    if (access.sampling.packing == Packing::coordinate) {
+        return fmt::format("{} coordinates", name_of(access.dtype));
+    }
     const auto pattern = named(access.pattern, std::array{"along rows", "transposed", "uniform", "strided"});
     return fmt::format("{} x {}, {}{}", name_of(access.dtype), access.channels, access.packed() ? "packed" : pattern,
                        access.step == 0 || access.packed()
@@ -28,6 +31,9 @@ std::string detail(const Instruction& instruction) {
             return fmt::format(" in{}[{}]", instruction.index, instruction.part);
         case Opcode::neighbourhood:
             return fmt::format(" plane{}[{}]", instruction.index, instruction.part);
+        case Opcode::tap:
+            return fmt::format(" buffer{}[{}, {}]", instruction.index, instruction.part,
+                               static_cast<int>(instruction.bits));
         case Opcode::total:
             return fmt::format(" accumulator{}.{}", instruction.index,
                                field_name(static_cast<Field>(instruction.part)));
@@ -62,11 +68,24 @@ void list_prologue(std::string& text, const Stage& stage, const std::vector<Stor
         text += fmt::format("  in{}: {}\n", i, describe(stage.loads[i]));
     }
     for (std::size_t i = 0; i < stage.outputs.size(); ++i) {
-        text += fmt::format("  out{}: {}\n", i, describe(stage.outputs[i]));
+        text += fmt::format("  out{}: {}{}\n", i, describe(stage.outputs[i]),
+                            stage.outputs[i].sampling.plain() ? "" : ", halved");
     }
     for (std::size_t i = 0; i < stage.tables.size(); ++i) {
         text += fmt::format(" table {}:\n", i);
         list(text, stage.tables[i]);
+    }
+    for (int i = 0; i < std::ssize(stage.stencil.phases); ++i) {
+        text += fmt::format(" for each pixel, {} rows ahead:\n", stage.stencil.phases[i].lead);
+        list(text, stage.stencil.phases[i].program);
+        for (int index = 0; const LineBuffer& buffer : stage.stencil.buffers) {
+            const auto border =
+                named(buffer.border, std::array{"reflect", "symmetric", "edge", "wrap", "constant", "inner"});
+            text += buffer.phase != i ? ""
+                                      : fmt::format("  buffer{} = v{}, {} row{}, {}\n", index, buffer.value,
+                                                    buffer.rows, buffer.rows == 1 ? "" : "s", border);
+            ++index;
+        }
     }
     text += " for each pixel:\n";
     list(text, stage.prologue, stores);
@@ -121,6 +140,11 @@ void list_stage(std::string& text, const ScanStage& stage) {
 }
 
 void list_stage(std::string& text, const WindowStage& stage) { list_filter(text, stage.input, "window", stage); }
+
+void list_stage(std::string& text, const FootprintStage& stage) {
+    list_filter(text, stage.input,
+                fmt::format("footprint's {}", named(stage.combine, std::array{"sum", "min", "max", "median"})), stage);
+}
 
 void list_stage(std::string& text, const ResizeStage& stage) { list_filter(text, stage.input, "resize", stage); }
 

@@ -24,24 +24,33 @@ namespace pixfuse::ir {
     X(constant, 0, 0, false)      /* `bits`. */ \
     X(total, 0, 0, false)         /* In a finalize step: `Field(part)` of accumulator `index`. */ \
     X(neighbourhood, 0, 0, false) /* Result `part` of the window or resize of `InputStage::planes[index]`. */ \
+    X(neighbor, 2, 0, false)      /* `a` at (y + index, x + part), with `Border(bits)` and the fill `b`. Planner only. */ \
+    X(tap, 0, 0, false)           /* `Stencil::buffers[index]` at (y + part, x + bits). */ \
     X(entry, 0, 0, false)         /* In a table: its index, as a u8 or an s8. */ \
     X(lookup, 1, 2, false)        /* `Stage::tables[index]` at the bits of a u8 or an s8. */ \
     X(convert, 1, 1, false)       /* To a float, rounding to nearest even; or to an integer, keeping the low bits. */ \
     X(saturate, 1, 3, false)      /* To an integer: rounds half to even and clamps; NaN gives 0. */ \
-    X(add, 2, 1, false) \
+    X(add, 2, 1, false)           /* `part` is 1 in an `add`, `mul` or `convert` that is known not to wrap. */ \
     X(sub, 2, 1, false) \
     X(mul, 2, 1, false) \
     X(abs, 1, 1, false)           /* Not of unsigned types. s8, s16 and s32 give the unsigned type of their width. */ \
     X(absdiff, 2, 1, false)       /* Exact on integers, with the dtypes of `abs`. */ \
     X(min, 2, 1, false)           /* `a < b || a != a ? a : b`. */ \
     X(max, 2, 1, false)           /* `a > b || a != a ? a : b`. */ \
-    X(div, 2, 10, false)          /* Floats only. Like `fma` and `sqrt`, it rounds correctly. */ \
+    X(div, 2, 10, false)          /* Floats round correctly, as in `fma` and `sqrt`. s64 truncates, and gives 0 for / 0. */ \
     X(fma, 3, 1, true) \
     X(sqrt, 1, 10, true) \
-    X(exp, 1, 15, true)           /* `exp`, `log` and `pow` are within 2 ulp of the truth. */ \
+    X(exp, 1, 15, true)           /* From `exp` to `cos` within 2 ulp of the truth, and `atan2` within 3. */ \
     X(log, 1, 20, true) \
     X(pow, 2, 60, true) \
+    X(sin, 1, 40, true) \
+    X(cos, 1, 40, true) \
+    X(atan2, 2, 50, true) \
+    X(fmod, 2, 60, true) \
+    X(falloff, 1, 14, false)      /* 2^-x of an f32, and `cube_root` of one: see shared/approximations.hpp. */ \
+    X(cube_root, 1, 16, false) \
     X(floor, 1, 2, true) \
+    X(rint, 1, 2, true) \
     X(eq, 2, 1, false)            /* The four comparisons give bool. */ \
     X(ne, 2, 1, false) \
     X(lt, 2, 1, false) \

@@ -13,6 +13,7 @@
 #include "ir/access.hpp"
 #include "ir/program.hpp"
 #include "ir/shared/boxes.hpp"
+#include "ir/stencil.hpp"
 
 namespace pixfuse::ir {
 
@@ -70,6 +71,8 @@ struct Stage {
     std::vector<Program> tables;
     Program prologue;
     int scalar_count = 0;
+    /// Only a map-reduce or a histogram of whole images has one. No output of theirs is then the memory of a load.
+    Stencil stencil;
 };
 
 struct Arguments {

@@ -60,6 +60,11 @@ public:
                 "a weighted window has integer samples, or a deviation");
     }
 
+    void operator()(const FootprintStage& stage) const {
+        check_filter(stage.input, stage);
+        require(stage.combine != Combine::sum || is_float(stage.input.dtype), "a footprint stage adds integers");
+    }
+
     void operator()(const ResizeStage& stage) const { check_filter(stage.input, stage); }
 
 private:
@@ -91,6 +96,7 @@ private:
                 require(opcode == own && static_cast<std::size_t>(index) < count,
                         "a program reads what it has not got");
             }
+            require(opcode != Opcode::neighbor, "a neighbor has not become a tap");
             require(opcode != Opcode::scalar || index < stage.scalar_count, "a scalar does not exist");
             require(opcode != Opcode::lookup || is_in(stage.tables, index), "a table does not exist");
             require(info(opcode).operands != 2 || program[operands[0]].dtype == program[operands[1]].dtype,
@@ -102,6 +108,34 @@ private:
         check_program(stage, stage.prologue, Opcode::neighbourhood, planes);
         for (const Program& table : stage.tables) {
             check_program(stage, table, Opcode::entry, 1);
+        }
+        check_stencil(stage);
+    }
+
+    void check_stencil(const Stage& stage) const {
+        const auto& [is_used, phases, buffers, channels] = stage.stencil;
+        const auto is_halved = [](const Access& output) { return !output.sampling.plain(); };
+        require(is_used
+                    ? std::holds_alternative<MapReduceStage>(whole_) || std::holds_alternative<HistogramStage>(whole_)
+                    : buffers.empty() && std::ranges::none_of(stage.outputs, is_halved),
+                "a stage cannot have its stencil");
+        for (int phase = 0; phase <= std::ssize(phases); ++phase) {
+            const bool is_last = phase == std::ssize(phases);
+            if (!is_last) {
+                check_program(stage, phases[phase].program, Opcode::neighbourhood, 0);
+            }
+            for (const Instruction& tap : is_last ? stage.prologue : phases[phase].program) {
+                if (tap.opcode != Opcode::tap) {
+                    continue;
+                }
+                require(is_in(buffers, tap.index) && buffers[tap.index].phase < phase, "a tap has no earlier buffer");
+                const LineBuffer& buffer = buffers[tap.index];
+                const int age = phases[buffer.phase].lead - (is_last ? 0 : phases[phase].lead) - tap.part;
+                require(age >= 0 && age < buffer.rows && std::abs(static_cast<int>(tap.bits)) <= buffer.reach_x &&
+                            tap.dtype == dtype_of(phases[buffer.phase].program, buffer.value),
+                        "a tap is not in its buffer");
+                require((buffer.border == Border::wrap) == stage.stencil.wraps(), "only some buffers wrap");
+            }
         }
     }
 

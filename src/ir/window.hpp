@@ -41,6 +41,8 @@ struct WindowSpec {
     Weighting weighting = Weighting::none;
     /// Of a Gaussian weighting, which is flat at infinity.
     double sigma = 0;
+    /// Whether its taps are `opencv_gaussian`'s, in 256ths.
+    bool in_256ths = false;
 
     /// The sides that are part of a kernel. All sides past 15 share one, and are 0 here.
     [[nodiscard]] WindowSize compiled_size() const {
@@ -49,9 +51,13 @@ struct WindowSpec {
 
     friend bool operator==(const WindowSpec& a, const WindowSpec& b) {
         return a.size.height == b.size.height && a.size.width == b.size.width && a.weighting == b.weighting &&
-               a.sigma == b.sigma;
+               a.sigma == b.sigma && a.in_256ths == b.in_256ths;
     }
 };
+
+/// The weights of `cv::GaussianBlur` from the centre outwards, which add up to 1. `sigma` may be 0. For 8-bit images
+/// they are whole 256ths.
+std::vector<double> opencv_gaussian(int side, double sigma, bool in_256ths);
 
 /// A weighted window's taps at each distance from its centre, for samples of `dtype`.
 struct WindowTaps {

@@ -54,6 +54,13 @@ ir::Plane plane_of(const graph::Source& source, graph::Extent extent) {
 }
 
 ir::Access access_of(const ir::Plane& plane, const graph::Source& source) {
+    if (source.sampling.packing == ir::Packing::coordinate) {
+        const Strides& by = plane.strides;
+        return {.dtype = source.view.dtype,
+                .step = by.pixel == 1 && by.row == 0 ? 1 : 0,
+                .channel_step = by.pixel == 0 ? 1 : 0,
+                .sampling = source.sampling};
+    }
     if (source.sampling.packing != ir::Packing::none) {
         return {.dtype = DType::u16, .sampling = source.sampling};
     }

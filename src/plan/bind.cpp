@@ -32,6 +32,11 @@ struct Binding::OfKind {
         return ir::WindowArguments{arguments, std::get<ir::WindowSpec>(node().payload), input_of(stage.input)};
     }
 
+    ir::AnyArguments operator()(const ir::FootprintStage& stage) const {
+        return ir::FootprintArguments{arguments, &node().footprint(),
+                                      graph::bits_of(node().input(1), stage.input.dtype), input_of(stage.input)};
+    }
+
     ir::AnyArguments operator()(const ir::ResizeStage& stage) const {
         const Call& call = binding.call_;
         binding.listed_.clear();
@@ -61,7 +66,7 @@ struct Binding::OfKind {
 
     /// Joins rows, and images if nothing tells them apart, where they follow each other in every plane.
     void join(const ir::Stage& stage, ir::Items items, bool images_too) const {
-        if (items.are_regions || items.transposed) {
+        if (items.are_regions || items.transposed || stage.stencil.is_used) {
             arguments.place_width = items.transposed ? arguments.height : arguments.width;
             return;
         }
@@ -133,8 +138,9 @@ void Binding::locate(const ir::Stage& stage, const Locations& locations, int fla
     };
     arguments.loads = add(locations.loads, stage.loads);
     arguments.outputs = add(locations.outputs, stage.outputs);
-    for (const auto& [entry, dtype] : locations.scalars) {
-        scalars_.push_back(graph::bits_of(call_.node(entry), dtype));
+    for (const auto& [entry, dtype, weight] : locations.scalars) {
+        const graph::Node& node = call_.node(entry);
+        scalars_.push_back(weight < 0 ? graph::bits_of(node, dtype) : node.footprint().weight_bits(weight, dtype));
     }
     arguments.scalars = std::span(scalars_).last(locations.scalars.size());
 }

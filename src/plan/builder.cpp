@@ -37,7 +37,16 @@ Value Builder::convert(Value value, DType to, bool saturates) {
         return emit({Opcode::ne, to, {value, constant(from, 0), no_value}});
     }
     const bool clamps = !is_float(to) && from != DType::boolean && (saturates || is_float(from));
+    const bool was_narrowed = program_[value].opcode == Opcode::convert && program_[value].part == 1;
+    if (was_narrowed && clamps && size_of(to) < size_of(from)) {
+        value = program_[value].operands[0];
+    }
     return emit({clamps ? Opcode::saturate : Opcode::convert, to, {value, no_value, no_value}});
+}
+
+Value Builder::narrow(Value value, DType to) {
+    const bool narrows = !is_float(to) && to != DType::boolean && size_of(to) < size_of(program_[value].dtype);
+    return narrows ? emit({Opcode::convert, to, {value, no_value, no_value}, 0, 1}) : convert(value, to);
 }
 
 Value Builder::condition(Value value) {

@@ -18,6 +18,9 @@ public:
     /// it `saturates`; to bool it compares with 0.
     ir::Value convert(ir::Value value, DType to, bool saturates = false);
 
+    /// Converts a value that `to` is known to hold.
+    ir::Value narrow(ir::Value value, DType to);
+
     /// A bool or a u8 that is not zero where `value` is not.
     ir::Value condition(ir::Value value);
 

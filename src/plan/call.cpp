@@ -107,13 +107,21 @@ int Call::enter(const Node& node) {
         entry.slot = domain_of({node.shape.batch, gathered.height, gathered.width, false, enter_regions(node)});
     }
     key.push_back(std::bit_cast<std::uint64_t>(node.form));
-    if (node.form.kind == Kind::neighbourhood) {
+    if (node.form.kind == Kind::neighbourhood || node.form.kind == Kind::footprint) {
         entry.slot = enter_neighbourhood(node);
     }
     if (node.form.kind == Kind::constant) {
         key.push_back(graph::bits_of(node, node.form.dtype));
     } else if (const auto* by = std::get_if<Reindex>(&node.payload)) {
-        key.push_back(pair(entry.inputs[0], static_cast<int>(pack(by->right.x, by->right.y, by->down.x, by->down.y))));
+        if (const Node& whole = node.input(0); whole.has_footprint && by->halves(whole.shape)) {
+            entry.slot = domain_of({whole.shape.batch, whole.shape.height, whole.shape.width});
+        }
+        // All longer steps are read in the same way.
+        const auto near = [](std::int64_t step) {
+            return std::clamp<std::int64_t>(step, -max_channels - 1, max_channels + 1);
+        };
+        key.push_back(pair(entry.inputs[0], entry.slot));
+        key.push_back(pack(near(by->right.x), near(by->right.y), near(by->down.x), near(by->down.y)));
     } else if (node.form.kind != Kind::number) {
         key.push_back(pair(entry.inputs[0], entry.inputs[1]));
         key.push_back(pair(std::max(entry.inputs[2], entry.slot), node.shape.channels));
@@ -165,12 +173,33 @@ int Call::enter_neighbourhood(const Node& node) {
         first = known < std::ssize(windows_) ? windows_[known].second : windows_.emplace_back(&node, first).second;
         const auto [height, width] = window->compiled_size();
         key.push_back(pack(1, window->weighting, height, width));
+    } else if (node.form.kind == Kind::footprint) {
+        enter_footprint(node);
     } else {
         const ir::ResizeMethod method = std::get<std::shared_ptr<const ir::ResizeSpec>>(node.payload)->method;
         key.push_back(pack(2, method.rule, method.arithmetic, method.has_boxes, method.listed));
     }
     key.push_back(pair(first, domain_of({node.shape.batch, node.shape.height, node.shape.width})));
     return first;
+}
+
+void Call::enter_footprint(const Node& node) {
+    const ir::Footprint& footprint = node.footprint();
+    const bool small = node.keeps_size() && footprint.is_small();
+    key.push_back(pack(3, footprint.combine, footprint.border, footprint.is_compiled, footprint.taps.size() > 9,
+                       small ? footprint.taps.size() : 0));
+    for (const ir::Tap& tap : std::span(footprint.taps).first(small ? footprint.taps.size() : 0)) {
+        key.push_back(pair(tap.dy * 512 + tap.dx, tap.weight));
+        if (footprint.is_compiled) {
+            key.push_back(footprint.weight_bits(tap.weight, DType::f64));
+        }
+    }
+}
+
+bool Call::is_stencil(int entry, int reach) const {
+    const Node& any = node(entry);
+    return any.form.kind == Kind::footprint && any.keeps_size() && any.footprint().is_small() &&
+           std::max(any.footprint().reach_y(), any.footprint().reach_x()) <= reach;
 }
 
 /// Reductions that were given the same boxes get the same pointer, and so share a stage.

@@ -35,8 +35,9 @@ public:
     struct Entry {
         const graph::Node* node;
         std::array<int, 3> inputs;
-        /// For a load, its place in `loads`. For a reduction, the domain that it gathers. For a window or a resize, the
-        /// first entry that it can share a stage with.
+        /// For a load, its place in `loads`. For a reduction, the domain that it gathers. For a window, a footprint or
+        /// a resize, the first entry that it can share a stage with. For the half of a footprint's pixels, their
+        /// domain.
         int slot;
     };
 
@@ -65,6 +66,14 @@ public:
 
     [[nodiscard]] const graph::Node& node(int entry) const { return *entries[entry].node; }
 
+    /// Whether a stencil can store the entry as every other pixel of its input.
+    [[nodiscard]] bool is_halving(int entry) const {
+        return node(entry).form.kind == graph::Kind::reindexed && entries[entry].slot != none;
+    }
+
+    /// Whether the entry is a footprint that becomes stencil taps, on a back end whose stencils have this reach.
+    [[nodiscard]] bool is_stencil(int entry, int reach) const;
+
     [[nodiscard]] bool has_regions(int domain) const { return domain != none && domains[domain].regions != nullptr; }
 
     /// Short-lived memory, for binding the call.
@@ -76,6 +85,7 @@ private:
     int enter_load(const graph::Node& node);
     int domain_of(const Domain& domain);
     int enter_neighbourhood(const graph::Node& node);
+    void enter_footprint(const graph::Node& node);
     const graph::Regions* enter_regions(const graph::Node& node);
 
     std::array<std::byte, 12288> storage_;

@@ -17,12 +17,14 @@ constexpr int number_cost = 16;
 constexpr int result_cost = 64;
 constexpr int loaded_channel_cost = 16;
 
-bool is_arithmetic(Kind kind) { return kind == Kind::pointwise || kind == Kind::channel || kind == Kind::merge; }
-
 }  // namespace
 
-Cuts::Cuts(const Call& call)
-    : call_(call), kept_(call.entries.size()), last_user_(call.entries.size()), met_in_(call.entries.size()) {
+Cuts::Cuts(const Call& call, const ir::Capabilities& backend)
+    : call_(call),
+      reach_(backend.stencil_reach),
+      kept_(call.entries.size()),
+      last_user_(call.entries.size()),
+      met_in_(call.entries.size()) {
     std::vector<bool> listed;
     for (int entry = 0; entry < std::ssize(call.entries); ++entry) {
         const auto& [node, inputs, slot] = call.entries[entry];
@@ -30,12 +32,13 @@ Cuts::Cuts(const Call& call)
         for (const int input : inputs) {
             if (input != Call::none) {
                 last_user_[input] = entry;
-                in_list = in_list || (listed[input] && is_arithmetic(node->form.kind));
+                in_list = in_list || (listed[input] && is_arithmetic(entry));
             }
         }
         listed.push_back(in_list);
-        can_keep_.push_back(is_arithmetic(node->form.kind) && node->form.extent != graph::Extent::number && !in_list);
+        can_keep_.push_back(is_arithmetic(entry) && node->form.extent != graph::Extent::number && !in_list);
     }
+    cut_stencils();
     std::int64_t all_so_far = 0;
     for (int entry = 0; entry < std::ssize(call.entries); ++entry) {
         all_so_far += own_cost(entry);
@@ -50,12 +53,47 @@ Cuts::Cuts(const Call& call)
     }
 }
 
-bool Cuts::is_read(int entry) const { return kept_[entry] || !is_arithmetic(call_.node(entry).form.kind); }
+bool Cuts::is_arithmetic(int entry) const {
+    const Kind kind = call_.node(entry).form.kind;
+    return kind == Kind::pointwise || kind == Kind::channel || kind == Kind::merge || call_.is_stencil(entry, reach_);
+}
+
+void Cuts::cut_stencils() {
+    struct Reach {
+        int y = 0;
+        int x = 0;
+    };
+    std::vector<Reach> reaches(call_.entries.size());
+    for (int entry = 0; entry < std::ssize(call_.entries); ++entry) {
+        const auto& [node, inputs, slot] = call_.entries[entry];
+        Reach& reach = reaches[entry];
+        for (const int input : inputs) {
+            if (input != Call::none && is_arithmetic(entry) && !kept_[input]) {
+                reach = {std::max(reach.y, reaches[input].y), std::max(reach.x, reaches[input].x)};
+            }
+        }
+        if (call_.is_stencil(entry, reach_)) {
+            const Reach own{node->footprint().reach_y(), node->footprint().reach_x()};
+            kept_[inputs[0]] = kept_[inputs[0]] || std::max(reach.y + own.y, reach.x + own.x) > reach_;
+            reach = kept_[inputs[0]] ? own : Reach{reach.y + own.y, reach.x + own.x};
+        } else if (node->form.kind == Kind::footprint && node->footprint().taps.size() > 9) {
+            // A footprint stage may compute its input again for each tap.
+            kept_[inputs[0]] = can_keep_[inputs[0]];
+        }
+    }
+}
+
+bool Cuts::is_read(int entry) const { return kept_[entry] || !is_arithmetic(entry); }
 
 int Cuts::own_cost(int entry) const {
     const graph::Node& node = call_.node(entry);
     if (graph::number_of(node) != nullptr) {
         return node.form.kind == Kind::number ? number_cost : 0;
+    }
+    if (node.form.kind == Kind::footprint && !is_read(entry)) {
+        const ir::Footprint& footprint = node.footprint();
+        const int numbers = footprint.is_compiled ? 0 : std::ranges::max(footprint.taps, {}, &ir::Tap::weight).weight;
+        return static_cast<int>(footprint.taps.size()) * node.shape.channels + number_cost * numbers;
     }
     return is_read(entry) ? std::max(image_cost, loaded_channel_cost * node.shape.channels) : node.shape.channels;
 }

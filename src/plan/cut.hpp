@@ -2,17 +2,19 @@
 
 // Keeps each stage small. A kernel's parameters are limited to 4 KB on older drivers, the time to compile it grows
 // faster than its length, and each stage computes again what it needs of those before it. So in a very large expression
-// some values are kept in temporaries, and very many results take several stages.
+// some values are kept in temporaries, and very many results take several stages. A chain of stencils is cut where it
+// would reach too far.
 
 #include <vector>
 
+#include "ir/capabilities.hpp"
 #include "plan/call.hpp"
 
 namespace pixfuse::plan {
 
 class Cuts {
 public:
-    explicit Cuts(const Call& call);
+    Cuts(const Call& call, const ir::Capabilities& backend);
 
     /// Whether the value is computed once, and read from a temporary wherever it is used.
     [[nodiscard]] bool is_kept(int entry) const { return kept_[entry]; }
@@ -25,6 +27,11 @@ public:
     bool add_result(int entry, bool is_store);
 
 private:
+    /// Whether a stage may compute the value at each pixel.
+    [[nodiscard]] bool is_arithmetic(int entry) const;
+
+    void cut_stencils();
+
     /// Whether a stage that needs the value reads it, rather than computing it.
     [[nodiscard]] bool is_read(int entry) const;
 
@@ -39,6 +46,7 @@ private:
     int fit(int entry);
 
     const Call& call_;
+    int reach_;
     std::vector<bool> kept_;
     /// Numbers have no pixels, and the images of a list no one size.
     std::vector<bool> can_keep_;

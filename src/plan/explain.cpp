@@ -10,15 +10,20 @@ namespace {
 /// The bytes of the pixels that a stage reads and writes.
 std::int64_t bytes_moved(const ir::Stage& stage, const Locations& locations, const ir::Arguments& arguments,
                          bool fills_outputs = false) {
-    std::int64_t per_pixel = 0;
+    const auto bytes_of = [&](const ir::Access& access, ir::Sampling halved) {
+        return arguments.batch * (ir::Sampling::stored(halved.y, arguments.height - 1) + 1) *
+               (ir::Sampling::stored(halved.x, arguments.width - 1) + 1) * size_of(access.dtype) * access.channels;
+    };
+    std::int64_t bytes = 0;
     for (const ir::Access& load : stage.loads) {
-        per_pixel += load.pattern == ir::Pattern::uniform ? 0 : size_of(load.dtype) * load.channels;
+        const bool in_memory = load.pattern != ir::Pattern::uniform && load.sampling.packing != ir::Packing::coordinate;
+        bytes += in_memory ? bytes_of(load, {}) : 0;
     }
     for (std::size_t i = 0; i < stage.outputs.size(); ++i) {
         const bool every_pixel = locations.outputs[i].per_pixel || fills_outputs;
-        per_pixel += every_pixel ? size_of(stage.outputs[i].dtype) * stage.outputs[i].channels : 0;
+        bytes += every_pixel ? bytes_of(stage.outputs[i], stage.outputs[i].sampling) : 0;
     }
-    return per_pixel * arguments.batch * arguments.height * arguments.width;
+    return bytes;
 }
 
 }  // namespace

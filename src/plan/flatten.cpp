@@ -14,11 +14,12 @@ using graph::Kind;
 
 class Flattening {
 public:
-    Flattening(const Call& call, const Schedule& schedule, int owner)
-        : call_(call), schedule_(schedule), owner_(owner) {}
+    Flattening(const Call& call, const Schedule& schedule, int owner, int reach)
+        : call_(call), schedule_(schedule), owner_(owner), reach_(reach) {}
 
     bool allows(const Result& result) {
-        return (!result.is_store || (result.access.packed() && has_channels(result.access.channels))) &&
+        return (!result.is_store ||
+                (result.access.packed() && result.access.sampling.plain() && has_channels(result.access.channels))) &&
                allows(result.entry, !result.is_store);
     }
 
@@ -50,6 +51,10 @@ private:
             if (schedule_.is_kept(entry) && entry != owner_) {
                 return has_channels(node->shape.channels);
             }
+            if (call_.is_stencil(entry, reach_)) {
+                // A stencil's halo is then as many times as wide.
+                return node->shape.channels <= 4 && has_channels(node->shape.channels) && allows(inputs[0], false);
+            }
             if (form.kind != Kind::pointwise || schedule_.home(entry)) {
                 return false;
             }
@@ -60,15 +65,16 @@ private:
     const Call& call_;
     const Schedule& schedule_;
     int owner_;
+    int reach_;
     std::set<std::pair<int, bool>> seen_;
     int channels_ = 0;
 };
 
 }  // namespace
 
-int flattenable_channels(const Call& call, const Schedule& schedule, const StageId& id,
-                         std::span<const Result> results) {
-    Flattening flattening(call, schedule, id.owner);
+int flattenable_channels(const Call& call, const Schedule& schedule, const StageId& id, std::span<const Result> results,
+                         const ir::Capabilities& backend) {
+    Flattening flattening(call, schedule, id.owner, backend.stencil_reach);
     const bool allowed = id.grouping == graph::Grouping::image && !call.has_long_rows && !call.has_regions(id.domain) &&
                          std::ranges::all_of(results, [&](const Result& result) { return flattening.allows(result); });
     return allowed ? flattening.channels() : 1;

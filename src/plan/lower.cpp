@@ -7,6 +7,7 @@
 #include "plan/access.hpp"
 #include "plan/builder.hpp"
 #include "plan/passes.hpp"
+#include "plan/taps.hpp"
 
 namespace pixfuse::plan {
 namespace {
@@ -44,6 +45,10 @@ public:
     /// Sets the planned stage to the kind that gives these results.
     void build(std::span<const Result> results, PlannedStage& planned) {
         const ir::Items items{.are_regions = call_.has_regions(id_->domain)};
+        may_have_stencil_ = !items.are_regions && (id_->grouping == Grouping::image || id_->grouping == Grouping::bin);
+        stage_.stencil.is_used =
+            std::ranges::any_of(results, [](const Result& result) { return !result.access.sampling.plain(); });
+        stage_.stencil.channels = flattened_;
         switch (id_->grouping) {
             case Grouping::image:
                 planned_ = items.are_regions ? nullptr : &planned;
@@ -118,6 +123,9 @@ private:
         if (const auto* window = std::get_if<ir::WindowSpec>(&node.payload)) {
             return ir::WindowStage{finished(), input, window->weighting, window->compiled_size()};
         }
+        if (node.form.kind == Kind::footprint) {
+            return ir::FootprintStage{finished(), input, node.footprint().combine, node.footprint().border};
+        }
         return ir::ResizeStage{finished(), input,
                                std::get<std::shared_ptr<const ir::ResizeSpec>>(node.payload)->method};
     }
@@ -134,6 +142,13 @@ private:
         if (graph::number_of(node) != nullptr && host_converts) {
             return number(scope, entry, dtype);
         }
+        // A neighbour that is wanted as a float is converted once for each pixel, and not once for each tap.
+        const bool is_neighbor = node.form.kind == Kind::footprint && node.footprint().combine == ir::Combine::min &&
+                                 node.footprint().taps.size() == 1;
+        if (is_neighbor && node.is_integer() && (dtype == DType::f32 || dtype == DType::f64) && !is_elsewhere(entry) &&
+            takes_stencil(entry)) {
+            return stencil(entry, channel, dtype, dtype);
+        }
         return scope.builder.convert(value(scope, entry, channel), dtype, saturates);
     }
 
@@ -142,10 +157,18 @@ private:
         if (node.form.kind == Kind::constant) {
             return scope.builder.constant(dtype, graph::bits_of(node, dtype));
         }
-        return scope.builder.emit(
-            {.opcode = Opcode::scalar,
-             .dtype = dtype,
-             .index = scalar_index_.intern(locations_.scalars, Scalar{entry, dtype}, &Scalar::entry)});
+        return scalar(scope, {entry, dtype});
+    }
+
+    Value scalar(Scope& scope, const Scalar& wanted) {
+        return scope.builder.emit({.opcode = Opcode::scalar,
+                                   .dtype = wanted.dtype,
+                                   .index = scalar_index_.intern(locations_.scalars, wanted, &Scalar::entry)});
+    }
+
+    /// Whether another stage computes the entry.
+    [[nodiscard]] bool is_elsewhere(int entry) const {
+        return schedule_.home(entry) || (schedule_.is_kept(entry) && (id_ == nullptr || entry != id_->owner));
     }
 
     Value value(Scope& scope, int entry, int channel) {
@@ -159,15 +182,12 @@ private:
     Value compute(Scope& scope, int entry, int channel) {
         const Node& node = call_.node(entry);
         const auto& [_, inputs, slot] = call_.entries[entry];
-        const bool elsewhere =
-            schedule_.home(entry) || (schedule_.is_kept(entry) && (id_ == nullptr || entry != id_->owner));
-        if (node.form.kind == Kind::reindexed || (&scope == &prologue_ && elsewhere)) {
+        if (node.form.kind == Kind::reindexed || (&scope == &prologue_ && is_elsewhere(entry))) {
             return load_temporary(entry, channel);
         }
         switch (node.form.kind) {
             case Kind::load:
-                if (!backend_.scans_transposed && id_ != nullptr && id_->grouping == Grouping::prefix &&
-                    call_.loads[slot].access.pattern == ir::Pattern::column) {
+                if (call_.loads[slot].access.pattern == ir::Pattern::column && reads_rows_alone()) {
                     return load_temporary(entry, channel);
                 }
                 return load(node, {.from = Location::From::load, .index = slot}, flattened(call_.loads[slot].access),
@@ -183,6 +203,12 @@ private:
             }
             case Kind::neighbourhood:
                 return neighbourhood(entry, channel);
+            case Kind::footprint:
+                if (!call_.is_stencil(entry, backend_.stencil_reach)) {
+                    return neighbourhood(entry, channel);
+                }
+                return takes_stencil(entry) ? stencil(entry, channel, node.form.operand_dtype, node.form.dtype)
+                                            : load_temporary(entry, channel);
             case Kind::reduction:
                 return scope.builder.emit(
                     {.opcode = Opcode::total,
@@ -192,22 +218,32 @@ private:
                          [](const ir::Accumulator& accumulator) { return accumulator.values.front(); }),
                      .part = static_cast<int>(node.form.field)});
             default:
-                return pointwise(scope, node.form, inputs, channel);
+                return pointwise(scope, node, inputs, channel);
         }
     }
 
-    Value pointwise(Scope& scope, const graph::Form& form, const std::array<int, 3>& inputs, int channel) {
+    /// Whether a transposed image is better copied first.
+    [[nodiscard]] bool reads_rows_alone() const {
+        return stage_.stencil.is_used ||
+               (!backend_.scans_transposed && id_ != nullptr && id_->grouping == Grouping::prefix);
+    }
+
+    Value pointwise(Scope& scope, const Node& node, const std::array<int, 3>& inputs, int channel) {
+        const graph::Form& form = node.form;
         if (form.opcode == Opcode::convert || form.opcode == Opcode::saturate) {
             return value_as(scope, inputs[0], channel, form.dtype, form.opcode == Opcode::saturate);
         }
         ir::Instruction instruction{
             .opcode = form.opcode, .dtype = result_of(form.opcode, form.operand_dtype), .index = form.index};
+        if ((form.opcode == Opcode::add || form.opcode == Opcode::mul) && node.is_integer() && !node.declared) {
+            instruction.part = node.input(0).range.low >= 0 && node.input(1).range.low >= 0 ? 1 : 0;
+        }
         for (int i = 0; i < ir::info(form.opcode).operands; ++i) {
             instruction.operands.at(i) = form.opcode == Opcode::select && i == 0
                                              ? scope.builder.condition(value(scope, inputs[0], channel))
                                              : value_as(scope, inputs.at(i), channel, form.operand_dtype);
         }
-        return scope.builder.convert(scope.builder.emit(instruction), form.dtype);
+        return scope.builder.narrow(scope.builder.emit(instruction), form.dtype);
     }
 
     ir::Accumulator accumulator_of(int entry, int channel) {
@@ -225,11 +261,34 @@ private:
         return accumulator;
     }
 
+    /// A stage has stencils or a neighbourhood, whichever it meets first. The first stencil decides whether all wrap.
+    bool takes_stencil(int entry) {
+        if (!may_have_stencil_ || input_ || !call_.is_stencil(entry, backend_.stencil_reach)) {
+            return false;
+        }
+        const bool wraps = call_.node(entry).footprint().border == ir::Border::wrap;
+        wraps_ = wraps_.value_or(wraps);
+        stage_.stencil.is_used = true;
+        return wraps_ == wraps;
+    }
+
+    Value stencil(int entry, int channel, DType samples, DType result) {
+        const auto& [node, inputs, slot] = call_.entries[entry];
+        const ir::Footprint& footprint = node->footprint();
+        const Taps taps{prologue_.builder, footprint, value_as(prologue_, inputs[0], channel, samples),
+                        number(prologue_, inputs[1], samples)};
+        if (footprint.combine != ir::Combine::sum) {
+            return prologue_.builder.convert(footprint.combine == ir::Combine::median ? taps.median() : taps.extreme(),
+                                             result);
+        }
+        return taps.sum(result, [&](int weight) { return scalar(prologue_, {entry, result, weight}); });
+    }
+
     /// A stage runs the first window or resize that it meets, and any that equal it. The others, and those in its
     /// input, come from temporaries.
     Value neighbourhood(int entry, int channel) {
         const auto& [node, inputs, first] = call_.entries[entry];
-        if (planned_ != nullptr && !input_) {
+        if (planned_ != nullptr && !input_ && !stage_.stencil.is_used) {
             planned_->neighbourhood = entry;
             input_ = std::make_unique<Lowering>(call_, schedule_, backend_, planned_->input);
         }
@@ -238,8 +297,11 @@ private:
         }
         const Value value = input_->value_as(input_->prologue_, inputs[0], channel, node->form.operand_dtype);
         const int plane = plane_index_.intern(planes_, value, std::hash<Value>());
-        return prologue_.builder.emit(
-            {.opcode = Opcode::neighbourhood, .dtype = node->form.dtype, .index = plane, .part = node->form.index});
+        const DType dtype = node->form.kind == Kind::footprint ? node->form.operand_dtype : node->form.dtype;
+        return prologue_.builder.convert(
+            prologue_.builder.emit(
+                {.opcode = Opcode::neighbourhood, .dtype = dtype, .index = plane, .part = node->form.index}),
+            node->form.dtype);
     }
 
     Value load_temporary(int entry, int channel) {
@@ -247,9 +309,11 @@ private:
         const int channels = node.shape.channels;
         ir::Access access = packed_access(loaded_as(node.form.dtype), channels);
         Location location{.from = Location::From::temporary};
-        if (const auto* by = std::get_if<Reindex>(&node.payload)) {
+        if (const auto* by = std::get_if<Reindex>(&node.payload); by != nullptr && !call_.is_halving(entry)) {
+            const std::int64_t step = channels * (by->right.x + by->down.x);
             access.pattern = by->right.x != 0 ? ir::Pattern::row : ir::Pattern::column;
-            access.step = channels * static_cast<int>(by->right.x + by->down.x);
+            access.step = static_cast<int>(step);
+            access = std::abs(step) <= max_channels ? access : ir::Access{access.dtype, channels};
             location.reindex = entry;
             entry = call_.entries[entry].inputs[0];
         } else if (node.form.extent == Extent::statistic) {
@@ -273,6 +337,8 @@ private:
     Locations& locations_;
     const StageId* id_;
     int flattened_;
+    bool may_have_stencil_ = false;
+    std::optional<bool> wraps_;
     ir::StoringStage stage_;
     Scope prologue_;
     Scope finalize_;
@@ -291,7 +357,7 @@ private:
 PlannedStage lower(const Call& call, Schedule& schedule, const StageId& id, std::span<const Result> results,
                    int flattened_channels, const ir::Capabilities& backend) {
     PlannedStage planned;
-    planned.domain = id.domain;
+    planned.domain = id.domain == Call::none && call.is_halving(id.owner) ? call.entries[id.owner].slot : id.domain;
     planned.owner = id.owner;
     planned.flattened_channels = flattened_channels;
     Lowering(call, schedule, backend, planned.own, &id, flattened_channels).build(results, planned);

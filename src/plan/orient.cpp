@@ -51,6 +51,7 @@ struct Transposes {
 
     bool operator()(ir::ScanStage& /*stage*/) const { return false; }
     bool operator()(ir::WindowStage& /*stage*/) const { return false; }
+    bool operator()(ir::FootprintStage& /*stage*/) const { return false; }
     bool operator()(ir::ResizeStage& /*stage*/) const { return false; }
 };
 
@@ -60,7 +61,7 @@ void swap_axes(Location& location, ir::Access& access) {
         access = {.dtype = access.dtype,
                   .channels = access.channels,
                   .sampling = access.sampling.transposed(),
-                  .stored_transposed = access.step != 0};
+                  .stored_transposed = access.step != 0 && access.sampling.packing == ir::Packing::none};
     }
     if (access.pattern == Pattern::row || access.pattern == Pattern::column) {
         access.pattern = access.pattern == Pattern::row ? Pattern::column : Pattern::row;
@@ -70,7 +71,7 @@ void swap_axes(Location& location, ir::Access& access) {
 }  // namespace
 
 void orient(PlannedStage& planned, const ir::Capabilities& backend) {
-    planned.transposed = std::visit(Transposes{backend}, planned.stage);
+    planned.transposed = !ir::common(planned.stage).stencil.is_used && std::visit(Transposes{backend}, planned.stage);
     if (!planned.transposed) {
         return;
     }

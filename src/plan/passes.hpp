@@ -7,8 +7,8 @@
 namespace pixfuse::plan {
 
 /// How many channels the stage can take as pixels: those of its images, or 1.
-int flattenable_channels(const Call& call, const Schedule& schedule, const StageId& id,
-                         std::span<const Result> results);
+int flattenable_channels(const Call& call, const Schedule& schedule, const StageId& id, std::span<const Result> results,
+                         const ir::Capabilities& backend);
 
 /// Asks `schedule` for the temporaries that the stage reads.
 PlannedStage lower(const Call& call, Schedule& schedule, const StageId& id, std::span<const Result> results,
@@ -41,6 +41,9 @@ void tabulate(Kind& stage, const ir::Capabilities& backend) {
 
 /// A histogram can count the bytes themselves and look up only the counters, which makes any table worth having.
 void tabulate(ir::HistogramStage& stage, const ir::Capabilities& backend);
+
+/// Replaces the prologue's `neighbor` instructions with `Stage::stencil`. `uses` are the stage's `prologue_uses`.
+void cut_into_phases(ir::Stage& stage, std::span<ir::Value* const> uses);
 
 void orient(PlannedStage& planned, const ir::Capabilities& backend);
 

@@ -36,8 +36,13 @@ void simplify(Kind& stage, const ir::Capabilities& backend) {
 PlannedStage plan_stage(const Call& call, Schedule& schedule, const StageId& id, std::span<const Result> results,
                         const ir::Capabilities& backend) {
     PlannedStage planned =
-        lower(call, schedule, id, results, flattenable_channels(call, schedule, id, results), backend);
-    std::visit([&](auto& stage) { simplify(stage, backend); }, planned.stage);
+        lower(call, schedule, id, results, flattenable_channels(call, schedule, id, results, backend), backend);
+    std::visit(
+        [&](auto& stage) {
+            simplify(stage, backend);
+            cut_into_phases(stage, ir::prologue_uses(stage));
+        },
+        planned.stage);
     orient(planned, backend);
     ir::verify(planned.stage);
     return planned;
@@ -46,7 +51,7 @@ PlannedStage plan_stage(const Call& call, Schedule& schedule, const StageId& id,
 }  // namespace
 
 Plan make_plan(const Call& call, const ir::Capabilities& backend) {
-    Schedule schedule(call);
+    Schedule schedule(call, backend);
     Plan plan;
     // Later stages go first, because lowering one is what tells the earlier ones which temporaries to write.
     while (const auto next = schedule.take_last()) {

@@ -33,6 +33,8 @@ struct Location {
 struct Scalar {
     int entry = 0;
     DType dtype{};
+    /// If the entry is a footprint, which of its weights.
+    int weight = -1;
 
     friend bool operator==(const Scalar&, const Scalar&) = default;
 };
@@ -48,7 +50,7 @@ struct Locations {
 struct PlannedStage {
     ir::AnyStage stage;
     Locations own;
-    /// For a window or a resize: those of its `ir::InputStage`, and the first of its nodes.
+    /// For a window, a footprint stage or a resize: those of its `ir::InputStage`, and the first of its nodes.
     Locations input;
     int neighbourhood = Call::none;
     int domain = Call::none;

@@ -14,7 +14,7 @@ bool has_finalize(graph::Grouping grouping) { return grouping < graph::Grouping:
 
 }  // namespace
 
-Schedule::Schedule(const Call& call) : call_(call), cuts_(call) {
+Schedule::Schedule(const Call& call, const ir::Capabilities& backend) : call_(call), cuts_(call, backend) {
     for (const Call::Entry& entry : call.entries) {
         int level = 0;
         for (const int input : entry.inputs) {
@@ -22,9 +22,11 @@ Schedule::Schedule(const Call& call) : call_(call), cuts_(call) {
         }
         const auto index = static_cast<int>(levels_.size());
         const Kind kind = entry.node->form.kind;
-        levels_.push_back(kind == Kind::reduction || kind == Kind::neighbourhood ? level + 1 : level);
+        const bool needs_stage =
+            kind >= Kind::reduction && kind != Kind::reindexed && !call.is_stencil(index, backend.stencil_reach);
+        levels_.push_back(needs_stage ? level + 2 : level);
         homes_.push_back(find_home(index));
-        levels_.back() += is_kept(index) && !homes_.back() ? 1 : 0;
+        levels_.back() += is_kept(index) && !homes_.back() ? 2 : 0;
     }
     for (int root = 0; root < std::ssize(call.roots); ++root) {
         add_root(root);
@@ -44,8 +46,8 @@ std::optional<StageId> Schedule::find_home(int entry) const {
             continue;
         }
         const std::optional<StageId>& next = homes_[input];
-        if (form.kind == Kind::reindexed || form.kind == Kind::neighbourhood || !next || is_kept(input) ||
-            !has_finalize(next->grouping) || (home && home != next)) {
+        if (form.kind > Kind::reduction || !next || is_kept(input) || !has_finalize(next->grouping) ||
+            (home && home != next)) {
             return {};
         }
         home = next;
@@ -60,9 +62,20 @@ void Schedule::add_root(int index) {
     if (home && (has_finalize(home->grouping) || root.access.dtype == call_.node(root.entry).form.dtype)) {
         add_to_home(result);
     } else {
-        result.is_store = true;
-        stages_[{levels_[root.entry] + 1, root.domain}].push_back(result);
+        const int domain = call_.is_halving(root.entry) ? call_.entries[root.entry].slot : root.domain;
+        stages_[{levels_[root.entry] + 2, domain}].push_back(as_store(result));
     }
+}
+
+Result Schedule::as_store(Result result) const {
+    result.is_store = true;
+    if (call_.is_halving(result.entry)) {
+        const auto& by = std::get<Reindex>(call_.node(result.entry).payload);
+        const auto pairing = [](std::int64_t step) { return step == 2 ? ir::Pairing::even : ir::Pairing::none; };
+        result.access.sampling = {pairing(by.right.x), pairing(by.down.y)};
+        result.entry = call_.entries[result.entry].inputs[0];
+    }
+    return result;
 }
 
 void Schedule::add_to_home(Result result) {
@@ -81,8 +94,7 @@ int Schedule::temporary_for(int entry) {
         if (homes_[entry]) {
             add_to_home(result);
         } else {
-            result.is_store = true;
-            stages_[{levels_[entry], Call::none, graph::Grouping::image, entry}].push_back(result);
+            stages_[{levels_[entry] + 1, Call::none, graph::Grouping::image, entry}].push_back(as_store(result));
         }
     }
     return index;

@@ -15,6 +15,7 @@ namespace pixfuse::plan {
 
 /// Names a stage. A stage needs only stages of lower levels.
 struct StageId {
+    /// Odd for those that only write a temporary.
     int level = 0;
     /// Without one, the stage runs over the pixels of its `owner`.
     int domain = 0;
@@ -40,7 +41,7 @@ struct Result {
 
 class Schedule {
 public:
-    explicit Schedule(const Call& call);
+    Schedule(const Call& call, const ir::Capabilities& backend);
 
     /// The stage whose accumulators and finalize step give this value, if one does.
     [[nodiscard]] const std::optional<StageId>& home(int entry) const { return homes_[entry]; }
@@ -59,6 +60,7 @@ private:
     [[nodiscard]] std::optional<StageId> find_home(int entry) const;
     void add_root(int index);
     void add_to_home(Result result);
+    [[nodiscard]] Result as_store(Result result) const;
 
     const Call& call_;
     Cuts cuts_;

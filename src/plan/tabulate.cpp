@@ -28,7 +28,7 @@ std::vector<Dependence> find_dependences(const ir::Stage& stage, const ir::Capab
     std::vector<Dependence> found;
     for (const ir::Instruction& instruction : stage.prologue) {
         const bool varies =
-            instruction.opcode == Opcode::neighbourhood ||
+            instruction.opcode == Opcode::neighbourhood || instruction.opcode == Opcode::neighbor ||
             (instruction.opcode == Opcode::load &&
              (!backend.tables_read_uniforms || stage.loads[instruction.index].pattern != ir::Pattern::uniform));
         Dependence next{varies ? many : nothing, ir::info(instruction.opcode).cost};

@@ -106,7 +106,7 @@ bool Job::clobbers_input(int output, const AnyView& view) const {
     // neighbours too.
     const auto stored_last = [&] {
         const plan::PlannedStage& last = executable_->plan.stages.back();
-        return last.neighbourhood == plan::Call::none &&
+        return last.neighbourhood == plan::Call::none && !ir::common(last.stage).stencil.is_used &&
                std::ranges::any_of(last.own.outputs, [&](const plan::Location& location) {
                    return location.from == plan::Location::From::root && location.index == output && location.per_pixel;
                });

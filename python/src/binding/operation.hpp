@@ -10,6 +10,8 @@
 
 #include "binding/parameters.hpp"
 #include "binding/tree.hpp"
+#include "pixfuse/filters/linear.hpp"
+#include "pixfuse/filters/neighbors.hpp"
 #include "pixfuse/quality.hpp"
 
 namespace pixfuse::python {
@@ -56,8 +58,18 @@ template <> struct Result<Comparison<StatExpr>> {
     static constexpr const char* name = "Comparison";
     using Given = Annotated<"pixfuse._types.Comparison">;
 };
+template <> struct Result<Gradient> {
+    static constexpr const char* name = "Gradient";
+    using Given = Annotated<"pixfuse._types.Gradient">;
+};
+template <> struct Result<Coordinates> {
+    static constexpr const char* name = "Place";
+    using Given = Annotated<"pixfuse._types.Place">;
+};
 // clang-format on
 
+inline auto fields(const Gradient& g) { return std::tie(g.dx, g.dy); }
+inline auto fields(const Coordinates& g) { return std::tie(g.x, g.y); }
 inline auto fields(const Place<StatExpr>& g) { return std::tie(g.x, g.y); }
 inline auto fields(const MeanStd<Expr>& g) { return std::tie(g.mean, g.std); }
 inline auto fields(const MeanStd<StatExpr>& g) { return std::tie(g.mean, g.std); }
@@ -67,16 +79,23 @@ inline auto fields(const Comparison<StatExpr>& g) {
     return std::tie(g.pixels, g.inf, g.l1, g.l2, g.mse, g.psnr, g.differing, g.worst, g.passed, g.ssim);
 }
 
-/// One result in `dtype`, which in a group applies only to the floats.
+/// One result in `dtype`, which in a group of statistics applies only to the floats.
 nb::object wrap_one(const Call& call, Expr result, std::optional<DType> dtype, bool in_group);
 
 template <class T>
 nb::object wrap(const Call& call, const T& result, std::optional<DType> dtype, bool in_group = false) {
     if constexpr (std::is_base_of_v<Expr, T>) {
         return wrap_one(call, result, dtype, in_group);
+    } else if constexpr (std::is_same_v<T, std::vector<Expr>>) {
+        nb::list parts;
+        for (const Expr& part : result) {
+            parts.append(wrap_one(call, part, dtype, false));
+        }
+        return nb::tuple(parts);
     } else {
+        constexpr bool are_images = std::is_same_v<T, Gradient> || std::is_same_v<T, Coordinates>;
         static const nb::handle type = record(Result<T>::name).release();
-        const auto make = [&](const auto&... part) { return nb::make_tuple(wrap(call, part, dtype, true)...); };
+        const auto make = [&](const auto&... part) { return nb::make_tuple(wrap(call, part, dtype, !are_images)...); };
         return pack(type, std::apply(make, fields(result)));
     }
 }

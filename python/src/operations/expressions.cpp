@@ -50,6 +50,8 @@ void bind_operators(nb::class_<Expression>& type) {
     bind_operator(type, "-", "__sub__", "__rsub__", [](auto& a, auto& b) { return a - b; });
     bind_operator(type, "*", "__mul__", "__rmul__", [](auto& a, auto& b) { return a * b; });
     bind_operator(type, "/", "__truediv__", "__rtruediv__", [](auto& a, auto& b) { return a / b; });
+    bind_operator(type, "//", "__floordiv__", "__rfloordiv__", [](auto& a, auto& b) { return floor_divide(a, b); });
+    bind_operator(type, "%", "__mod__", "__rmod__", [](auto& a, auto& b) { return a % b; });
     bind_operator(type, "**", "__pow__", "__rpow__", [](auto& a, auto& b) { return pow(a, b); });
     bind_operator(type, "&", "__and__", "__rand__", [](auto& a, auto& b) { return a & b; });
     bind_operator(type, "|", "__or__", "__ror__", [](auto& a, auto& b) { return a | b; });
@@ -120,11 +122,29 @@ void bind_pointwise(nb::module_& m) {
     bind_unary(m, "sqrt", [](auto& x) { return sqrt(x); }, "The square root, correctly rounded; NaN below 0.");
     bind_unary(m, "exp", [](auto& x) { return exp(x); }, "The exponential.");
     bind_unary(m, "log", [](auto& x) { return log(x); }, "The natural logarithm: -Inf at 0, and NaN below it.");
+    bind_unary(m, "sin", [](auto& x) { return sin(x); }, "The sine of radians.");
+    bind_unary(m, "cos", [](auto& x) { return cos(x); }, "The cosine of radians.");
+    bind_unary(m, "floor", [](auto& x) { return floor(x); }, "Round down. Integers stay as they are.");
+    bind_unary(m, "ceil", [](auto& x) { return ceil(x); }, "Round up. Integers stay as they are.");
+    bind_unary(m, "round", [](auto& x) { return round(x); }, "Round to the nearest whole number, and halves to even.");
+    bind_unary(m, "sign", [](auto& x) { return sign(x); }, "-1, 0 or 1, and NaN for NaN.");
+    bind_unary(m, "isnan", [](auto& x) { return isnan(x); }, "True for NaN.");
     bind_unary(m, "isfinite", [](auto& x) { return isfinite(x); }, "False for NaN and the infinities.");
     bind_binary(m, "add", [](auto& a, auto& b) { return a + b; }, "`a + b`, which never wraps.");
     bind_binary(m, "subtract", [](auto& a, auto& b) { return a - b; }, "`a - b`, which never wraps.");
     bind_binary(m, "multiply", [](auto& a, auto& b) { return a * b; }, "`a * b`, which never wraps.");
     bind_binary(m, "divide", [](auto& a, auto& b) { return a / b; }, "`a / b`, as a float.");
+    bind_binary(
+        m, "floor_divide", [](auto& a, auto& b) { return floor_divide(a, b); },
+        "`a // b`, as in NumPy. Of integers, `a // 0` is 0.");
+    bind_binary(
+        m, "remainder", [](auto& a, auto& b) { return a % b; },
+        "`a % b`, which has the sign of `b`. Of integers, `a % 0` is 0.");
+    bind_binary(
+        m, "atan2", [](auto& a, auto& b) { return atan2(a, b); }, "The angle of the point (`b`, `a`), from -pi to pi.");
+    bind_binary(
+        m, "hypot", [](auto& a, auto& b) { return hypot(a, b); },
+        "`sqrt(a * a + b * b)`, whose squares do not overflow.");
     bind_binary(m, "pow", [](auto& a, auto& b) { return pow(a, b); }, "`a ** b`; exact for small whole exponents.");
     bind_binary(m, "absdiff", [](auto& a, auto& b) { return absdiff(a, b); }, "`abs(a - b)`, which never wraps.");
     bind_binary(m, "minimum", [](auto& a, auto& b) { return minimum(a, b); }, "The smaller; NaN if either is.");

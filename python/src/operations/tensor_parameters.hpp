@@ -81,8 +81,8 @@ template <> struct Parameter<Fit>
 template <> struct Parameter<BoxFormat>
     : Plain<"typing.Literal['xywh', 'xyxy']", read_enum<BoxFormat::xywh, "xywh", "xyxy">> {};
 template <> struct Parameter<YuvFormat>
-    : Plain<"typing.Literal['nv12', 'i420', 'yuyv', 'p010']",
-            read_enum<YuvFormat::nv12, "nv12", "i420", "yuyv", "p010">> {};
+    : Plain<"typing.Literal['nv12', 'i420', 'yuyv', 'p010', 'nv21', 'yv12', 'uyvy', 'i444', 'i010']",
+            read_enum<YuvFormat::nv12, "nv12", "i420", "yuyv", "p010", "nv21", "yv12", "uyvy", "i444", "i010">> {};
 template <> struct Parameter<YuvMatrix>
     : Plain<"typing.Literal['bt601', 'bt709', 'bt2020']", read_enum<YuvMatrix::bt601, "bt601", "bt709", "bt2020">> {};
 template <> struct Parameter<YuvRange>

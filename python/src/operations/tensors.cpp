@@ -60,8 +60,10 @@ Parameters
 planes : array or sequence of arrays
     With h and w half of H and W, rounded up: Y of (H, W), and for "nv12" and "p010" UV of (h, w, 2) or (h, 2 w), or for
     "i420" U and V of (h, w). Or all in one array of (3 H / 2, W). "yuyv" is one array of (H, W, 2) or (H, 2 W).
+    "nv21", "yv12" and "uyvy" are those three in the other order. "i010" is "i420" in the low 10 bits of uint16, and
+    "i444" has three planes of (H, W), or one of (3 H, W).
 dtype : optional
-    By default uint8, or for "p010" uint16 from 0 to 1023. A float keeps the fractions.)",
+    By default uint8, or for "p010" and "i010" uint16 from 0 to 1023. A float keeps the fractions.)",
            "planes"_a, "format"_a, "matrix"_a, "range"_a, nb::kw_only(), "dtype"_a = nb::none())
         .always_lazy = true;
     const auto widen = +[](const Input& bytes, PackedFormat format, int width) { return unpack(bytes, format, width); };

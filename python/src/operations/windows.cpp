@@ -4,6 +4,7 @@
 
 #include "binding/operation.hpp"
 #include "module.hpp"
+#include "operations/filter_parameters.hpp"
 
 namespace pixfuse::python {
 namespace {
@@ -15,20 +16,12 @@ using MaybeReal = std::optional<double>;
 /// Keeps the channel axis of a map whose channels are otherwise averaged.
 using MapPerChannel = ChannelFlag<Yields::same, Yields::one_channel>;
 
-WindowSize read_window(nb::handle object, Argument argument) {
-    if (!is_sequence(object)) {
-        return read_int(object, argument);
-    }
-    if (nb::len(object) != 2) {
-        argument.bad_type("must be one side or (height, width), but is {}", show(object));
-    }
-    return {read_int(object[nb::int_(0)], argument), read_int(object[nb::int_(1)], argument)};
-}
+enum class GaussianLike : std::uint8_t { opencv };
 
 }  // namespace
 
 // clang-format off
-template <> struct Parameter<WindowSize> : Plain<"int | tuple[int, int]", read_window> {};
+template <> struct Parameter<GaussianLike> : Plain<"typing.Literal['opencv']", read_enum<GaussianLike::opencv, "opencv">> {};
 template <> struct Parameter<SsimLike>
     : Plain<"typing.Literal['wang', 'skimage']", read_enum<SsimLike::wang, "wang", "skimage">> {};
 // clang-format on
@@ -70,37 +63,56 @@ It is smaller than the image by 5 pixels on every side, or by 3 like "skimage".)
 
 void bind_windows(nb::module_& m) {
     define(
-        m, "box_blur", Yields::same, +[](const Input& x, WindowSize window) { return box_blur(x, window); },
+        m, "box_blur", Yields::same,
+        +[](const Input& x, WindowSize window, Border border, double fill) {
+            return box_blur(x, window, {border, fill});
+        },
         R"(The mean of the window about each pixel, as floats. Its cost hardly grows with the window.
-
-Past a border the image is reflected without repeating its edge, as in OpenCV.
 
 Parameters
 ----------
 window : int or (height, width)
-    Each side is odd, from 1 to 255.)",
-        "x"_a, "window"_a, nb::kw_only());
+    Each side is odd, from 1 to 255.
+border : {"reflect", "symmetric", "edge", "wrap", "constant"}
+    What lies outside the image, as in `numpy.pad`. The default is OpenCV's too.
+fill : float
+    The constant.)",
+        "x"_a, "window"_a, nb::kw_only(), "border"_a = "reflect", "fill"_a = 0);
     define(
         m, "gaussian_blur", Yields::same,
-        +[](const Input& x, double sigma, std::optional<WindowSize> window) {
-            return gaussian_blur(x, sigma, {window});
+        +[](const Input& x, double sigma, std::optional<WindowSize> window, std::optional<GaussianLike> like,
+            Border border, double fill) {
+            return gaussian_blur(x, sigma, {window, like ? std::optional(Like::opencv) : std::nullopt, border, fill});
         },
-        "A `box_blur` with Gaussian weights. By default the window reaches `round(4 * sigma)` pixels each way.", "x"_a,
-        "sigma"_a, nb::kw_only(), "window"_a = nb::none());
+        R"(A `box_blur` with Gaussian weights. By default the window reaches `round(4 * sigma)` pixels each way, as in SciPy.
+
+Parameters
+----------
+like : "opencv", optional
+    Take the weights and the default window of `cv2.GaussianBlur`, and a sigma of 0 if there is a window. uint8 then
+    gives uint8, which equals OpenCV's.)",
+        "x"_a, "sigma"_a, nb::kw_only(), "window"_a = nb::none(), "like"_a = nb::none(), "border"_a = "reflect",
+        "fill"_a = 0);
     define(
-        m, "local_mean_std", Yields::same, +[](const Input& x, WindowSize window) { return local_mean_std(x, window); },
+        m, "local_mean_std", Yields::same,
+        +[](const Input& x, WindowSize window, Border border, double fill) {
+            return local_mean_std(x, window, {border, fill});
+        },
         "The `box_blur`, and the population's deviation in each window. It does not cancel: a flat window's is 0.",
-        "x"_a, "window"_a, nb::kw_only());
+        "x"_a, "window"_a, nb::kw_only(), "border"_a = "reflect", "fill"_a = 0);
     define(
         m, "sauvola", Yields::same,
-        +[](const Input& x, WindowSize window, double k, MaybeReal range) { return sauvola(x, window, k, {range}); },
+        +[](const Input& x, WindowSize window, double k, MaybeReal range, Border border, double fill) {
+            return sauvola(x, window, k, {range, border, fill});
+        },
         R"(Sauvola's threshold for each pixel: mean * (1 + k * (std / R - 1)), from `local_mean_std`.
 
 Parameters
 ----------
 data_range : float, optional
     The span of possible values, which is 2 R: 255 for uint8, and required otherwise.)",
-        "x"_a, "window"_a, "k"_a = 0.2, nb::kw_only(), "data_range"_a = nb::none());
+        "x"_a, "window"_a, "k"_a = 0.2, nb::kw_only(), "data_range"_a = nb::none(), "border"_a = "reflect",
+        "fill"_a = 0);
     bind_similarity(m);
 }
 

@@ -6,15 +6,15 @@
 #include "cpu/histogram/counters.hpp"
 #include "cpu/histogram/loops.hpp"
 #include "cpu/interpreter/builder.hpp"
-#include "cpu/interpreter/interpreter.hpp"
 #include "cpu/kernels.hpp"
+#include "cpu/stencil/traversal.hpp"
 
 namespace pixfuse::cpu {
 namespace {
 
 class HistogramKernel final : public ir::KernelFor<ir::HistogramArguments> {
 public:
-    explicit HistogramKernel(const ir::HistogramStage& stage) {
+    explicit HistogramKernel(const ir::HistogramStage& stage) : stencil_(stencil_code(stage)) {
         CodeBuilder prologue(stage, stage.prologue);
         for (const auto [bin, mask, table] : stage.channels) {
             const bool masked = mask != ir::no_value;
@@ -35,9 +35,11 @@ public:
         const ItemTiles items(arguments, code_, code_.tile);
         const std::int64_t pixels = items.pixels();
         const std::int64_t bins = counted_bins(arguments);
-        const std::int64_t parts = std::max<std::int64_t>(pixels / std::max<std::int64_t>(16384, 4 * bins), 1);
-        const double image_time = code_.pixel_time * static_cast<double>(pixels) +
-                                  0.3 * static_cast<double>(std::ssize(channels_) * (pixels + 4 * bins));
+        std::int64_t parts = std::max<std::int64_t>(pixels / std::max<std::int64_t>(16384, 4 * bins), 1);
+        parts = stencil_ ? stencil_->parts_within(parts, arguments) : parts;
+        const double image_time =
+            (code_.pixel_time + (stencil_ ? stencil_->pixel_time() : 0)) * static_cast<double>(pixels) +
+            0.3 * static_cast<double>(std::ssize(channels_) * (pixels + 4 * bins));
         const double time = image_time * static_cast<double>(arguments.batch);
         // Tables of pairs have to fit the second-level cache, and to be worth clearing.
         const bool pairs = channels_.size() <= 4 &&
@@ -83,11 +85,11 @@ private:
             new (counters + i) Counters(channels_[i].size, counted_bins(arguments), pairs, worker);
         }
         std::byte* room = worker.take(code_.tile * sizeof(std::uint16_t));
+        Traversal traversal(items, stencil_.get(), arguments, worker);
         std::size_t pending = 0;
         for (std::int64_t task = worker.next(); task >= 0;) {
             const std::int64_t image = task / parts;
-            items.each_tile(task, parts, [&](const Tile& tile) {
-                pixels.run(tile);
+            traversal.run(task, parts, pixels, [&](const Tile& tile) {
                 for (std::size_t i = 0; i < channels_.size(); ++i) {
                     add(channels_[i], pixels, tile.size(), room, counters[i]);
                 }
@@ -119,6 +121,7 @@ private:
         }
     }
 
+    std::unique_ptr<const StencilCode> stencil_;
     Code code_;
     std::vector<Channel> channels_;
 };

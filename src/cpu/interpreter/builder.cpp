@@ -32,22 +32,10 @@ CodeBuilder::CodeBuilder(const ir::Stage& stage, const ir::Program& program, boo
         } else if (instruction.opcode == Opcode::abs && is_float(instruction.dtype) &&
                    program_[instruction.operands[0]].opcode == Opcode::sub) {
             append({Opcode::absdiff, instruction.dtype, program_[instruction.operands[0]].operands});
-        } else if (instruction.opcode == Opcode::saturate) {
-            append({Opcode::saturate, instruction.dtype, {unnarrowed(instruction.operands[0]), no_value, no_value}});
         } else {
             append(instruction);
         }
     }
-}
-
-/// The same number before it was narrowed, if a shift had plainly made it fit.
-Value CodeBuilder::unnarrowed(Value value) const {
-    if (program_[value].opcode != Opcode::convert || dtype(value) != DType::s16) {
-        return value;
-    }
-    const Value wide = program_[value].operands[0];
-    return program_[wide].opcode == Opcode::shr && dtype(wide) == DType::s32 && program_[wide].index >= 16 ? wide
-                                                                                                           : value;
 }
 
 /// Widening two values, adding them and clamping back to their own dtype is one instruction on every processor.
@@ -73,14 +61,14 @@ std::optional<ir::Instruction> CodeBuilder::as_saturating(const ir::Instruction&
     return sum;
 }
 
-/// Weighting narrow samples is common, and its parts are too short to be worth a pass each.
+/// Multiplying narrow samples by others is common, and its parts are too short to be worth a pass each.
 std::optional<ir::Instruction> CodeBuilder::as_scaling(const ir::Instruction& instruction,
                                                        std::span<const int> readers) const {
     for (int i = 0; i < 2; ++i) {
         const Value operand = instruction.operands[i];
         const Value other = instruction.operands[1 - i];
         if (instruction.opcode == Opcode::mul && program_[operand].opcode == Opcode::convert &&
-            !facts_[operand].uniform) {
+            !facts_[operand].uniform && !facts_[other].uniform) {
             const Value narrow = program_[operand].operands[0];
             if (scaling_loop(dtype(narrow), instruction.dtype, false) != nullptr) {
                 return ir::Instruction{Opcode::fma, instruction.dtype, {narrow, other, no_value}};
@@ -102,7 +90,7 @@ Value CodeBuilder::append(ir::Instruction instruction, Role role) {
     if (opcode == Opcode::load) {
         facts.uniform = stage_.loads[instruction.index].pattern == ir::Pattern::uniform;
     } else if (opcode != Opcode::total && opcode != Opcode::neighbourhood && opcode != Opcode::entry &&
-               role != Role::broadcast) {
+               opcode != Opcode::tap && role != Role::broadcast) {
         facts.uniform = std::ranges::all_of(
             instruction.operands, [&](Value operand) { return operand == no_value || facts_[operand].uniform; });
     }

@@ -20,7 +20,8 @@ public:
     explicit CodeBuilder(const ir::StoringStage& stage)
         : CodeBuilder(stage, stage.prologue,
                       !stage.stores.empty() || std::ranges::any_of(stage.accumulators, ir::has_place),
-                      stage.accumulators.empty()) {}
+                      stage.accumulators.empty() && !stage.stencil.is_used) {}
+    CodeBuilder(const ir::Stage& stage, const ir::Phase& phase) : CodeBuilder(stage, phase.program, true, false) {}
     explicit CodeBuilder(const ir::InputStage& stage) : CodeBuilder(stage, stage.prologue, true, true) {}
 
     [[nodiscard]] DType dtype(ir::Value value) const { return program_[value].dtype; }
@@ -62,8 +63,8 @@ private:
     struct Facts {
         /// The value that has the same bits: a conversion that changes none needs no register.
         Register holder = 0;
-        /// The value whose chain computes this one, which then has no step and no register.
-        ir::Value joined_to = ir::no_value;
+        /// Of a value that one step computes from many, that step.
+        std::optional<Step> nary{};
         /// Of a uniform value, its `Role::broadcast`.
         ir::Value broadcast = ir::no_value;
         /// How many operands of live instructions it is.
@@ -86,19 +87,19 @@ private:
     [[nodiscard]] std::optional<ir::Instruction> as_saturating(const ir::Instruction& instruction) const;
     [[nodiscard]] std::optional<ir::Instruction> as_scaling(const ir::Instruction& instruction,
                                                             std::span<const int> readers) const;
-    [[nodiscard]] ir::Value unnarrowed(ir::Value value) const;
     [[nodiscard]] bool is_constant(ir::Value value, std::uint64_t bits) const;
     ir::Value varying(ir::Value value);
     [[nodiscard]] bool sums_in_place(Reduction reduction, ir::Value value) const;
     /// The bytes of one sample of its register.
     [[nodiscard]] int width_of(ir::Value value) const;
 
-    [[nodiscard]] Link link(Link::Kind kind, std::initializer_list<ir::Value> operands) const;
-    [[nodiscard]] bool has_one_reader(ir::Value value) const;
-    [[nodiscard]] std::optional<Link> link_from(ir::Value value, int position) const;
-    [[nodiscard]] std::vector<Link> first_links(ir::Value value) const;
-    bool extend_chain(Step& step, std::span<std::vector<Link>> chains);
-    void join_chains(Code& code);
+    class Joiner;
+
+    /// Makes one step of each sum or chain of extremes whose parts have no other reader.
+    void join_steps();
+
+    /// The registers that the value's step reads.
+    [[nodiscard]] std::vector<Register> reads(ir::Value value) const;
 
     void mark_live();
     void mark_shared(Code& code);

@@ -101,6 +101,11 @@ Loop CodeBuilder::loop_of(Value value) const {
         case Opcode::convert:
         case Opcode::saturate:
             return conversion_loop(opcode, last_operand, result);
+        case Opcode::sin:
+        case Opcode::cos:
+        case Opcode::atan2:
+        case Opcode::fmod:
+            return trigonometry_loop(opcode, last_operand);
         case Opcode::exp:
         case Opcode::log:
         case Opcode::pow:
@@ -111,6 +116,9 @@ Loop CodeBuilder::loop_of(Value value) const {
 }
 
 Step CodeBuilder::step_of(Value value) const {
+    if (const std::optional<Step>& nary = facts_[value].nary) {
+        return *nary;
+    }
     const ir::Instruction& instruction = program_[value];
     Step step{.loop = loop_of(value), .result = value, .shift = instruction.index, .width = size_of(instruction.dtype)};
     if (step.loop == nullptr) {
@@ -137,8 +145,9 @@ void CodeBuilder::add_instruction(Code& code, Value value) {
         if (facts.uniform) {
             code.uniform_steps.push_back({step_of(value), size});
         } else {
-            code.steps.push_back(step_of(value));
-            code.pixel_time += addition_time * code.steps.back().width * std::max(ir::info(instruction.opcode).cost, 2);
+            const Step& step = code.steps.emplace_back(step_of(value));
+            const int cost = std::max({ir::info(instruction.opcode).cost, 2 * static_cast<int>(step.terms.size()), 2});
+            code.pixel_time += addition_time * step.width * cost;
         }
     } else if (facts.uniform) {
         code.uniforms.push_back({value, instruction});
@@ -161,8 +170,10 @@ void CodeBuilder::add_instruction(Code& code, Value value) {
 
 void CodeBuilder::add_store(Code& code, const ir::Store& store) {
     const Register value = keep(store.value);
-    const bool direct = !std::exchange(facts_[value].stored, true) && program_[value].opcode != Opcode::load;
     const ir::Access& access = stage_.outputs[store.output];
+    const Opcode opcode = program_[value].opcode;
+    const bool direct = access.sampling.plain() && !std::exchange(facts_[value].stored, true) &&
+                        opcode != Opcode::load && opcode != Opcode::tap;
     port_for(code.stores, store_places_[store.output], store.output, access)
         .channels.push_back({store.channel, value, direct});
     code.transposed |= access.pattern == ir::Pattern::column;
@@ -172,14 +183,9 @@ void CodeBuilder::add_store(Code& code, const ir::Store& store) {
 void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
     const auto count = static_cast<Value>(program_.size());
     std::vector<Value> last_use(count, 0);
-    std::vector<Value> runs_at(count);
-    for (Value value = count - 1; value >= 0; --value) {
-        runs_at[value] = facts_[value].joined_to == ir::no_value ? value : runs_at[facts_[value].joined_to];
-        for (const Value operand : program_[value].operands) {
-            if (operand != ir::no_value && facts_[value].live) {
-                Value& last = last_use[facts_[operand].holder];
-                last = std::max(last, runs_at[value]);
-            }
+    for (Value value = 0; value < count; ++value) {
+        for (const Register operand : facts_[value].live ? reads(value) : std::vector<Register>()) {
+            last_use[operand] = value;
         }
     }
 
@@ -208,7 +214,7 @@ void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
     };
     const auto outlasts_row = [&](Value value) { return facts_[value].shared && facts_[value].kept; };
     for (Value value = 0; value < count; ++value) {
-        if (facts_[value].live && !facts_[value].uniform &&
+        if (facts_[value].live && !facts_[value].uniform && program_[value].opcode != Opcode::tap &&
             (program_[value].operands[0] == ir::no_value || outlasts_row(value))) {
             place(value, 0);
         }
@@ -250,6 +256,7 @@ Code CodeBuilder::finish(std::span<const ir::Store> stores, std::optional<int> t
     if (shares_rows_) {
         mark_shared(code);
     }
+    join_steps();
     for (Value value = 0; value < static_cast<Value>(program_.size()); ++value) {
         if (facts_[value].live) {
             add_instruction(code, value);
@@ -265,13 +272,12 @@ Code CodeBuilder::finish(std::span<const ir::Store> stores, std::optional<int> t
     }
     // Streams are prefetched in order, and there may not be steps enough for all.
     std::ranges::stable_sort(code.loads, std::greater(), &Port::size);
-    join_chains(code);
     place_registers(code, tile);
     if (!code.steps.empty()) {
         // A first step that only waits for memory does worse if it also prefetches.
         const Value first = code.steps.front().result;
         const bool waits =
-            !facts_[first].is_total() && code.steps.front().links.empty() && ir::info(program_[first].opcode).cost == 1;
+            !facts_[first].is_total() && code.steps.front().terms.empty() && ir::info(program_[first].opcode).cost == 1;
         code.first_fetching = std::max<std::size_t>(first_fetching(code), waits ? 1 : 0);
     }
     if (code.shared_rows != ir::Pairing::none) {

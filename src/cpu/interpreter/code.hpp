@@ -71,7 +71,7 @@ struct Code {
     std::vector<UniformStep> uniform_steps;
     bool varies_by_image = false;
 
-    /// Totals and table entries, which the caller fills in.
+    /// Totals, table entries, taps and the results of neighbourhoods, which the caller fills in.
     std::vector<Leaf> inputs;
     std::vector<Port> loads;
     std::vector<Step> steps;

@@ -219,6 +219,18 @@ bool Interpreter::move_interleaved(const Port& port, const ir::Plane& plane, con
 
 void Interpreter::load(const Port& port, const Tile& tile) {
     const ir::Plane& plane = arguments_.loads[port.index];
+    if (port.access.sampling.packing == ir::Packing::coordinate) {
+        const Grid corner = grid_of(plane, tile, 0);
+        // The last vector of a row may run past the register's end.
+        std::byte* counted = planes_.take(worker_, std::int64_t{port.size} * code_.tile + vector_bytes);
+        for (std::int64_t row = 0; row < tile.rows; ++row) {
+            count_samples(std::bit_cast<std::uintptr_t>(corner.data) + row * corner.row, corner.column, port.size,
+                          tile.columns, counted + row * tile.columns * port.size);
+        }
+        const Register value = port.channels.front().value;
+        std::memcpy(registers_[value] = home(value), counted, tile.size() * port.size);
+        return;
+    }
     if (!port.access.sampling.plain()) {
         for (const Port::Channel& channel : port.channels) {
             registers_[channel.value] = home(channel.value);
@@ -268,18 +280,52 @@ void Interpreter::begin_slowly(const Tile& tile) {
     }
 }
 
+void Interpreter::store(const Port& port, const Tile& tile) {
+    const ir::Plane& plane = arguments_.outputs[port.index];
+    if (plane.strides.pixel != port.size && move_interleaved(port, plane, tile, true)) {
+        return;
+    }
+    for (const Port::Channel& channel : port.channels) {
+        const Grid target = grid_of(plane, tile, channel.index);
+        if (std::byte* held = registers_[channel.value]; held != target.data) {
+            port.movers.copy(target, dense_grid(held, tile, port.size), tile.rows, tile.columns);
+        }
+    }
+}
+
+/// The tile is a piece of one row, from an even column.
+void Interpreter::store_halved(const Port& port, const Tile& tile) {
+    const ir::Sampling sampling = port.access.sampling;
+    if (sampling.y != ir::Pairing::none && tile.y % 2 != 0) {
+        return;
+    }
+    Tile half = tile;
+    half.y = ir::Sampling::stored(sampling.y, tile.y);
+    if (sampling.x == ir::Pairing::none) {
+        return store(port, half);
+    }
+    half.x = tile.x / 2;
+    half.columns = divide_up(tile.columns, 2);
+    const std::int64_t bytes = std::int64_t{port.size} * code_.tile;
+    std::byte* room = halves_.take(worker_, bytes * (port.access.channels + 1));
+    std::array<std::byte*, max_channels> whole{};
+    std::ranges::transform(port.channels, whole.begin(),
+                           [&](const Port::Channel& channel) { return registers_[channel.value]; });
+    for (const Port::Channel& channel : port.channels) {
+        const std::array halves{room + (channel.index + 1) * bytes, room};
+        port.movers.split(
+            {whole[channel.index], 0, 1, half.columns, 2, static_cast<int>(2 - tile.columns % 2), halves.data()});
+        registers_[channel.value] = halves[0];
+    }
+    store(port, half);
+    for (const Port::Channel& channel : port.channels) {
+        registers_[channel.value] = whole[channel.index];
+    }
+}
+
 void Interpreter::store_slowly(const Tile& tile) {
     for (const Port& port : code_.stores) {
-        const ir::Plane& plane = arguments_.outputs[port.index];
-        if (plane.strides.pixel != port.size && move_interleaved(port, plane, tile, true)) {
-            continue;
-        }
-        for (const Port::Channel& channel : port.channels) {
-            const Grid target = grid_of(plane, tile, channel.index);
-            if (std::byte* held = registers_[channel.value]; held != target.data) {
-                port.movers.copy(target, dense_grid(held, tile, port.size), tile.rows, tile.columns);
-            }
-        }
+        port.access.sampling.plain() ? store(port, tile) : store_halved(port, tile);
     }
 }
 

@@ -22,6 +22,8 @@ public:
     /// Computes the tables, and all that is uniform. Unless `overlap`, results go straight to the outputs if they can.
     Interpreter(const Code& code, const ir::Arguments& arguments, Worker& worker, bool overlap = false);
 
+    [[nodiscard]] const Code& code() const { return code_; }
+
     /// Takes in that the planes of its arguments have changed.
     void rebind();
 
@@ -94,6 +96,9 @@ public:
         return reinterpret_cast<T*>(registers_[value]);
     }
 
+    /// After `begin`, has a tap read this memory, or a step that is no store's write it.
+    void place(Register value, std::byte* memory) { registers_[value] = memory; }
+
     /// One of `Stage::tables`, for the image of the latest tile.
     [[nodiscard]] const std::byte* table(int index) const { return registers_[code_.offsets.size() + index]; }
 
@@ -117,6 +122,8 @@ private:
     void add_streams(const Port& port, const ir::Plane& plane, bool output);
     void begin_slowly(const Tile& tile);
     void store_slowly(const Tile& tile);
+    void store(const Port& port, const Tile& tile);
+    void store_halved(const Port& port, const Tile& tile);
     [[nodiscard]] std::byte* home(Register value) const { return frame_ + code_.offsets[value]; }
     void compute_uniforms(std::int64_t image);
     void load(const Port& port, const Tile& tile);
@@ -131,6 +138,7 @@ private:
     std::byte* frame_;
     /// The planes of a tile, for lanes that are not wanted, and for pixels that are reversed or transposed as well.
     LazyScratch planes_;
+    LazyScratch halves_;
     std::array<std::byte*, max_channels> lane_planes_{};
     std::int64_t image_ = -1;
     Interpreter* tables_;

@@ -5,6 +5,7 @@
 #include "cpu/kernels.hpp"
 #include "cpu/map_reduce/image_totals.hpp"
 #include "cpu/map_reduce/loops.hpp"
+#include "cpu/stencil/traversal.hpp"
 
 namespace pixfuse::cpu {
 namespace {
@@ -49,7 +50,8 @@ bool holds_whole_pixels(const ir::Access& access) {
 
 /// What a stage does, if that is only to move samples and it gains nothing from splitting pixels into registers.
 std::vector<Move> moves_of(const ir::MapReduceStage& stage, const Code& code) {
-    if (!stage.accumulators.empty() || !code.steps.empty() || code.loads.size() != 1 || code.stores.size() != 1) {
+    if (stage.stencil.is_used || !stage.accumulators.empty() || !code.steps.empty() || code.loads.size() != 1 ||
+        code.stores.size() != 1) {
         return {};
     }
     const Port& from = code.loads[0];
@@ -81,7 +83,13 @@ std::vector<Move> moves_of(const ir::MapReduceStage& stage, const Code& code) {
 class MapReduceKernel final : public ir::KernelFor<ir::ItemArguments> {
 public:
     MapReduceKernel(const ir::MapReduceStage& stage, CodeBuilder& prologue)
-        : totals_(stage, prologue), code_(prologue.finish(stage.stores)), moves_(moves_of(stage, code_)) {}
+        : totals_(stage, prologue),
+          code_(prologue.finish(stage.stores)),
+          moves_(moves_of(stage, code_)),
+          stencil_(stencil_code(stage)),
+          even_rows_(stage.accumulators.empty() && std::ranges::none_of(stage.outputs, [](const ir::Access& output) {
+                         return output.sampling.y == ir::Pairing::none;
+                     })) {}
 
     [[nodiscard]] std::size_t scratch_for(const ir::ItemArguments& arguments) const override {
         return totals_.scratch_bytes(arguments.batch, part_limit(arguments));
@@ -91,7 +99,8 @@ public:
         const bool overlap = outputs_overlap_loads(code_, arguments);
         const bool moving = !moves_.empty() && !overlap;
         const ItemTiles items(arguments, code_, moving ? max_tile : code_.tile);
-        const double image_time = code_.pixel_time * static_cast<double>(items.pixels()) + 50;
+        const double image_time =
+            (code_.pixel_time + (stencil_ ? stencil_->pixel_time() : 0)) * static_cast<double>(items.pixels()) + 50;
         const double time = image_time * static_cast<double>(arguments.batch);
         std::int64_t parts =
             std::clamp<std::int64_t>(static_cast<std::int64_t>(image_time / task_time), 1, part_limit(arguments));
@@ -100,6 +109,7 @@ public:
             constexpr int parts_to_steal = 16;
             parts = std::min(parts, divide_up(1 + parts_to_steal * (workers_for(time) - 1), arguments.batch));
         }
+        parts = stencil_ ? stencil_->parts_within(parts, arguments) : parts;
         parallel(arguments.batch * parts, time, [&](Worker& worker) {
             if (moving) {
                 move(arguments, items, parts, worker);
@@ -131,9 +141,9 @@ private:
                    Worker& worker) const {
         Interpreter pixels(code_, arguments, worker, overlap);
         ImageTotals::Part part(totals_, arguments, parts, worker);
+        Traversal traversal(items, stencil_.get(), arguments, worker, even_rows_);
         for (std::int64_t task = worker.next(); task >= 0; task = worker.next()) {
-            items.each_tile(task, parts, [&](const Tile& tile) {
-                pixels.run(tile);
+            traversal.run(task, parts, pixels, [&](const Tile& tile) {
                 // The accumulators come first, because they may be reading what a store overwrites.
                 part.add(pixels, tile);
                 pixels.store(tile);
@@ -146,6 +156,9 @@ private:
     ImageTotals totals_;
     Code code_;
     std::vector<Move> moves_;
+    std::unique_ptr<const StencilCode> stencil_;
+    /// Whether all that the stage gives comes from even rows.
+    bool even_rows_;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ class ScanKernel final : public ir::KernelFor<ir::Arguments> {
 public:
     explicit ScanKernel(const ir::ScanStage& stage) {
         CodeBuilder prologue(stage, stage.prologue);
-        CodeBuilder epilogue(stage, {});
+        CodeBuilder epilogue(stage, ir::Program());
         std::vector<ir::Store> stores;
         for (const ir::Store& sum : stage.sums) {
             const DType table = stage.outputs[sum.output].dtype;

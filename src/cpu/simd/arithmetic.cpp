@@ -4,6 +4,8 @@
 #include "cpu/simd/each_target.hpp"
 
 #include "cpu/simd/common-inl.hpp"
+#include "ir/shared/approximations.hpp"
+#include "ir/shared/numbers.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace pixfuse::cpu::HWY_NAMESPACE {
@@ -35,6 +37,38 @@ HWY_INLINE V of_floats(Of<Opcode::sqrt> /*tag*/, V a) {
 template <class V>
 HWY_INLINE V of_floats(Of<Opcode::floor> /*tag*/, V a) {
     return hn::CopySign(hn::Floor(a), a);
+}
+
+/// The sum has no room for a fraction, so it rounds half to even. Larger numbers have none.
+template <class V>
+HWY_INLINE V of_floats(Of<Opcode::rint> /*tag*/, V a) {
+    const V end = splat(hn::DFromV<V>(), hwy::MantissaEnd<hn::TFromV<V>>());
+    return hn::IfThenElse(hn::Lt(hn::Abs(a), end), hn::CopySign(hn::Sub(hn::Add(hn::Abs(a), end), end), a), a);
+}
+
+HWY_INLINE hn::Vec<Tag<float>> of_floats(Of<Opcode::falloff> /*tag*/, hn::Vec<Tag<float>> x) {
+    const Tag<float> d;
+    const Tag<std::uint32_t> du;
+    const auto shifted = hn::Sub(splat(d, 0x1.8p23), x);
+    const auto rest = hn::Sub(hn::Sub(splat(d, 0x1.8p23), shifted), x);
+    auto power = splat(d, ir::falloff_term(0));
+    for (int i = 1; i < ir::falloff_terms; ++i) {
+        power = fused(power, rest, splat(d, ir::falloff_term(i)));
+    }
+    const auto scale = hn::BitCast(d, hn::ShiftLeft<23>(hn::Add(hn::BitCast(du, shifted), splat(du, 127))));
+    return hn::IfThenZeroElse(hn::Gt(x, splat(d, ir::falloff_limit)), hn::Mul(power, scale));
+}
+
+HWY_INLINE hn::Vec<Tag<float>> of_floats(Of<Opcode::cube_root> /*tag*/, hn::Vec<Tag<float>> x) {
+    const Tag<float> d;
+    const Tag<std::uint32_t> du;
+    const auto part = hn::Mul(hn::ShiftRight<16>(hn::BitCast(du, x)), splat(du, ir::third_of_65536));
+    auto r = hn::BitCast(d, hn::Sub(splat(du, ir::cube_root_start), part));
+    const auto third = hn::Mul(x, splat(d, -1.0F / 3));
+    for (int i = 0; i < 3; ++i) {
+        r = hn::Mul(r, fused(hn::Mul(third, r), hn::Mul(r, r), splat(d, 4.0F / 3)));
+    }
+    return hn::Mul(hn::Mul(x, r), r);
 }
 
 template <Opcode Code>
@@ -150,6 +184,10 @@ void shift_right(const Step& step, std::byte* const* registers, std::size_t coun
     });
 }
 
+struct Quotient {
+    static std::int64_t apply(std::int64_t a, std::int64_t b) { return ir::quotient(a, b); }
+};
+
 template <Opcode Code, class Out, class... In>
 constexpr Loop map = &Map<Apply<Code>, Out, In...>::loop;
 
@@ -196,6 +234,9 @@ Loop typed_loop(Opcode opcode) {
     if constexpr (is_real<T>) {
         return float_loop<Opcode::add, T>(opcode);
     } else {
+        if (opcode == Opcode::div) {
+            return &MapSamples<Quotient, std::int64_t, std::int64_t, std::int64_t>::loop;
+        }
         return opcode == Opcode::shr ? &shift_right<T> : nullptr;
     }
 }
@@ -249,6 +290,7 @@ Loop scaling_loop(DType narrow, DType dtype, bool adds) {
     });
 }
 
+bool has_vectors() { return PIXFUSE_SIMD; }
 std::int64_t current_target() { return HWY_TARGET; }
 
 }  // namespace
@@ -258,4 +300,5 @@ HWY_AFTER_NAMESPACE();
 PIXFUSE_DISPATCH(Loop, arithmetic_loop, (ir::Opcode opcode, DType dtype), (opcode, dtype));
 PIXFUSE_DISPATCH(Loop, saturating_loop, (ir::Opcode opcode, DType dtype), (opcode, dtype));
 PIXFUSE_DISPATCH(Loop, scaling_loop, (DType narrow, DType dtype, bool adds), (narrow, dtype, adds));
+PIXFUSE_DISPATCH(bool, has_vectors, (), ());
 PIXFUSE_DISPATCH(std::int64_t, current_target, (), ());

@@ -9,7 +9,6 @@
 #include <span>
 #include <vector>
 
-#include "cpu/simd/link.hpp"
 #include "ir/program.hpp"
 #include "ir/shared/sampling.hpp"
 #include "ir/shared/totals.hpp"
@@ -24,6 +23,9 @@ inline constexpr int unrolled = 4;
 
 /// The most samples that a loop is given at once. Their 32-bit partial sums rely on it.
 inline constexpr int max_tile = 16384;
+
+/// Whether the instruction set in use has vectors.
+bool has_vectors();
 
 /// Tells the instruction sets apart.
 std::int64_t current_target();
@@ -48,6 +50,33 @@ inline const std::byte* nothing_ahead(std::byte* const* registers) {
     return reinterpret_cast<const std::byte*>(registers);
 }
 
+/// One operand of an n-ary step.
+struct Term {
+    enum class How : std::uint8_t {
+        add,
+        subtract,
+        multiply_add,  ///< Floats round twice.
+        fma,
+    };
+
+    int samples = 0;
+    /// The step's own dtype, or in a sum a narrower one of u8, u16 and s16.
+    DType dtype{};
+    bool is_uniform = false;
+    How how = How::add;
+    /// For the last two ways: a register whose first sample, of the step's dtype, is the weight, or its negative.
+    int weight = 0;
+    bool negates = false;
+};
+
+/// What becomes of a sum of integers after `Step::shift`, or of a sum of f32.
+struct Ending {
+    bool is_signed = false;
+    /// `saturate` to u8, or for f32 also to u16. Otherwise `convert`, to a narrower integer or to f16.
+    bool saturates = false;
+    int size = 0;
+};
+
 struct Step {
     Loop loop = nullptr;
     int result = 0;
@@ -57,14 +86,18 @@ struct Step {
     int shift = 0;
     /// The bytes of its widest sample.
     int width = 0;
-    /// Of a chain, which has no operands but theirs.
-    std::vector<Link> links{};
+    /// Of an n-ary step, which has no other operands.
+    std::vector<Term> terms{};
+    Ending ending{};
 };
 
-/// Runs `Step::links`, if they are of these kinds. Null on the one-lane target.
-Loop chain_loop(std::span<const Link> links);
+/// Adds up `Step::terms` in order. Null unless `dtype` is a float, or an integer of 16 or 32 bits.
+Loop sum_loop(DType dtype);
 
-/// From `add` to `select`, but for those of `math_loop`. `dtype` is that of the last operand.
+/// The `min` or the `max` of `Step::terms`, in order. None is uniform.
+Loop extreme_loop(ir::Opcode opcode, DType dtype);
+
+/// From `add` to `select`, but for those of the next few functions. `dtype` is that of the last operand.
 Loop arithmetic_loop(ir::Opcode opcode, DType dtype);
 
 /// `add` and `sub` of 8 or 16 bits that clamp.
@@ -75,6 +108,9 @@ Loop scaling_loop(DType narrow, DType dtype, bool adds);
 
 /// `exp`, `log` and `pow`.
 Loop math_loop(ir::Opcode opcode, DType dtype);
+
+/// `sin`, `cos`, `atan2` and `fmod`.
+Loop trigonometry_loop(ir::Opcode opcode, DType dtype);
 
 /// `convert` and `saturate`.
 Loop conversion_loop(ir::Opcode opcode, DType from, DType to);
@@ -174,6 +210,10 @@ Movers movers(int size);
 /// Writes each of `count` samples of 1 or 2 bytes twice. They are `step` samples apart, and nothing past the last is
 /// read.
 void repeat_samples(const std::byte* stored, int size, std::int64_t step, std::int64_t count, std::byte* out);
+
+/// Writes the low bits of `first`, `first + step` and so on to `count` samples of `size` bytes, and up to a vector
+/// more.
+void count_samples(std::uint64_t first, std::int64_t step, int size, std::int64_t count, std::byte* out);
 
 /// Unpacks the first of `count` pairs, as many as vectors can, and tells how many.
 std::int64_t unpack_pairs(const std::uint8_t* stored, ir::Packing packing, std::int64_t count, std::uint16_t* out);

@@ -1,4 +1,4 @@
-// The loops that repeat, unpack, count and leave out samples.
+// The loops that repeat, count and unpack samples.
 
 #define HWY_TARGET_INCLUDE "cpu/simd/upsample.cpp"
 #include "cpu/simd/each_target.hpp"
@@ -56,6 +56,21 @@ void repeat_samples(const std::byte* stored, int size, int64_t step, int64_t cou
     }
 }
 
+void count_samples(std::uint64_t first, int64_t step, int size, int64_t count, std::byte* out) {
+    visit_size(size, [&]<class T>(T) HWY_ATTR {
+        const Tag<T> d;
+        HWY_ALIGN T start[hn::MaxLanes(d)];
+        for (int64_t i = 0; i < std::ssize(start); ++i) {
+            start[i] = static_cast<T>(first + i * step);
+        }
+        auto next = hn::Load(d, start);
+        for (int64_t i = 0; i < count; i += std::ssize(start)) {
+            hn::StoreU(next, d, reinterpret_cast<T*>(out) + i);
+            next = hn::Add(next, splat(d, step * std::ssize(start)));
+        }
+    });
+}
+
 #if PIXFUSE_SIMD
 int64_t unpack_pairs(const std::uint8_t* stored, ir::Packing packing, int64_t count, std::uint16_t* out) {
     const Tag<std::uint16_t> d;
@@ -93,6 +108,9 @@ HWY_AFTER_NAMESPACE();
 PIXFUSE_DISPATCH(void, repeat_samples,
                  (const std::byte* stored, int size, std::int64_t step, std::int64_t count, std::byte* out),
                  (stored, size, step, count, out));
+PIXFUSE_DISPATCH(void, count_samples,
+                 (std::uint64_t first, std::int64_t step, int size, std::int64_t count, std::byte* out),
+                 (first, step, size, count, out));
 PIXFUSE_DISPATCH(std::int64_t, unpack_pairs,
                  (const std::uint8_t* stored, ir::Packing packing, std::int64_t count, std::uint16_t* out),
                  (stored, packing, count, out));

@@ -1,6 +1,7 @@
 // The window stage. A task takes a band of a strip of columns, and streams its rows: the source's prologue
 // fills a ring of them, a filter turns that into one row of results, and the stage's own prologue reads those.
 
+#include "cpu/interpreter/strips.hpp"
 #include "cpu/kernels.hpp"
 #include "cpu/map_reduce/image_totals.hpp"
 #include "cpu/window/filters.hpp"
@@ -10,37 +11,6 @@ namespace pixfuse::cpu {
 namespace {
 
 using ir::reflect;
-
-/// How each image is cut. An empty one has one part, with nothing in it.
-struct Cuts {
-    Cuts(const ir::WindowArguments& arguments, int least_strip) {
-        constexpr std::int64_t parts_in_all = 128;
-        // A filter's own width keeps its lines in the cache, and a wide window needs more to repay its margins.
-        const std::int64_t widest =
-            std::max<std::int64_t>(least_strip, round_up(4 * arguments.window.size.width, vector_bytes));
-        const std::int64_t width = std::max<std::int64_t>(arguments.width, 1);
-        columns = std::min(width, round_up(divide_up(width, divide_up(width, widest)), vector_bytes));
-        strips = divide_up(width, columns);
-        // Each band reads a window's height of rows before it gives any.
-        const std::int64_t least_rows = std::max(arguments.window.size.height, 48);
-        const std::int64_t wanted = divide_up(parts_in_all, strips * std::max<std::int64_t>(arguments.batch, 1));
-        bands = std::clamp<std::int64_t>(arguments.height / least_rows, 1, wanted);
-    }
-
-    [[nodiscard]] std::int64_t parts() const { return bands * strips; }
-
-    [[nodiscard]] Tile area(const ir::WindowArguments& arguments, std::int64_t task) const {
-        const std::int64_t band = task % parts() / strips;
-        const std::int64_t y = part_start(arguments.height, bands, band);
-        const std::int64_t x = task % strips * columns;
-        return {task / parts(), y, x, part_start(arguments.height, bands, band + 1) - y,
-                std::min(columns, arguments.width - x)};
-    }
-
-    std::int64_t columns;
-    std::int64_t strips;
-    std::int64_t bands;
-};
 
 template <class Filter>
 class WindowKernel final : public ir::KernelFor<ir::WindowArguments> {
@@ -56,12 +26,13 @@ public:
     }
 
     [[nodiscard]] std::size_t scratch_for(const ir::WindowArguments& arguments) const override {
-        return totals_.scratch_bytes(arguments.batch, Cuts(arguments, Filter::least_strip).parts());
+        return totals_.scratch_bytes(arguments.batch,
+                                     Strips(arguments, arguments.window.size, Filter::least_strip).parts());
     }
 
     void run_on(ir::Backend& /*backend*/, const ir::WindowArguments& arguments) const override {
         constexpr double plane_time = 0.4;
-        const Cuts cuts(arguments, Filter::least_strip);
+        const Strips cuts(arguments, arguments.window.size, Filter::least_strip);
         const double time = (source_.pixel_time + plane_time * stage_.planes() + code_.pixel_time) *
                             static_cast<double>(arguments.batch * arguments.height * arguments.width);
         const WindowSetup setup{arguments.window.size,
@@ -85,7 +56,8 @@ private:
         BoxResults results;
     };
 
-    void work(const ir::WindowArguments& arguments, const WindowSetup& setup, const Cuts& cuts, Worker& worker) const {
+    void work(const ir::WindowArguments& arguments, const WindowSetup& setup, const Strips& cuts,
+              Worker& worker) const {
         const std::span planes(worker.take<Plane>(stage_.planes()), stage_.planes());
         for (Plane& plane : planes) {
             new (&plane) Plane(setup, cuts.columns, worker);

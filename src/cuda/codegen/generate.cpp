@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cuda/codegen/statements.hpp"
+#include "cuda/stencil/launch.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -32,7 +33,8 @@ std::string tables(const Stage& stage) {
                   loops.empty() ? "" : "        __syncthreads();\n");
 }
 
-std::string prologue(const Stage& stage, const std::vector<ir::Value>& results) {
+std::string prologue(const Stage& stage, const Tuning& tuning, const std::vector<ir::Value>& results) {
+    const GroupCode code = group_code(stage, stage.prologue, 0, tuning.in_pairs, results);
     const auto loads = [&](bool uniform, std::string_view pattern) {
         return each(stage.loads, [&](int i) {
             const bool wanted = (stage.loads[i].pattern == Pattern::uniform) == uniform;
@@ -61,13 +63,14 @@ std::string prologue(const Stage& stage, const std::vector<ir::Value>& results) 
     template <int N, class Group>
     static __forceinline__ Values<N> prologue(const Context& context, const Group& loads) {{
         [[maybe_unused]] const Parameters& p = context.p;
-{}    }}
+{}        return {{{}}};
+    }}
 
 )",
                   loads(true, "        Uniform<{1}> in{0};\n"), loads(true, ", in{0}(p.planes[{0}], item)"),
                   loads(false, "        typename Policy::template LoadOf<{0}, {1}> in{0};\n"),
-                  loads(false, " f(in{0}, {0});"), values("        Lanes<{1}, N> v{0};\n"),
-                  prologue_body(stage, results));
+                  loads(false, " f(in{0}, {0});"), values("        Lanes<{1}, N> v{0};\n"), code.statements,
+                  fmt::join(code.results, ", "));
 }
 
 std::string in_namespace(std::string_view name, std::string_view text) {
@@ -84,11 +87,15 @@ StageText& StageText::add_stores(std::span<const ir::Store> stores) {
     const std::string calls = each(stage.outputs, [&](int output) -> std::string {
         const std::string channels = each(
             stores, [&](int i) { return stores[i].output == output ? format("values.v{}, ", stores[i].value) : ""; });
-        const ir::Access& access = stage.outputs[output];
+        ir::Access access = stage.outputs[output];
+        const ir::Sampling halved = std::exchange(access.sampling, {});
+        const std::string how = halved.plain() ? format("store<{}", access_type(access))
+                                               : format("store_halved<{}, {}, {}", access_type(access),
+                                                        halved.x != ir::Pairing::none, halved.y != ir::Pairing::none);
         return channels.empty()
                    ? ""
-                   : format("        store<{}, M, N, {}, staged_bytes>(p.planes[load_count + {}], at, {{{}}});\n",
-                            access_type(access), name_of(access.dtype), output, channels);
+                   : format("        {}, M, N, {}, staged_bytes>(p.planes[load_count + {}], at, {{{}}});\n", how,
+                            name_of(access.dtype), output, channels);
     });
     members += format(R"(    static __forceinline__ u32 head(const Parameters& p, u32 item, u32 y) {{ return {}; }}
 
@@ -123,17 +130,24 @@ std::string StageText::definition() const {
                   tuning.staged_bytes, tuning.square, tuning.tile_width, tuning.tile_height, tuning.overlaps,
                   tuning.column_major, items.transposed, stage.loads.size(), accumulators,
                   items.are_regions ? format("WithRegions<{}>", parameters) : parameters, tables(stage),
-                  prologue(stage, results), members);
+                  prologue(stage, tuning, results),
+                  (stage.stencil.is_used ? stencil_members(stage, tuning) : "") + members);
 }
 
 std::string_view StageText::traversal() const {
-    return items.are_regions ? "RegionTraversal" : tuning.tile_width != 0 ? "TileTraversal" : "RowTraversal";
+    return stage.stencil.is_used    ? "StencilTraversal"
+           : items.are_regions      ? "RegionTraversal"
+           : tuning.tile_width != 0 ? "TileTraversal"
+                                    : "RowTraversal";
 }
 
 std::string StageText::source(std::string_view kernel, std::string_view rest, const ir::InputStage* input) const {
     const std::string before = input == nullptr ? "" : in_namespace("input", StageText(*input, tuning).definition());
-    const char* traversal = items.are_regions ? "region_" : tuning.tile_width != 0 ? "tile_" : "";
-    return format("#include \"cuda/{}\"\n#include \"cuda/device/{}traversal.cuh\"\n{}", kernel, traversal,
+    const char* traversal = stage.stencil.is_used    ? "stencil/"
+                            : items.are_regions      ? "device/region_"
+                            : tuning.tile_width != 0 ? "device/tile_"
+                                                     : "device/";
+    return format("#include \"cuda/{}\"\n#include \"cuda/{}traversal.cuh\"\n{}", kernel, traversal,
                   in_namespace("pixfuse::gpu", format("{}{}\n{}", before, definition(), rest)));
 }
 

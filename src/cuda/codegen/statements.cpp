@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <set>
 
+#include "cuda/stencil/pairing.hpp"
+
 namespace pixfuse::cuda {
 namespace {
 
@@ -28,7 +30,12 @@ std::string operand_list(const Instruction& instruction, char prefix) {
     return fmt::to_string(fmt::join(names, ", "));
 }
 
-std::string expression(const ir::Stage& stage, const Instruction& instruction) {
+/// How many rows a tap is behind the newest of its buffer, for a phase that has this `lead`.
+int age_of(const ir::Stencil& stencil, const Instruction& tap, int lead) {
+    return stencil.phases[stencil.buffers[tap.index].phase].lead - lead - tap.part;
+}
+
+std::string expression(const ir::Stage& stage, const Instruction& instruction, int lead = 0) {
     const std::string_view type = name_of(instruction.dtype);
     const auto& [opcode, dtype, operands, index, part, bits] = instruction;
     switch (opcode) {
@@ -47,6 +54,9 @@ std::string expression(const ir::Stage& stage, const Instruction& instruction) {
         }
         case Opcode::neighbourhood:
             return fmt::format("loads.neighbourhood.get(i, {}, {})", index, part);
+        case Opcode::tap:
+            return fmt::format("loads.buffers->buffer{}.get({}, i + {})", index,
+                               age_of(stage.stencil, instruction, lead), stage.stencil.column_of(instruction));
         case Opcode::entry:
             return "entry";
         case Opcode::lookup:
@@ -61,18 +71,20 @@ std::string expression(const ir::Stage& stage, const Instruction& instruction) {
 
 /// Which values can be had for the whole group at once: loads, and the byte operations of cuda/device/lanes.cuh on
 /// them.
-std::vector<bool> find_whole(const ir::Stage& stage) {
+std::vector<bool> find_whole(const ir::Stage& stage, const ir::Program& program, const std::vector<bool>& paired) {
     static const auto& bytewise =
         *new std::set<Opcode>{Opcode::scalar,  Opcode::constant, Opcode::convert, Opcode::absdiff, Opcode::min,
                               Opcode::max,     Opcode::eq,       Opcode::ne,      Opcode::lt,      Opcode::le,
                               Opcode::bit_and, Opcode::bit_or,   Opcode::bit_xor, Opcode::select};
     const auto is_byte = [](const Instruction& x) { return x.dtype == DType::u8 || x.dtype == DType::boolean; };
     std::vector<bool> whole;
-    for (const Instruction& instruction : stage.prologue) {
-        const auto whole_bytes = [&](Value x) { return x == no_value || (whole[x] && is_byte(stage.prologue[x])); };
+    for (const Instruction& instruction : program) {
+        const auto whole_bytes = [&](Value x) {
+            return x == no_value || ((whole[x] || paired[x]) && is_byte(program[x]));
+        };
         whole.push_back(instruction.opcode == Opcode::load
                             ? !is_uniform_load(stage, instruction)
-                            : bytewise.contains(instruction.opcode) && is_byte(instruction) &&
+                            : !paired[whole.size()] && bytewise.contains(instruction.opcode) && is_byte(instruction) &&
                                   std::ranges::all_of(instruction.operands, whole_bytes));
     }
     return whole;
@@ -89,6 +101,29 @@ std::string whole_expression(const ir::Stage& stage, const Instruction& instruct
                        operand_list(instruction, 'w'));
 }
 
+std::string paired_expression(const ir::Stage& stage, const ir::Program& program, const Instruction& instruction,
+                              int lead) {
+    const auto& [opcode, dtype, operands, index, part, bits] = instruction;
+    if (opcode == Opcode::tap) {
+        return fmt::format("loads.buffers->buffer{}.pairs({}, {})", index, age_of(stage.stencil, instruction, lead),
+                           stage.stencil.column_of(instruction));
+    }
+    auto [a, b, none] = operands;
+    if (is_number(program[a])) {
+        std::swap(a, b);
+    }
+    std::string other = opcode == Opcode::shr ? fmt::format(", {}", index)
+                        : b == no_value       ? ""
+                                              : fmt::format(", h{}", b);
+    if (b != no_value && is_number(program[b])) {
+        other = opcode == Opcode::mul
+                    ? ", " + expression(stage, program[b])
+                    : fmt::format(", pairs::broadcast<{}, N>({})", name_of(dtype), expression(stage, program[b]));
+    }
+    const bool keeps = opcode == Opcode::convert && (part == 1 || size_of(dtype) >= size_of(program[a].dtype));
+    return fmt::format("pairs::{}<{}>(h{}{})", keeps ? "keep" : ir::info(opcode).name, name_of(dtype), a, other);
+}
+
 }  // namespace
 
 std::string statements(const ir::Stage& stage, const ir::Program& program, std::string_view indent) {
@@ -100,50 +135,60 @@ std::string statements(const ir::Stage& stage, const ir::Program& program, std::
     return text;
 }
 
-std::string prologue_body(const ir::Stage& stage, const std::vector<Value>& results) {
-    const ir::Program& program = stage.prologue;
-    const std::vector<bool> whole = find_whole(stage);
+std::string number_expression(const ir::Stage& stage, const Instruction& number) { return expression(stage, number); }
 
-    // A value is wanted for the whole group (w), for each pixel (v), or both.
-    std::vector<bool> as_whole(program.size());
+GroupCode group_code(const ir::Stage& stage, const ir::Program& program, int lead, const std::vector<bool>& in_pairs,
+                     const std::vector<Value>& results) {
+    const std::vector<bool> paired = find_paired(program, in_pairs);
+    const std::vector<bool> whole = find_whole(stage, program, paired);
+
+    // A value is wanted for the whole group, as bytes (w) or as pairs (h), or for each pixel (v), or both.
+    std::vector<bool> as_group(program.size());
     std::vector<bool> as_each(program.size());
+    const auto has_group = [&](Value value) { return whole[value] || paired[value]; };
     for (const Value result : results) {
-        (whole[result] ? as_whole : as_each)[result] = true;
+        (has_group(result) ? as_group : as_each)[result] = true;
     }
-    const auto from_whole = [&](Value value) { return whole[value] && program[value].operands[0] != no_value; };
+    const auto from_group = [&](Value value) { return has_group(value) && program[value].operands[0] != no_value; };
     for (auto value = static_cast<Value>(program.size()); value-- > 0;) {
-        as_whole[value] = as_whole[value] || (as_each[value] && from_whole(value));
+        as_group[value] = as_group[value] || (as_each[value] && from_group(value));
         for (const Value operand : program[value].operands) {
-            if (operand != no_value) {
-                (whole[value] ? as_whole : as_each)[operand] = true;
+            if (operand != no_value && !(paired[value] && is_number(program[operand]))) {
+                (has_group(value) ? as_group : as_each)[operand] = true;
             }
         }
     }
 
-    std::string before;
+    GroupCode code;
     std::string loop;
-    std::vector<std::string> returned;
+    const auto group_name = [&](Value value) { return fmt::format("{}{}", paired[value] ? 'h' : 'w', value); };
     for (Value value = 0; value < std::ssize(program); ++value) {
-        const std::string_view type = name_of(program[value].dtype);
-        if (as_whole[value]) {
-            before += fmt::format("        const auto w{} = {};\n", value, whole_expression(stage, program[value]));
+        const Instruction& instruction = program[value];
+        const std::string_view type = name_of(instruction.dtype);
+        if (as_group[value]) {
+            code.statements += fmt::format("        const auto {} = {};\n", group_name(value),
+                                           paired[value] ? paired_expression(stage, program, instruction, lead)
+                                                         : whole_expression(stage, instruction));
+        }
+        if (as_group[value] && paired[value] && size_of(instruction.dtype) == 1) {
+            code.statements += fmt::format("        [[maybe_unused]] const Lanes<{0}, N> w{1} = h{1};\n", type, value);
         }
         if (as_each[value]) {
             loop += fmt::format("            const {} v{} = {};\n", type, value,
-                                from_whole(value) ? fmt::format("w{}[i]", value) : expression(stage, program[value]));
+                                from_group(value) ? group_name(value) + "[i]" : expression(stage, instruction, lead));
         }
-        if (std::ranges::binary_search(results, value)) {
-            returned.push_back(fmt::format(fmt::runtime(whole[value] ? "w{}" : "pack(each{})"), value));
-            if (!whole[value]) {
-                before += fmt::format("        {} each{}[N];\n", type, value);
-                loop += fmt::format("            each{0}[i] = v{0};\n", value);
-            }
+        if (!has_group(value) && std::ranges::count(results, value) != 0) {
+            code.statements += fmt::format("        {} each{}[N];\n", type, value);
+            loop += fmt::format("            each{0}[i] = v{0};\n", value);
         }
     }
     if (!loop.empty()) {
-        before += fmt::format("#pragma unroll\n        for (int i = 0; i < N; ++i) {{\n{}        }}\n", loop);
+        code.statements += fmt::format("#pragma unroll\n        for (int i = 0; i < N; ++i) {{\n{}        }}\n", loop);
     }
-    return fmt::format("{}        return {{{}}};\n", before, fmt::join(returned, ", "));
+    for (const Value result : results) {
+        code.results.push_back(has_group(result) ? group_name(result) : fmt::format("pack(each{})", result));
+    }
+    return code;
 }
 
 }  // namespace pixfuse::cuda

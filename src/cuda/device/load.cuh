@@ -40,8 +40,8 @@ struct Access {
     }
 };
 
-/// An access whose pixels share stored data in pairs: subsampled chroma, or packed 12-bit samples. `A` describes the
-/// stored pixels.
+/// An access with an `ir::Sampling`: subsampled chroma, packed 12-bit samples, or coordinates. `A` describes the stored
+/// pixels.
 template <class A, int X, int Y, int Packing, bool Backwards>
 struct Paired : Access<typename A::Sample, A::channels, 0, 0, false> {
     using Transpose = Paired<A, Y, X, Packing, Backwards>;
@@ -60,6 +60,11 @@ struct Paired : Access<typename A::Sample, A::channels, 0, 0, false> {
         at.x += (M == Mode::spaced ? 32 : 1) * i;
         if constexpr (Packing == 0) {
             return sample_at<typename A::Sample>(plane, stored(at), channel);
+        } else if constexpr (ir::Packing(Packing) == ir::Packing::coordinate) {
+            constexpr GroupLayout known = A::layout(1);
+            const u32 horizontal = known.step != 0 ? 1 : known.channel_step != 0 ? 0 : plane.pixel;
+            const u32 vertical = known.step != 0 ? 0 : plane.row;
+            return typename A::Sample(u32(u64(plane.data)) + at.x * horizontal + at.y * vertical);
         } else {
             return sampling().unpack(&sample_at<u8>(plane, stored(at), 0), at.y, at.x);
         }

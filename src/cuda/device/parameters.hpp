@@ -36,9 +36,19 @@ struct Geometry {
     /// Histograms: the counters of a channel, log2 of the copies of each, and the slices that they are cut into to fit
     /// shared memory.
     unsigned bins, copy_bits, slices, slice_counters;
-    /// Integrals: the rows of a band, the bands of an image, and the channels of the whole batch.
+    /// Integrals and stencils: the rows of a band, the bands of an image, and the channels of the whole batch.
     unsigned band_rows, bands, items;
 };
+
+/// How a stencil's threads share a row. Each has a group, and the `halo_lanes` at either end of a warp only compute
+/// what their neighbours need. If the width is no multiple of a group, the row ends with groups that are aligned to its
+/// end, so that a border always starts between two groups.
+constexpr unsigned stencil_groups(unsigned width, unsigned group, unsigned halo_lanes, bool wraps) {
+    return width / group + (width % group != 0 ? 2 * halo_lanes + 1 : 0) + (wraps ? 2 * halo_lanes : 0);
+}
+
+/// A stencil whose rows are too short for that takes a whole row in each block, of this many threads.
+inline constexpr int narrow_stencil_threads = 128;
 
 /// The groups in a row whose last group overlaps the one before it. A row that is shorter than a group has none.
 constexpr unsigned overlapping_groups(unsigned width, unsigned group) {

@@ -3,6 +3,8 @@
 // A function for each opcode of ir/program.hpp, on one sample. Those that are C functions need none.
 
 #include "cuda/device/base.cuh"
+#include "ir/shared/approximations.hpp"
+#include "ir/shared/numbers.hpp"
 #include "ir/shared/totals.hpp"
 
 namespace pixfuse::gpu::op {
@@ -66,7 +68,6 @@ using Ring = If<is_float<T>, T, Word<T>>;
     }
 PIXFUSE_BINARY(add, T, Ring<T>(a) + Ring<T>(b))
 PIXFUSE_BINARY(mul, T, Ring<T>(a) * Ring<T>(b))
-PIXFUSE_BINARY(div, R, a / b)
 PIXFUSE_BINARY(min, R, a < b || a != a ? a : b)
 PIXFUSE_BINARY(max, R, a > b || a != a ? a : b)
 PIXFUSE_BINARY(eq, T, a == b)
@@ -108,6 +109,32 @@ __forceinline__ R abs(T x) {
     } else {
         return absdiff<R>(x, T(0));
     }
+}
+
+template <class R>
+__forceinline__ R div(R a, R b) {
+    if constexpr (is_float<R>) {
+        return a / b;
+    } else {
+        return ir::quotient(a, b);
+    }
+}
+
+template <class R>
+__forceinline__ R falloff(R x) {
+    const f32 shifted = 0x1.8p23f - x;
+    const f32 rest = (0x1.8p23f - shifted) - x;
+    f32 power = ir::falloff_term(0);
+    repeat<ir::falloff_terms - 1>([&](int i) PIXFUSE_INLINE { power = ::fma(power, rest, ir::falloff_term(i + 1)); });
+    return x > ir::falloff_limit ? 0 : power * from_bits<f32>((to_bits(shifted) + 127) << 23);
+}
+
+template <class R>
+__forceinline__ R cube_root(R x) {
+    f32 r = from_bits<f32>(ir::cube_root_start - (to_bits(x) >> 16) * ir::third_of_65536);
+    const f32 third = x * (-1.0f / 3);
+    repeat<3>([&](int) PIXFUSE_INLINE { r *= ::fma(third * r, r * r, 4.0f / 3); });
+    return x * r * r;
 }
 
 template <class R>

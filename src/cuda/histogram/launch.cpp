@@ -7,8 +7,9 @@
 
 #include "cuda/codegen/generate.hpp"
 #include "cuda/codegen/statements.hpp"
-#include "cuda/launch/boxes.hpp"
 #include "cuda/launch/traversal.hpp"
+#include "cuda/launch/upload.hpp"
+#include "cuda/stencil/launch.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -22,7 +23,7 @@ constexpr int counter_bytes = 4;
 constexpr int spare_counters = 32;
 
 Cost cost_of(const ir::HistogramStage& stage) {
-    Cost cost(stage, {}, !stage.items.are_regions);
+    Cost cost(stage, {}, !stage.items.are_regions && !stage.stencil.is_used);
     for (const ir::HistogramStage::Channel& channel : stage.channels) {
         cost.add_gathered(stage.prologue[channel.bin].dtype);
     }
@@ -30,6 +31,9 @@ Cost cost_of(const ir::HistogramStage& stage) {
 }
 
 Tuning tune(const ir::HistogramStage& stage, Variant variant) {
+    if (stage.stencil.is_used) {
+        return tune_stencil(stage, {}, cost_of(stage), variant);
+    }
     const bool boxes = stage.items.are_regions;
     const Tuner tuner{stage, {}, cost_of(stage), boxes ? Mode::shifted : mode_of(variant), boxes};
     Tuning tuning = tuner.in_groups();
@@ -72,8 +76,7 @@ std::string counting_members(const ir::HistogramStage& stage) {
 class HistogramKernel final : public ir::KernelFor<ir::HistogramArguments, TraversalKernel> {
 public:
     HistogramKernel(const Gpu& gpu, const ir::HistogramStage& stage)
-        : KernelFor(gpu, stage, {}, {Variant::aligned, Variant::shifted},
-                    [&](Variant variant) { return tune(stage, variant); }),
+        : KernelFor(gpu, stage, {}, traversal_variants(stage), [&](Variant variant) { return tune(stage, variant); }),
           stage_(stage) {}
 
     [[nodiscard]] std::size_t scratch_for(const ir::HistogramArguments& arguments) const override {
@@ -126,10 +129,11 @@ private:
                                           entry_point(format("histogram_kernel<Stage, {}>", text.traversal())));
     }
 
-    /// The rest is for tables and tiles.
+    /// The rest is for tables, tiles and the row of a narrow stencil.
     [[nodiscard]] int max_shared_bytes() const override {
         return gpu().max_shared_bytes - table_bytes(stage_) -
-               (tuning(Variant::aligned).tile_width != 0 ? 30 * 1024 : 0);
+               (tuning(Variant::aligned).tile_width != 0 ? 30 * 1024 : 0) -
+               (stage_.stencil.is_used ? 8 * gpu::narrow_stencil_threads : 0);
     }
 
     const ir::HistogramStage& stage_;

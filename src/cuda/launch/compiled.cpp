@@ -74,8 +74,8 @@ CompiledKernel::CompiledKernel(const Gpu& gpu, const ir::Stage& stage, std::span
     }
     const Tuning& aligned = tunings_.front();
     const auto add = [&](bool is_load, int index, const ir::Access& access) {
-        const gpu::GroupLayout layout =
-            group_layout(access, access.pattern == Pattern::row ? aligned.group : aligned.square);
+        const int group = !is_load && access.sampling.x != ir::Pairing::none ? aligned.group / 2 : aligned.group;
+        const gpu::GroupLayout layout = group_layout(access, access.pattern == Pattern::row ? group : aligned.square);
         const bool in_groups =
             access.pattern == Pattern::row || (is_load && access.pattern == Pattern::column && aligned.tile_width != 0);
         if (in_groups && layout.chunked() && layout.chunk > size_of(access.dtype) && (is_load || layout.dense)) {

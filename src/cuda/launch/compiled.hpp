@@ -71,6 +71,7 @@ protected:
     [[nodiscard]] virtual int max_shared_bytes() const { return 0; }
 
     [[nodiscard]] const Gpu& gpu() const { return gpu_; }
+    [[nodiscard]] const ir::Stencil& stencil() const { return stage_.stencil; }
 
 private:
     static constexpr std::size_t variant_count = static_cast<std::size_t>(Variant::unfused) + 1;

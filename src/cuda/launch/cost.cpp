@@ -8,10 +8,16 @@ namespace pixfuse::cuda {
 
 using ir::Pattern;
 
-Cost::Cost(const ir::Stage& stage, std::span<const ir::Store> stores, bool has_tiles) {
-    for (const ir::Instruction& instruction : stage.prologue) {
-        arithmetic += std::max(ir::info(instruction.opcode).cost, 1) * (size_of(instruction.dtype) == 8 ? 2 : 1);
+int arithmetic_of(const ir::Program& program) {
+    int cost = 0;
+    for (const ir::Instruction& instruction : program) {
+        cost += std::max(ir::info(instruction.opcode).cost, 1) * (size_of(instruction.dtype) == 8 ? 2 : 1);
     }
+    return cost;
+}
+
+Cost::Cost(const ir::Stage& stage, std::span<const ir::Store> stores, bool has_tiles)
+    : arithmetic(arithmetic_of(stage.prologue)) {
     for (const ir::Access& load : stage.loads) {
         if (load.pattern != Pattern::uniform) {
             add_access(load, true, has_tiles);

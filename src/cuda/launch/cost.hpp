@@ -7,6 +7,9 @@
 
 namespace pixfuse::cuda {
 
+/// Of one pixel, roughly in additions.
+int arithmetic_of(const ir::Program& program);
+
 struct Cost {
     /// `has_tiles` tells whether transposed loads can pass through shared memory.
     Cost(const ir::Stage& stage, std::span<const ir::Store> stores, bool has_tiles);

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "cuda/launch/boxes.hpp"
+#include "cuda/launch/upload.hpp"
+#include "cuda/stencil/launch.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -17,7 +18,21 @@ constexpr int64_t groups_worth_merging = 16;
 
 }  // namespace
 
+TraversalKernel::Traversal TraversalKernel::start_stencil(const ir::ItemArguments& arguments) const {
+    const Variant variant = is_too_narrow(stencil(), tuning(Variant::aligned), arguments.width)
+                                ? Variant::narrow_image
+                                : variant_for_columns(arguments);
+    const Tuning& shape = tuning(variant);
+    const gpu::Geometry geometry = geometry_of(arguments);
+    const int64_t resident = int64_t{gpu().info.multiprocessors} * loaded(variant).resident_threads;
+    const int64_t threads = stencil_threads(stencil(), shape, geometry, resident / arguments.batch);
+    return {variant, geometry, threads, power_of_two_from(std::clamp<int64_t>(threads, 32, shape.threads))};
+}
+
 TraversalKernel::Traversal TraversalKernel::start(const ir::ItemArguments& arguments, int64_t rows) const {
+    if (stencil().is_used) {
+        return start_stencil(arguments);
+    }
     const int64_t width = arguments.width;
     // A pixel that is taken alone costs about as much as a group.
     const int64_t left_over = width % tuning(Variant::aligned).group;
@@ -48,6 +63,10 @@ int64_t TraversalKernel::gather_in_few_blocks(Traversal& traversal, const ir::It
     const int64_t multiprocessors = gpu().info.multiprocessors;
     const int64_t full_blocks = divide_up(traversal.groups, int64_t{traversal.threads} * shape.unroll);
     const bool tiled = shape.tile_width != 0;
+    if (stencil().is_used) {
+        // Its threads each take many rows already.
+        return items > ticket_count ? 1 : std::min(full_blocks, ticket_count / items);
+    }
     if (items < many_items) {
         // One for each multiprocessor, and more only as the work grows.
         const int64_t waves =
@@ -75,7 +94,12 @@ int64_t TraversalKernel::gather_in_few_blocks(Traversal& traversal, const ir::It
 
 void TraversalKernel::share(Traversal& traversal, int64_t blocks) const {
     gpu::Geometry& geometry = traversal.geometry;
+    traversal.threads = traversal.variant == Variant::narrow_image ? gpu::narrow_stencil_threads : traversal.threads;
     geometry.blocks = std::clamp<int64_t>(blocks, 1, max_threads_of_item / traversal.threads);
+    if (stencil().is_used) {
+        cut_into_bands(stencil(), tuning(traversal.variant), int64_t{geometry.blocks} * traversal.threads, geometry);
+        return;
+    }
     const int64_t step = int64_t{geometry.blocks} * (tuning(traversal.variant).tile_width != 0 ? 1 : traversal.threads);
     geometry.step_outer = step / std::max(geometry.groups, 1U);
     geometry.step_inner = step % std::max(geometry.groups, 1U);

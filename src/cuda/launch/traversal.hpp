@@ -6,6 +6,12 @@
 
 namespace pixfuse::cuda {
 
+/// The variants of a map-reduce or a histogram.
+inline std::vector<Variant> traversal_variants(const ir::Stage& stage) {
+    return stage.stencil.is_used ? std::vector{Variant::aligned, Variant::shifted, Variant::narrow_image}
+                                 : std::vector{Variant::aligned, Variant::shifted};
+}
+
 class TraversalKernel : public CompiledKernel {
 public:
     using CompiledKernel::CompiledKernel;
@@ -41,6 +47,9 @@ protected:
 
     /// From this many items on, each has too few full blocks to keep all multiprocessors equally busy.
     static constexpr std::int64_t many_items = 17;
+
+private:
+    [[nodiscard]] Traversal start_stencil(const ir::ItemArguments& arguments) const;
 };
 
 }  // namespace pixfuse::cuda

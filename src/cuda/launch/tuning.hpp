@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "cuda/launch/cost.hpp"
 
@@ -18,7 +19,7 @@ using gpu::Mode;
 enum class Variant : std::uint8_t {
     aligned,       ///< Every group of pixels is aligned.
     shifted,       ///< Groups may start anywhere.
-    narrow_image,  ///< For the column totals or the integral of an image that is narrower than a group.
+    narrow_image,  ///< For the column totals, the integral or a stencil of an image that is too narrow for groups.
     short_rows,    ///< For the totals of rows that each need less than a warp.
     unfused,       ///< For a resize that shrinks so much that no tile fits shared memory.
 };
@@ -51,6 +52,11 @@ struct Tuning {
     bool overlaps = false;
     /// Whether neighbouring threads take neighbouring rows, for transposed loads that have no tiles.
     bool column_major = false;
+    /// Of a stencil: the rows whose loads are in flight, the lanes at either end of a warp that give no results, and
+    /// which line buffers hold pairs.
+    int rows_ahead = 1;
+    int halo_lanes = 0;
+    std::vector<bool> in_pairs{};
 };
 
 /// What a kernel's shape is worked out from.

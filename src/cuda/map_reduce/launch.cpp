@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "cuda/codegen/generate.hpp"
-#include "cuda/launch/boxes.hpp"
+#include "cuda/launch/upload.hpp"
+#include "cuda/stencil/launch.hpp"
 
 namespace pixfuse::cuda {
 namespace {
@@ -30,6 +31,9 @@ Tuning tune_stores(const Tuner& tuner, Variant variant) {
 }
 
 Tuning tune(const ir::MapReduceStage& stage, Variant variant) {
+    if (stage.stencil.is_used) {
+        return tune_stencil(stage, stage.stores, Cost(stage, stage.stores, false), variant);
+    }
     const bool boxes = stage.items.are_regions;
     const Tuner tuner{stage, stage.stores, Cost(stage, stage.stores, !boxes), boxes ? Mode::shifted : mode_of(variant),
                       boxes};
@@ -42,7 +46,7 @@ Tuning tune(const ir::MapReduceStage& stage, Variant variant) {
 class MapReduceKernel final : public ir::KernelFor<ir::ItemArguments, ReduceKernel> {
 public:
     MapReduceKernel(const Gpu& gpu, const ir::MapReduceStage& stage)
-        : KernelFor(gpu, stage, stage.stores, {Variant::aligned, Variant::shifted},
+        : KernelFor(gpu, stage, stage.stores, traversal_variants(stage),
                     [&](Variant variant) { return tune(stage, variant); }),
           stage_(stage) {}
 

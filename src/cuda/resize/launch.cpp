@@ -9,8 +9,8 @@
 
 #include "cuda/codegen/generate.hpp"
 #include "cuda/codegen/statements.hpp"
-#include "cuda/launch/boxes.hpp"
 #include "cuda/launch/compiled.hpp"
+#include "cuda/launch/upload.hpp"
 #include "cuda/resize/tuning.hpp"
 
 namespace pixfuse::cuda {

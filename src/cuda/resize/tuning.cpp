@@ -22,7 +22,7 @@ int parameter_bytes(const ir::Stage& stage) {
 
 /// The arithmetic of one pixel, roughly in additions. Unlike `Cost::arithmetic` it leaves out loads and constants, and
 /// the thresholds in this file were measured on that scale.
-int arithmetic_of(const ir::Program& program) {
+int operations_of(const ir::Program& program) {
     int cost = 1;
     for (const ir::Instruction& instruction : program) {
         cost += ir::info(instruction.opcode).cost * std::max(size_of(instruction.dtype) / 4, 1);
@@ -139,14 +139,14 @@ ResizeTuning::ResizeTuning(const ir::ResizeStage& stage, bool in_pairs)
         loaded_bytes += in_chunks ? layout.bytes * layout.planes / halves : 4 * registers;
         loaded_registers += registers;
     }
-    const int cost = arithmetic_of(stage.input.prologue);
+    const int cost = operations_of(stage.input.prologue);
     const int taps = std::max(fixed_taps, 1);
     const int per = method.arithmetic == ir::Arithmetic::pillow_bytes ? 4 : 1;
     const int held_bytes = std::max(loaded_bytes, planes * sample_bytes);
     shape.threads = gpu::resize_threads;
     if (is_direct()) {
         shape.unroll = power_of_two_within(std::min(24 / (taps * taps * std::max(loaded_registers, planes)),
-                                                    1024 / (taps * taps * cost + arithmetic_of(stage.prologue))),
+                                                    1024 / (taps * taps * cost + operations_of(stage.prologue))),
                                            1, 4);
     } else {
         shape.group = power_of_two_within(std::min(64 / held_bytes, 1024 / cost), per, 4 * per);
@@ -156,7 +156,7 @@ ResizeTuning::ResizeTuning(const ir::ResizeStage& stage, bool in_pairs)
     const bool costly_taps = method.rule == ir::Rule::pillow_nearest || method.rule == ir::Rule::torch_cubic;
     max_rounds = costly_taps || planes == 1 ? 32 : cost > 16 ? 8 : taps == 1 ? 1 : 4;
     const bool light = stage.accumulators.empty() && stage.loads.empty() && held_bytes <= 4 &&
-                       cost + arithmetic_of(stage.prologue) <= 64;
+                       cost + operations_of(stage.prologue) <= 64;
     min_blocks = light && taps < 4 ? (is_direct() ? 6 : 5) : 1;
 
     const int room = max_parameter_bytes - parameter_bytes(stage) - parameter_bytes(stage.input) -

@@ -5,6 +5,7 @@
 // filters a run of N neighbours in one of those rows, which are then a group for the stage's prologue. Planes take
 // turns in shared memory, `Config::pass_planes` at a time, and their results wait in registers. `Config` is generated.
 
+#include "cuda/device/neighbourhood_group.cuh"
 #include "cuda/device/pixel_load.cuh"
 #include "cuda/map_reduce/kernel.cuh"
 #include "cuda/window/lines.cuh"
@@ -22,25 +23,6 @@ struct WindowParameters {
     typename Input::Parameters input;
     WindowGeometry window;
     typename Config::Sample taps[weighted ? tap_count(Config::height) + tap_count(Config::width) : 1];
-};
-
-/// The stage's own loads for a pixel or a group, and the window's results there.
-template <class Stage, class Config, int N, Mode M>
-struct WindowGroup : Group<Stage, DirectLoads<N, M>> {
-    struct Results {
-        typename Config::Result at[N][Config::planes][2];
-
-        __forceinline__ auto get(int i, int plane, int part) const { return at[i][plane][part]; }
-    } neighbourhood;
-
-    template <class Accumulators>
-    __forceinline__ void visit(const typename Stage::Context& context, Position at, Accumulators& accumulators) {
-        this->fetch(context.p, at);
-        this->each([](auto& load, int) PIXFUSE_INLINE { load.settle(); });
-        const auto values = Stage::template prologue<N>(context, *this);
-        Stage::template stores<M>(context.p, values, at);
-        accumulators.template add<false>(values, {s64(at.y) * context.p.width + at.x});
-    }
 };
 
 /// One thread's part in filtering the planes from `First` on.
@@ -176,23 +158,6 @@ struct WindowPasses<Stage, Input, Config, First, true> {
     }
 };
 
-/// Visits the last pixels of a row, which are fewer than a group.
-template <class Stage, class Config, class Results, class Accumulators>
-__forceinline__ void visit_row_end(const typename Stage::Context& context, Position at, Results results,
-                                   Accumulators& accumulators) {
-#pragma unroll 1
-    for (; at.x < context.p.width; ++at.x) {
-        WindowGroup<Stage, Config, 1, Mode::samples> pixel;
-        // The results shift by one pixel each time, because registers cannot be indexed.
-        repeat<Stage::group * Config::planes * 2>([&](int index) PIXFUSE_INLINE {
-            const int i = index / 2 / Config::planes;
-            (i == 0 ? pixel.neighbourhood.at[0] : results.at[i - 1])[index / 2 % Config::planes][index % 2] =
-                results.at[i][index / 2 % Config::planes][index % 2];
-        });
-        pixel.visit(context, at, accumulators);
-    }
-}
-
 template <class Stage, class Input, class Config>
 __forceinline__ void window_kernel(const WindowParameters<Stage, Input, Config>& p) {
     constexpr int n = Stage::group;
@@ -232,12 +197,10 @@ __forceinline__ void window_kernel(const WindowParameters<Stage, Input, Config>&
             };
             const Position at{item, top + step * n + place.y, left + place.x * n};
             const bool writes = place.x * n < columns && at.y < p.stage.height;
-            WindowGroup<Stage, Config, n, Stage::mode> group;
-            passes.run(p, step, read, reads, place, writes, group.neighbourhood);
-            if (writes && at.x + n <= p.stage.width) {
-                group.visit(context, at, accumulators);
-            } else if (n > 1 && writes) {
-                visit_row_end<Stage, Config>(context, at, group.neighbourhood, accumulators);
+            typename NeighbourhoodGroup<Stage, Config, n, Stage::mode>::Results results;
+            passes.run(p, step, read, reads, place, writes, results);
+            if (writes) {
+                visit_group<Stage, Config>(context, at, results, accumulators);
             }
         }
     }

@@ -14,6 +14,11 @@ constexpr T larger(T a, T b) {
     return a < b ? b : a;
 }
 
+/// Truncates. It gives 0 for a divisor of 0, and wraps for the one quotient that does not fit.
+constexpr long long quotient(long long a, long long b) {
+    return b == 0 ? 0 : b == -1 ? static_cast<long long>(-static_cast<unsigned long long>(a)) : a / b;
+}
+
 inline double magnitude(double x) { return larger(x, -x); }
 
 /// For magnitudes under 2^51.

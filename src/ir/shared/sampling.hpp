@@ -9,12 +9,14 @@ namespace pixfuse::ir {
 /// pixel is the second of its pair.
 enum class Pairing : unsigned char { none, even, odd };
 
-enum class Packing : unsigned char { none, mono12p, mono12_packed };
+/// With `coordinate` there is no memory: a sample is the low bits of its own address. Crops, flips and transposes then
+/// treat coordinates as they do any image.
+enum class Packing : unsigned char { none, mono12p, mono12_packed, coordinate };
 
 struct Sampling {
     Pairing x = Pairing::none;
     Pairing y = Pairing::none;
-    /// With a packing, one axis is paired, a stored pixel is three bytes, and a load gives u16.
+    /// With a 12-bit packing, one axis is paired, a stored pixel is three bytes, and a load gives u16.
     Packing packing = Packing::none;
     /// Whether the pairs have been flipped, so that the pixel in the last two bytes comes first.
     bool backwards = false;
@@ -23,7 +25,7 @@ struct Sampling {
         return x == other.x && y == other.y && packing == other.packing && backwards == other.backwards;
     }
 
-    [[nodiscard]] constexpr bool plain() const { return x == Pairing::none && y == Pairing::none; }
+    [[nodiscard]] constexpr bool plain() const { return *this == Sampling{}; }
     [[nodiscard]] constexpr Sampling transposed() const { return {y, x, packing, backwards}; }
 
     template <class Index>

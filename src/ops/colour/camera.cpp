@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "graph/pointwise.hpp"
 #include "graph/reduction.hpp"
+#include "ops/colour/yuv.hpp"
 #include "pixfuse/layout.hpp"
 #include "pixfuse/pointwise.hpp"
 
@@ -41,33 +42,46 @@ struct Planes {
     int count = 0;
 };
 
-Planes split_yuyv(const Source& given) {
+Planes split_alternating(const Source& given, bool chroma_first) {
     Source frame = given;
     pair_up(frame.view);
     if (frame.view.shape.channels != 2 || frame.view.shape.width % 2 != 0) {
-        fail("yuv", "a YUYV plane must be H x W x 2 or H x 2 W, for an even W, but it is {}",
+        fail("yuv", "a YUYV or UYVY plane must be H x W x 2 or H x 2 W, for an even W, but it is {}",
              describe(given.view.shape));
     }
     Planes planes{{frame, frame}, 2};
-    planes.sources[0].view = frame.view.channel(0);
-    pair_up(planes.sources[1].view = frame.view.channel(1));
+    planes.sources[0].view = frame.view.channel(chroma_first ? 1 : 0);
+    pair_up(planes.sources[1].view = frame.view.channel(chroma_first ? 0 : 1));
     return planes;
 }
 
-Planes split_buffer(const Source& frame, YuvFormat format) {
+Planes split_buffer(const Source& frame, const ops::YuvLayout& layout) {
     const AnyView& view = frame.view;
+    if (!layout.halves_height) {
+        if (view.shape.channels != 1 || view.shape.height % 3 != 0) {
+            fail("yuv", "an I444 frame in one plane must be 3 H x W, but it is {}", describe(view.shape));
+        }
+        Planes planes{{frame, frame, frame}, 3};
+        for (int i = 0; i < planes.count; ++i) {
+            planes.sources.at(i).view =
+                view.crop({0, i * view.shape.height / 3, view.shape.width, view.shape.height / 3});
+        }
+        return planes;
+    }
     if (view.shape.channels != 1 || view.shape.height % 3 != 0 || view.shape.width % 2 != 0) {
         fail("yuv", "a frame in one plane must be 3 H / 2 x W, for an even H and W, but it is {}",
              describe(view.shape));
     }
     const int64_t half_height = view.shape.height / 3;
     const int64_t width = view.shape.width;
-    Planes planes{{frame, frame, frame}, format == YuvFormat::i420 ? 3 : 2};
+    Planes planes{{frame, frame, frame}, layout.planes};
     planes.sources[0].view = view.crop({0, 0, width, 2 * half_height});
     AnyView& u = planes.sources[1].view = view.crop({0, 2 * half_height, width, half_height});
-    if (format == YuvFormat::i420) {
+    if (layout.planes == 3) {
         if (view.strides.row != width * view.strides.pixel) {
-            fail("yuv", "an I420 frame in one plane must have no padding: give its three planes, each with its pitch");
+            fail("yuv",
+                 "an I420, YV12 or I010 frame in one plane must have no padding: give its three planes, each with its "
+                 "pitch");
         }
         u.shape.width /= 2;
         u.strides.row /= 2;
@@ -77,26 +91,28 @@ Planes split_buffer(const Source& frame, YuvFormat format) {
     return planes;
 }
 
-Planes planes_of(std::span<const Expr> given, YuvFormat format) {
-    const int wanted = format == YuvFormat::i420 ? 3 : format == YuvFormat::yuyv ? 1 : 2;
+Planes planes_of(std::span<const Expr> given, const ops::YuvLayout& layout) {
+    const int wanted = layout.planes;
     if (std::ssize(given) != wanted && given.size() != 1) {
         fail("yuv", "this format has {} plane{}, but {} were given", wanted, wanted == 1 ? "" : "s", given.size());
     }
     Planes planes;
     for (const Expr& plane : given) {
-        planes.sources.at(planes.count++) = memory_of("yuv", plane, format == YuvFormat::p010 ? DType::u16 : DType::u8);
+        planes.sources.at(planes.count++) = memory_of("yuv", plane, layout.dtype());
     }
-    if (format == YuvFormat::yuyv) {
-        return split_yuyv(planes.sources[0]);
+    if (wanted == 1) {
+        return split_alternating(planes.sources[0], layout.is_swapped);
     }
     if (planes.count == 1) {
-        planes = split_buffer(planes.sources[0], format);
+        planes = split_buffer(planes.sources[0], layout);
     }
     const Shape luma = planes.sources[0].view.shape;
     if (luma.channels != 1) {
         fail("yuv", "the Y plane must have 1 channel, but it is {}", describe(luma));
     }
-    const Shape chroma{(luma.height + 1) / 2, (luma.width + 1) / 2, wanted == 2 ? 2 : 1, luma.batch};
+    const Shape chroma = layout.halves_width
+                             ? Shape{(luma.height + 1) / 2, (luma.width + 1) / 2, wanted == 2 ? 2 : 1, luma.batch}
+                             : luma;
     for (int i = 1; i < planes.count; ++i) {
         AnyView& view = planes.sources.at(i).view;
         const Shape as_given = view.shape;
@@ -116,38 +132,16 @@ Planes planes_of(std::span<const Expr> given, YuvFormat format) {
 }
 
 /// Each of R, G and B is `luma * (Y - black)`, plus its weights times U and V less their middle.
-struct Matrix {
-    double luma, red_v, green_u, green_v, blue_u;
-    int64_t black, middle, white;
+struct ToRgb : ops::YuvLevels {
+    double luma = luma_step;
+    double red_v = 2 * (1 - red) * chroma_step;
+    double blue_u = 2 * (1 - blue) * chroma_step;
+    double green_u = -blue_u * blue / (1 - red - blue);
+    double green_v = -red_v * red / (1 - red - blue);
 };
 
-Matrix matrix_of(YuvMatrix matrix, YuvRange range, int bits) {
-    constexpr std::array<std::array<double, 2>, 3> shares{{{0.299, 0.114}, {0.2126, 0.0722}, {0.2627, 0.0593}}};
-    if (matrix > YuvMatrix::bt2020 || range > YuvRange::full) {
-        fail("yuv",
-             "the matrix must be bt601, bt709 or bt2020, and the range limited or full, but they are numbers {} and {}",
-             static_cast<int>(matrix), static_cast<int>(range));
-    }
-    const auto [red, blue] = shares.at(static_cast<std::size_t>(matrix));
-    const int unit = 1 << (bits - 8);
-    const int white = 256 * unit - 1;
-    const bool full = range == YuvRange::full;
-    const double chroma = full ? 1 : white / (224.0 * unit);
-    const double red_v = 2 * (1 - red) * chroma;
-    const double blue_u = 2 * (1 - blue) * chroma;
-    const double green = 1 - red - blue;
-    return {full ? 1 : white / (219.0 * unit),
-            red_v,
-            -blue_u * blue / green,
-            -red_v * red / green,
-            blue_u,
-            full ? 0 : 16 * unit,
-            128 * unit,
-            white};
-}
-
 /// In fixed point, since a GPU converts to and from floats at an eighth of the rate at which it multiplies.
-Expr rounded_rgb(const Expr& y, const Expr& u, const Expr& v, const Matrix& m) {
+Expr rounded_rgb(const Expr& y, const Expr& u, const Expr& v, const ToRgb& m) {
     // The most that keeps every sum within s32.
     const int bits = m.white == 255 ? 21 : 19;
     const auto fixed = [&](double weight) { return static_cast<int64_t>(std::llround(std::ldexp(weight, bits))); };
@@ -163,7 +157,7 @@ Expr rounded_rgb(const Expr& y, const Expr& u, const Expr& v, const Matrix& m) {
     return m.white == 255 ? cast(rgb, DType::u8) : cast(minimum(rgb, constant(m.white)), DType::u16);
 }
 
-Expr real_rgb(const Expr& y, const Expr& u, const Expr& v, const Matrix& m, DType dtype) {
+Expr real_rgb(const Expr& y, const Expr& u, const Expr& v, const ToRgb& m, DType dtype) {
     const auto less = [&](const Expr& x, int64_t offset) {
         return cast(x - constant(offset), std::max(dtype, DType::f32));
     };
@@ -177,18 +171,23 @@ Expr real_rgb(const Expr& y, const Expr& u, const Expr& v, const Matrix& m, DTyp
 }  // namespace
 
 Expr yuv(std::span<const Expr> planes, YuvFormat format, YuvMatrix matrix, YuvRange range, std::optional<DType> dtype) {
-    if (format > YuvFormat::p010) {
-        fail("yuv", "the format must be nv12, i420, yuyv or p010, but it is number {}", static_cast<int>(format));
-    }
-    const bool deep = format == YuvFormat::p010;
-    const Matrix weights = matrix_of(matrix, range, deep ? 10 : 8);
-    const auto [sources, count] = planes_of(planes, format);
-    const ir::Sampling sampling{Pairing::even, format == YuvFormat::yuyv ? Pairing::none : Pairing::even};
-    const auto bits = [&](const Expr& x) { return deep ? graph::shift_right("yuv", x, 6) : x; };
+    const ops::YuvLayout layout("yuv", format);
+    const ToRgb weights{{"yuv", matrix, range, layout.bits}};
+    const auto [sources, count] = planes_of(planes, layout);
+    const auto pairing = [](bool halved) { return halved ? Pairing::even : Pairing::none; };
+    const ir::Sampling sampling{pairing(layout.halves_width), pairing(layout.halves_height)};
+    const auto bits = [&](const Expr& x) {
+        return layout.bits == 8    ? x
+               : layout.shift != 0 ? graph::shift_right("yuv", x, layout.shift)
+                                   : x & constant(weights.white);
+    };
     const Expr y = bits(graph::load(sources[0], graph::Extent::pixels));
     const Expr chroma = bits(graph::load_paired(sources[1], sampling, y.shape()));
-    const Expr u = channel(chroma, 0);
-    const Expr v = count == 2 ? channel(chroma, 1) : graph::load_paired(sources[2], sampling, y.shape());
+    Expr u = channel(chroma, 0);
+    Expr v = count == 2 ? channel(chroma, 1) : bits(graph::load_paired(sources[2], sampling, y.shape()));
+    if (layout.is_swapped && layout.planes > 1) {
+        std::swap(u, v);
+    }
     if (dtype && is_float(*dtype)) {
         return real_rgb(y, u, v, weights, *dtype);
     }

@@ -58,6 +58,11 @@ Expr transpose(const Expr& x) {
     return graph::reindex("transpose", x, Reindex::transpose(graph::node_of("transpose", x).shape));
 }
 
+Expr subsample(const Expr& x, Size step) {
+    return graph::reindex("subsample", x,
+                          Reindex::subsample(graph::node_of("subsample", x).shape, step.height, step.width));
+}
+
 Expr channel(const Expr& x, int index) { return graph::channel(x, index); }
 
 Expr merge(std::span<const Expr> parts) {

@@ -1,4 +1,4 @@
-#include "cuda/launch/boxes.hpp"
+#include "cuda/launch/upload.hpp"
 
 #include <cstring>
 #include <utility>
@@ -38,24 +38,29 @@ std::size_t boxes_bytes(const ir::Regions* regions) {
            packed_bytes(regions->list.frames, regions->count, 1);
 }
 
+void upload(ir::Backend& given, const std::shared_ptr<std::vector<char>>& bytes, ir::Arguments& arguments) {
+    auto& backend = static_cast<Backend&>(given);
+    std::byte* scratch = std::exchange(arguments.scratch, arguments.scratch + bytes->size());
+    // The driver takes its own copy of pageable memory at once, but a graph reads it at each replay.
+    backend.transfer(
+        {.destination = scratch, .source = bytes->data(), .row_bytes = bytes->size(), .rows = 1, .upload = true});
+    if (arguments.capturing) {
+        backend.keep_with_capture(bytes);
+    }
+}
+
 ir::Regions boxes_on_gpu(ir::Backend& given, ir::Regions regions, ir::Arguments& arguments) {
     if (regions.on_gpu) {
         return regions;
     }
     const auto staged = std::make_shared<std::vector<char>>(boxes_bytes(&regions));
-    std::byte* scratch = std::exchange(arguments.scratch, arguments.scratch + staged->size());
-    auto& backend = static_cast<Backend&>(given);
+    const std::byte* scratch = arguments.scratch;
     const std::size_t frames_at = packed_bytes(regions.list.corners, regions.count, 4);
     pack(regions.list.corners, regions.count, 4, staged->data(), scratch);
     if (regions.list.frames.data != nullptr) {
         pack(regions.list.frames, regions.count, 1, staged->data() + frames_at, scratch + frames_at);
     }
-    // The driver takes its own copy of pageable memory at once, but a graph reads it at each replay.
-    backend.transfer(
-        {.destination = scratch, .source = staged->data(), .row_bytes = staged->size(), .rows = 1, .upload = true});
-    if (arguments.capturing) {
-        backend.keep_with_capture(staged);
-    }
+    upload(given, staged, arguments);
     return regions;
 }
 
