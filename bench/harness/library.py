@@ -1,7 +1,7 @@
 """A contender that is called from Python."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -31,14 +31,29 @@ HOST = Arrays(upload=np.asarray, download=np.asarray, clone=np.copy, wait=lambda
 
 
 @dataclass(frozen=True)
+class Leeway:
+    """How a peer's results may differ from pixfuse's in one case."""
+
+    levels: int = 0
+    """By how much its integers may be off."""
+    margin: int = 0
+    """The pixels at each edge that are not compared, since it has another border rule."""
+    results: int | None = None
+    """If not all can be compared, how many of the first."""
+
+
+ROUNDING = Leeway(levels=1)
+LUMA_ONLY = Leeway(levels=1, results=1)
+
+
+@dataclass(frozen=True)
 class Library:
     name: str
     version: str
     arrays: Arrays
     cases: Mapping[str, Function | Sequence[Function]]
     """Where a case has several ways, the fastest is timed."""
-    rounds_in_its_own_way: frozenset[str] = frozenset()
-    """The cases in which its integers may be off by one."""
+    leeway: Mapping[str, Leeway] = field(default_factory=dict)
     fewest_pixels: int = 0
     compiles: bool = False
     """Whether a first call compiles kernels, and several threads may do so at once."""
@@ -78,14 +93,16 @@ class Library:
         expected = len(workload.results)
         if not (1 if workload.statistics else expected) <= len(theirs) <= expected:
             raise ValueError(f"gives {len(theirs)} results, not {expected}")
-        for index, (other, result) in enumerate(zip(theirs, workload.results, strict=False)):
-            ours = result.ravel()
+        leeway = self.leeway.get(workload.case, Leeway())
+        for index, (other, result) in enumerate(zip(theirs[: leeway.results], workload.results, strict=False)):
+            inside = (slice(leeway.margin, -leeway.margin or None),) * 2
+            ours, other = result[inside].ravel(), other.reshape(result.shape)[inside].ravel()
             if np.array_equal(ours, other):
                 continue
             if ours.dtype.kind == "f":
                 agree = np.abs(ours - other) <= TOLERANCE * np.maximum(np.abs(ours), 1)
             else:
-                agree = np.abs(ours.astype(np.int64) - other) <= (workload.case in self.rounds_in_its_own_way)
+                agree = np.abs(ours.astype(np.int64) - other) <= leeway.levels
             if not agree.all():
                 at = np.argmin(agree)
                 raise ValueError(f"result {index}, sample {at} is {other[at]}, where C++ gives {ours[at]}")

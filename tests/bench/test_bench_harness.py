@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness.library import HOST, Library
+from harness.library import HOST, Leeway, Library
 from harness.lineups import Lineup
 from harness.method import Method
 from harness.native import Workload
@@ -38,6 +38,21 @@ def test_a_wrong_result_is_refused(workload, way):
         peer(way).prepare(workload)
 
 
+@pytest.mark.parametrize(
+    ("leeway", "allowed", "refused"),
+    [
+        (Leeway(levels=2), (IMAGE + 2, IMAGE), (IMAGE + 3, IMAGE)),
+        (Leeway(margin=1), (IMAGE + (IMAGE == 7), IMAGE), (IMAGE + (IMAGE == 6), IMAGE)),
+        (Leeway(results=1), (IMAGE, IMAGE + 9), (IMAGE + 1, IMAGE)),
+    ],
+)
+def test_leeway_allows_only_the_difference_that_it_names(leeway, allowed, refused):
+    workload = Workload("case", [IMAGE], [IMAGE, IMAGE], statistics=False, copies=1)
+    assert Library("peer", "", HOST, {"case": lambda *_: allowed}, {"case": leeway}).prepare(workload)
+    with pytest.raises(ValueError):
+        Library("peer", "", HOST, {"case": lambda *_: refused}, {"case": leeway}).prepare(workload)
+
+
 def test_a_wrong_peer_fails_the_run_and_the_others_are_still_timed():
     report = Report()
     peers = [peer(lambda x: (1, 11)), peer(lambda x: [x.min(), (x.max(),)]), peer()]
@@ -56,9 +71,13 @@ def test_means_are_geometric_and_leave_out_rows_without_a_peer(capsys):
 
 
 @pytest.mark.parametrize(
-    "source", [BENCH / "native/baselines/npp.cpp", *sorted(BENCH.glob("contenders/with_*.py"))], ids=lambda p: p.name
+    "source",
+    sorted([*BENCH.glob("native/baselines/npp*.cpp"), *BENCH.glob("contenders/with_*.py")]),
+    ids=lambda p: p.name,
 )
 def test_contenders_name_only_cases_that_exist(source):
     row = re.compile(r'^ +\{?"([^"]+)"[:,]', re.MULTILINE)
     named = set(row.findall(source.read_text()))
-    assert named and named <= set(row.findall((BENCH / "native/cases.cpp").read_text()))
+    assert named and named <= {
+        name for cases in BENCH.glob("native/*cases.cpp") for name in row.findall(cases.read_text())
+    }
