@@ -41,7 +41,7 @@ if(NOT PIXFUSE_NPP_INCLUDE)
   return()
 endif()
 
-foreach(part c ial idei ist)
+foreach(part c ial icc idei if im ist)
   # NVIDIA's PyPI package has only the versioned names.
   find_library(PIXFUSE_NPP_${part} NAMES npp${part} libnpp${part}.so.13 REQUIRED
                HINTS ${PIXFUSE_NPP_INCLUDE}/.. PATH_SUFFIXES lib64 lib)

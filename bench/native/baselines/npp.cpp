@@ -2,128 +2,16 @@
 
 #ifdef PIXFUSE_BENCH_NPP
 
-#include <cmath>
-
-#include <cuda_runtime_api.h>
-#include <fmt/format.h>
 #include <nppcore.h>
 #include <nppi_arithmetic_and_logical_operations.h>
 #include <nppi_data_exchange_and_initialization.h>
 #include <nppi_statistics_functions.h>
 
-#include <algorithm>
-#include <map>
-#include <stdexcept>
+#include "baselines/npp_chain.hpp"
 
 namespace bench {
+namespace npp {
 namespace {
-
-void check(NppStatus status) {
-    if (status < NPP_SUCCESS) {
-        throw std::runtime_error(fmt::format("NPP returned status {}", static_cast<int>(status)));
-    }
-}
-
-void check(cudaError_t error) {
-    if (error != cudaSuccess) {
-        throw std::runtime_error(cudaGetErrorString(error));
-    }
-}
-
-NppStreamContext context_of(const px::Stream& stream) {
-    NppStreamContext context{};
-    context.hStream = stream.native();
-    context.nCudaDeviceId = stream.device().index;
-    const auto attribute = [&](cudaDeviceAttr which) {
-        int value = 0;
-        check(cudaDeviceGetAttribute(&value, which, context.nCudaDeviceId));
-        return value;
-    };
-    context.nMultiProcessorCount = attribute(cudaDevAttrMultiProcessorCount);
-    context.nMaxThreadsPerMultiProcessor = attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
-    context.nMaxThreadsPerBlock = attribute(cudaDevAttrMaxThreadsPerBlock);
-    context.nSharedMemPerBlock = attribute(cudaDevAttrMaxSharedMemoryPerBlock);
-    context.nCudaDevAttrComputeCapabilityMajor = attribute(cudaDevAttrComputeCapabilityMajor);
-    context.nCudaDevAttrComputeCapabilityMinor = attribute(cudaDevAttrComputeCapabilityMinor);
-    check(cudaStreamGetFlags(context.hStream, &context.nStreamFlags));
-    return context;
-}
-
-/// An image as NPP takes it. The pointer becomes whichever type the function declares.
-struct Plane {
-    struct Pointer {
-        void* address;
-
-        template <class T>
-        operator T*() const {
-            return static_cast<T*>(address);
-        }
-    };
-
-    Pointer data;
-    int step;
-
-    explicit Plane(const px::AnyView& view) : data{view.data}, step(static_cast<int>(view.strides.row)) {}
-};
-
-Plane in(const Frame& frame, int index = 0) { return Plane(frame.inputs[index]); }
-Plane out(const Frame& frame, int index = 0) { return Plane(frame.outputs[index].view); }
-NppiSize size_of(const px::Shape& shape) { return {static_cast<int>(shape.width), static_cast<int>(shape.height)}; }
-
-/// Collects the NPP calls of one case, and the device memory that they need.
-class Chain {
-public:
-    Chain(const px::Stream& stream, const Frame& frame)
-        : context(context_of(stream)), size(size_of(frame.inputs[0].shape)), stream_(stream) {}
-
-    template <class T>
-    T* allocate(std::size_t count = 1) {
-        const auto bytes = static_cast<std::int64_t>(std::max<std::size_t>(count, 1) * sizeof(T));
-        return static_cast<T*>(memory_.emplace_back(stream_, px::Shape{1, bytes}, px::DType::u8).view().data);
-    }
-
-    /// Memory for the case's next result.
-    template <class T>
-    T* result(px::Shape shape = {1, 1}) {
-        T* data = allocate<T>(shape.samples());
-        results_.push_back(px::AnyView::interleaved(data, px::dtype_of<T>, shape, {.device = stream_.device()}));
-        return data;
-    }
-
-    template <class Query, class... More>
-    Npp8u* scratch(Query query, More... more) {
-        std::size_t bytes = 0;
-        check(query(size, more..., &bytes, context));
-        return allocate<Npp8u>(bytes);
-    }
-
-    /// Adds `step(frame, size, context)`, which returns NPP's status.
-    template <class Launch>
-    void then(Launch step) {
-        steps_.emplace_back([step, size = size, context = context](const Frame& f) { check(step(f, size, context)); });
-    }
-
-    Peer finish() {
-        const auto call = [steps = steps_, memory = memory_](const Frame& frame) {
-            for (const Call& step : steps) {
-                step(frame);
-            }
-        };
-        return {call, results_, tolerance};
-    }
-
-    NppStreamContext context;
-    NppiSize size;
-    double tolerance = Peer().tolerance;
-
-private:
-    px::Stream stream_;
-    std::vector<px::Image> memory_;
-    std::vector<px::AnyView> results_;
-    std::vector<Call> steps_;
-};
-
-using Context = const NppStreamContext&;
 
 template <auto function, auto query>
 void masked_norm(Chain& chain) {
@@ -160,7 +48,7 @@ void sum(Chain& chain) {
 void count_nonzero(Chain& chain) {
     // NPP 13.0 counts modulo 2^27, so on larger images it is timed but not compared.
     if (std::int64_t{chain.size.width} * chain.size.height >= 1 << 27) {
-        chain.tolerance = INFINITY;
+        chain.tolerance.reset();
     }
     auto* count = chain.result<int>();
     Npp8u* scratch = chain.scratch(nppiCountInRangeGetBufferHostSize_8u_C1R_Ctx);
@@ -191,14 +79,6 @@ void min_max_loc(Chain& chain) {
 constexpr auto mean_std_u8 = mean_std<nppiMean_StdDev_8u_C1R_Ctx, nppiMeanStdDevGetBufferHostSize_8u_C1R_Ctx>;
 constexpr auto min_max_loc_u8 =
     min_max_loc<Npp8u, nppiMinMaxIndx_8u_C1R_Ctx, nppiMinMaxIndxGetBufferHostSize_8u_C1R_Ctx>;
-
-/// A function from the first input to the first output, with any numbers that it takes after the size.
-template <auto function, auto... more>
-void map(Chain& chain) {
-    chain.then([](const Frame& f, NppiSize size, Context c) {
-        return function(in(f).data, in(f).step, out(f).data, out(f).step, size, more..., c);
-    });
-}
 
 template <auto function>
 void in_place(Chain& chain) {
@@ -266,46 +146,53 @@ void normalize_l2(Chain& chain) {
     });
 }
 
-const std::map<std::string_view, std::vector<void (*)(Chain&)>> recipes{
-    {"masked Inf, L1, L2 of a - b, u8", {masked_inf, masked_l1, masked_l2}},
-    {"masked L2 of a - b, u8", {masked_l2}},
-    {"masked L2 of a - b, u16",
-     {masked_norm<nppiNormDiff_L2_16u_C1MR_Ctx, nppiNormDiffL2GetBufferHostSize_16u_C1MR_Ctx>}},
-    {"masked L2 of a - b, f32",
-     {masked_norm<nppiNormDiff_L2_32f_C1MR_Ctx, nppiNormDiffL2GetBufferHostSize_32f_C1MR_Ctx>}},
-    {"masked L2 per channel, u8 x 3", {masked_l2_per_channel}},
-    {"sum, u8", {sum<nppiSum_8u_C1R_Ctx, nppiSumGetBufferHostSize_8u_C1R_Ctx>}},
-    {"sum, f32", {sum<nppiSum_32f_C1R_Ctx, nppiSumGetBufferHostSize_32f_C1R_Ctx>}},
-    {"count_nonzero, u8", {count_nonzero}},
-    {"mean_std, u8", {mean_std_u8}},
-    {"mean_std, f32", {mean_std<nppiMean_StdDev_32f_C1R_Ctx, nppiMeanStdDevGetBufferHostSize_32f_C1R_Ctx>}},
-    {"min_max_loc, u8", {min_max_loc_u8}},
-    {"min_max_loc, f32", {min_max_loc<float, nppiMinMaxIndx_32f_C1R_Ctx, nppiMinMaxIndxGetBufferHostSize_32f_C1R_Ctx>}},
-    {"mean_std + min_max_loc + count, u8", {mean_std_u8, count_nonzero, min_max_loc_u8}},
-    {"sqrt, u8", {map<nppiSqrt_8u_C1RSfs_Ctx, 0>}},
-    {"exp, f32", {map<nppiExp_32f_C1R_Ctx>}},
-    {"sqrt(log(abs(a - b) + 1)), f32",
-     {difference_plus_one, in_place<nppiLn_32f_C1IR_Ctx>, in_place<nppiSqrt_32f_C1IR_Ctx>}},
-    {"histogram, u8", {histogram}},
-    {"histogram, flat u8", {histogram}},
-    {"transpose, u8", {map<nppiTranspose_8u_C1R_Ctx>}},
-    {"transpose, u8 x 3", {map<nppiTranspose_8u_C3R_Ctx>}},
-    {"transpose, f32", {map<nppiTranspose_32f_C1R_Ctx>}},
-    {"integral, u8 to s32", {map<nppiIntegral_8u32s_C1R_Ctx, 0>}},
-    {"integral + sqr_integral (f64), u8", {both_integrals}},
-    {"rect_std 15 x 15", {rect_std}},
-    {"normalize min-max, f32", {normalize_min_max}},
-    {"normalize L2, f32", {normalize_l2}},
-};
+Recipes all_recipes() {
+    Recipes recipes{
+        {"masked Inf, L1, L2 of a - b, u8", {masked_inf, masked_l1, masked_l2}},
+        {"masked L2 of a - b, u8", {masked_l2}},
+        {"masked L2 of a - b, u16",
+         {masked_norm<nppiNormDiff_L2_16u_C1MR_Ctx, nppiNormDiffL2GetBufferHostSize_16u_C1MR_Ctx>}},
+        {"masked L2 of a - b, f32",
+         {masked_norm<nppiNormDiff_L2_32f_C1MR_Ctx, nppiNormDiffL2GetBufferHostSize_32f_C1MR_Ctx>}},
+        {"masked L2 per channel, u8 x 3", {masked_l2_per_channel}},
+        {"sum, u8", {sum<nppiSum_8u_C1R_Ctx, nppiSumGetBufferHostSize_8u_C1R_Ctx>}},
+        {"sum, f32", {sum<nppiSum_32f_C1R_Ctx, nppiSumGetBufferHostSize_32f_C1R_Ctx>}},
+        {"count_nonzero, u8", {count_nonzero}},
+        {"mean_std, u8", {mean_std_u8}},
+        {"mean_std, f32", {mean_std<nppiMean_StdDev_32f_C1R_Ctx, nppiMeanStdDevGetBufferHostSize_32f_C1R_Ctx>}},
+        {"min_max_loc, u8", {min_max_loc_u8}},
+        {"min_max_loc, f32",
+         {min_max_loc<float, nppiMinMaxIndx_32f_C1R_Ctx, nppiMinMaxIndxGetBufferHostSize_32f_C1R_Ctx>}},
+        {"mean_std + min_max_loc + count, u8", {mean_std_u8, count_nonzero, min_max_loc_u8}},
+        {"sqrt, u8", {map<nppiSqrt_8u_C1RSfs_Ctx, 0>}},
+        {"exp, f32", {map<nppiExp_32f_C1R_Ctx>}},
+        {"sqrt(log(abs(a - b) + 1)), f32",
+         {difference_plus_one, in_place<nppiLn_32f_C1IR_Ctx>, in_place<nppiSqrt_32f_C1IR_Ctx>}},
+        {"histogram, u8", {histogram}},
+        {"histogram, flat u8", {histogram}},
+        {"transpose, u8", {map<nppiTranspose_8u_C1R_Ctx>}},
+        {"transpose, u8 x 3", {map<nppiTranspose_8u_C3R_Ctx>}},
+        {"transpose, f32", {map<nppiTranspose_32f_C1R_Ctx>}},
+        {"integral, u8 to s32", {map<nppiIntegral_8u32s_C1R_Ctx, 0>}},
+        {"integral + sqr_integral (f64), u8", {both_integrals}},
+        {"rect_std 15 x 15", {rect_std}},
+        {"normalize min-max, f32", {normalize_min_max}},
+        {"normalize L2, f32", {normalize_l2}},
+    };
+    recipes.merge(filter_recipes());
+    return recipes;
+}
 
 }  // namespace
+}  // namespace npp
 
 Peer npp_peer(const px::Stream& stream, const Case& test, const Frame& frame) {
+    static const npp::Recipes recipes = npp::all_recipes();
     const auto recipe = recipes.find(test.name);
     if (recipe == recipes.end()) {
         return {};
     }
-    Chain chain(stream, frame);
+    npp::Chain chain(stream, frame);
     for (const auto add_steps : recipe->second) {
         add_steps(chain);
     }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "timing/agreement.hpp"
 #include "timing/method.hpp"
 
 namespace bench {
@@ -12,8 +14,8 @@ struct Peer {
     /// Where it leaves its results, in the case's order, if not in the frame's outputs. It may give only the first few.
     std::vector<px::AnyView> results{};
 
-    /// Some of NPP's totals are kept in f32.
-    double tolerance = 1e-4;
+    /// Some of NPP's totals are kept in f32. Empty if it computes something else, and is timed but not compared.
+    std::optional<Tolerance> tolerance = Tolerance{.relative = 1e-4};
 };
 
 /// NPP's way to compute a case, for frames like this one, with its scratch allocated beforehand.

@@ -36,8 +36,10 @@ Call checked_peer(const Worker& worker, const Workload& workload, const Frame& f
             peer.call(frame);
             worker.stream.synchronize();
             call = peer.call;
-            require_agreement(worker.stream, ours, peer.results.empty() ? results_of({}, frame) : peer.results,
-                              peer.tolerance);
+            if (peer.tolerance) {
+                require_agreement(worker.stream, ours, peer.results.empty() ? results_of({}, frame) : peer.results,
+                                  *peer.tolerance);
+            }
         }
     });
     return call;
