@@ -7,7 +7,9 @@ import pytest
 from cpp_header import declared_in
 
 ROOT = Path(__file__).resolve().parents[2]
-HEADERS = sorted(set((ROOT / "include/pixfuse").glob("*.hpp")) - {ROOT / "include/pixfuse/pixfuse.hpp"})
+INCLUDE = ROOT / "include/pixfuse"
+NAMES = sorted(path.relative_to(INCLUDE).as_posix() for path in INCLUDE.rglob("*.hpp"))
+HEADERS = [name for name in NAMES if name != "pixfuse.hpp" and not name.startswith("compat/")]
 PAGE = (ROOT / "docs/reference/cpp-reference.md").read_text()
 SECTIONS = dict(re.findall(r"^## `(.*?)`\n(.*?)(?=^## |\Z)", PAGE, re.M | re.S))
 
@@ -17,19 +19,19 @@ def code_in(text):
 
 
 def test_there_is_a_section_for_each_header():
-    assert sorted(SECTIONS) == [header.name for header in HEADERS]
+    assert sorted(SECTIONS) == HEADERS
 
 
 def test_one_header_includes_all_that_need_no_libvips():
-    included = re.findall(r'#include "pixfuse/(.*)"', (ROOT / "include/pixfuse/pixfuse.hpp").read_text())
-    assert included == [header.name for header in HEADERS if header.name != "io.hpp"]
+    included = re.findall(r'#include "pixfuse/(.*)"', (INCLUDE / "pixfuse.hpp").read_text())
+    assert included == [header for header in HEADERS if header != "io.hpp"]
 
 
-@pytest.mark.parametrize("header", HEADERS, ids=lambda header: header.name)
+@pytest.mark.parametrize("header", HEADERS)
 def test_every_public_name_and_default_is_listed(header):
-    declared = declared_in(header)
+    declared = declared_in(INCLUDE / header)
     assert declared.spelled or declared.names
-    spans = code_in(SECTIONS[header.name])
+    spans = code_in(SECTIONS[header])
     words = {*spans, *re.findall(r"\w+", " ".join(spans))}
     code = "\n".join(spans)
     assert sorted(item for item in declared.spelled if not re.search(rf"\b{re.escape(item)}", code)) == []
@@ -37,14 +39,14 @@ def test_every_public_name_and_default_is_listed(header):
 
 
 def test_nothing_is_listed_that_no_header_has():
-    words = set(re.findall(r"\w+", "".join(header.read_text() for header in HEADERS)))
+    words = set(re.findall(r"\w+", "".join((INCLUDE / header).read_text() for header in HEADERS)))
     listed = set(re.findall(r"\w+", " ".join(span for section in SECTIONS.values() for span in code_in(section))))
     assert listed - words == set()
 
 
 def test_the_page_on_migration_names_every_drop_in_function():
     page = (ROOT / "docs/guides/migration.md").read_text()
-    compat = ROOT / "include/pixfuse/compat"
+    compat = INCLUDE / "compat"
     headers = "".join(header.read_text() for header in (compat / "jetson.hpp", *compat.glob("opencv/*.hpp")))
     public = re.sub(r"^namespace (\S*detail) \{.*?^\}  // namespace \1", "", headers, flags=re.M | re.S)
     functions = set(re.findall(r"^inline [^(=]*?(\w+)\(", public, re.M))

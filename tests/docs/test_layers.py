@@ -121,6 +121,8 @@ def test_the_basic_headers_include_only_each_other():
         ("src/cuda/a.cpp", "cuda.h"),
         ("src/cpu/simd/a.cpp", "cpu/window/filters.hpp"),
         ("src/cuda/scan/a.cpp", "cuda/resize/tuning.hpp"),
+        ("src/cpu/stencil/a.cpp", "cpu/map_reduce/image_totals.hpp"),
+        ("src/cuda/stencil/a.cpp", "cuda/footprint/parameters.hpp"),
         ("src/ir/shared/a.hpp", "ir/stage.hpp"),
         ("src/ir/a.cpp", "pixfuse/expr.hpp"),
         ("src/io/a.cpp", "base/fail.hpp"),
