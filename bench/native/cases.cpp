@@ -131,10 +131,8 @@ px::Shape wide(px::Shape size) { return {16, std::max<std::int64_t>(size.samples
 px::Shape tall(px::Shape size) { return {wide(size).width, 16}; }
 px::Shape table(px::Shape size) { return {size.height + 1, size.width + 1}; }
 
-}  // namespace
-
-const std::vector<Case>& all_cases() {
-    static const std::vector<Case> cases{
+std::vector<Case> primitive_cases() {
+    return {
         {"masked Inf, L1, L2 of a - b, u8", {u8, u8, mask}, masked_norms},
         {"masked L2 of a - b, u8", {u8, u8, mask}, masked_l2<false>},
         {"masked L2 of a - b, u16", {u16, u16, mask}, masked_l2<false>},
@@ -187,6 +185,16 @@ const std::vector<Case>& all_cases() {
         {"normalize min-max, f32", {f32}, normalize_f32},
         {"normalize L2, f32", {f32}, normalize_l2},
     };
+}
+
+}  // namespace
+
+const std::vector<Case>& all_cases() {
+    static const std::vector<Case> cases = [] {
+        std::vector<Case> all = primitive_cases();
+        std::ranges::copy(filter_cases(), std::back_inserter(all));
+        return all;
+    }();
     return cases;
 }
 

@@ -53,6 +53,12 @@ struct Case {
 inline constexpr px::Box deviation_window{0, 0, 15, 15};
 inline constexpr double normalized_l2 = 1000;
 
+inline constexpr double edge_threshold = 100;
+
+/// Of the `filter2d` cases, in row order. No two are equal, and they add up to about 1.
+std::vector<double> filter_weights(int side);
+
+std::vector<Case> filter_cases();
 const std::vector<Case>& all_cases();
 
 }  // namespace bench

@@ -10,6 +10,8 @@
 #include "common/paths.hpp"
 #include "common/words.hpp"
 #include "pixfuse/eval.hpp"
+#include "pixfuse/filters/linear.hpp"
+#include "pixfuse/filters/morphology.hpp"
 #include "pixfuse/layout.hpp"
 #include "pixfuse/pointwise.hpp"
 

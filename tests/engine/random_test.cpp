@@ -94,6 +94,7 @@ TEST_P(RandomExpressions, Statistics) { run(Family::statistics, 5); }
 TEST_P(RandomExpressions, StatisticsAsOperands) { run(Family::feedback, 1); }
 TEST_P(RandomExpressions, RowsColumnsHistogramsAndIntegrals) { run(Family::sweeps, 4); }
 TEST_P(RandomExpressions, Windows) { run(Family::windows, 1); }
+TEST_P(RandomExpressions, Filters) { run(Family::filters, 2); }
 TEST_P(RandomExpressions, Resamples) { run(Family::resamples, 1); }
 TEST_P(RandomExpressions, Cameras) { run(Family::cameras, 1); }
 TEST_P(RandomExpressions, Regions) { run(Family::regions, 1); }

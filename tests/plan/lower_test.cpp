@@ -32,8 +32,8 @@ TEST(PlanLower, OneWindowOrResizeFusesWithWhatIsBeforeAndAfterIt) {
 TEST(PlanLower, EqualWindowsShareAStageAndOthersDoNot) {
     const Expr a = picture(f32);
     const Expr b = picture(f32);
-    EXPECT_THAT(stages_of({gaussian_blur(a, 1) - gaussian_blur(b, 1)}), ElementsAre(HasSubstr("plane1")));
-    EXPECT_THAT(stages_of({gaussian_blur(a, 1) - gaussian_blur(b, 1.1)}), SizeIs(2));
+    EXPECT_THAT(stages_of({gaussian_blur(a, 3) - gaussian_blur(b, 3)}), ElementsAre(HasSubstr("plane1")));
+    EXPECT_THAT(stages_of({gaussian_blur(a, 3) - gaussian_blur(b, 3.1)}), SizeIs(2));
     EXPECT_THAT(stages_of({box_blur(box_blur(a, 3), 3)}), SizeIs(2));
     EXPECT_THAT(stages_of({box_blur(a, 3) - box_blur(picture(u8), 3)}), SizeIs(2));
 }

@@ -87,11 +87,16 @@ std::string stencil_members(const ir::Stage& stage, const Tuning& tuning) {
             return format("        buffers.buffer{}.set({}, {}, place, y + {});\n", own[i], code.results[i],
                           number_expression(stage, stencil.buffers[own[i]].fill), phase.lead);
         });
-        return format(
-            "{}    if (step >= {}) {{\n        [[maybe_unused]] const auto& loads = inputs[{}].settled(buffers);\n{}{} "
-            "   }}\n",
-            each(own, [&](int i) { return format("    buffers.buffer{}.advance();\n", own[i]); }), -2 * phase.lead,
-            index, code.statements, sets);
+        const auto call = [&](std::string_view member) {
+            return each(own, [&](int i) { return format("        buffers.buffer{}.{}();\n", own[i], member); });
+        };
+        return format(R"({}    if ({}) {{
+        [[maybe_unused]] const auto& loads = inputs[{}].settled(buffers);
+{}{}    }} else {{
+{}    }}
+)",
+                      call("advance"), phase.lead == stencil.lead() ? "true" : format("step >= {}", -2 * phase.lead),
+                      index, code.statements, sets, call("skip"));
     });
     return format(R"(    static constexpr int phase_count = {}, rows_ahead = {}, halo_lanes = {};
     static constexpr bool wraps = {};

@@ -20,6 +20,18 @@ __forceinline__ u64* narrow_row() {
     return row;
 }
 
+/// Gives each of the `Rows` rows that lies outside the image what the border says. The row after them is the fill.
+template <int Rows, ir::Border Border, class Row>
+__noinline__ void copy_border_rows(Row* rows, int oldest, int height) {
+#pragma unroll 1
+    for (int slot = 0; slot < Rows; ++slot) {
+        const int source = ir::source_index(Border, oldest + slot, height);
+        if (source != oldest + slot || source < 0) {
+            rows[slot] = rows[source < 0 ? Rows : ::min(::max(source - oldest, 0), Rows - 1)];
+        }
+    }
+}
+
 /// `Reach` counts the stage's own pixels, of which `Channels` make a true one. A group of one pixel is of a narrow
 /// image, whose row is in one block.
 template <class T, int N, int Rows, int Reach, int Channels, ir::Border Border, bool InPairs>
@@ -51,8 +63,14 @@ struct LineBuffer {
     __forceinline__ void advance() {
         repeat<(Rows - 1) * columns>(
             [&](int i) PIXFUSE_INLINE { cells[i / columns][i % columns] = cells[i / columns + 1][i % columns]; });
-        Cell unset[columns];
-        repeat<columns>([&](int i) PIXFUSE_INLINE { cells[Rows - 1][i] = unset[i]; });
+    }
+
+    /// In place of `set`, for a row that no result depends on. Keeping the old row instead would cost a copy of it in
+    /// every step, and so would a zero that the compiler can move.
+    __forceinline__ void skip() {
+        u32 zero;
+        asm volatile("mov.b32 %0, 0;" : "=r"(zero));
+        repeat<columns>([&](int i) PIXFUSE_INLINE { cells[Rows - 1][i] = from_bits<Cell>(zero); });
     }
 
     /// Sets the newest row, which is row `y` of the image. All the threads of a warp, or of a narrow image's block,
@@ -145,14 +163,7 @@ private:
         repeat<(Rows + 1) * columns>([&](int i) PIXFUSE_INLINE {
             rows[i / columns].at[i % columns] = i < Rows * columns ? cells[i / columns % Rows][i % columns] : fill;
         });
-        const int oldest = y - (Rows - 1);
-#pragma unroll 1
-        for (int slot = 0; slot < Rows; ++slot) {
-            const int source = ir::source_index(Border, oldest + slot, height);
-            if (source != oldest + slot || source < 0) {
-                rows[slot] = rows[source < 0 ? Rows : ::min(::max(source - oldest, 0), Rows - 1)];
-            }
-        }
+        copy_border_rows<Rows, Border>(rows, y - (Rows - 1), height);
         repeat<Rows * columns>(
             [&](int i) PIXFUSE_INLINE { cells[i / columns][i % columns] = rows[i / columns].at[i % columns]; });
     }

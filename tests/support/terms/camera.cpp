@@ -26,12 +26,15 @@ Number rgb_of(std::array<Number, 3> yuv, int channel, YuvMatrix matrix, YuvRange
 }  // namespace
 
 Term random_yuv(const Upload& upload, Random& random, YuvFormat format, YuvMatrix matrix, YuvRange range, Shape shape) {
-    const bool deep = format == YuvFormat::p010;
+    using enum YuvFormat;
+    const bool deep = format == p010 || format == i010;
+    const bool packed = format == yuyv || format == uyvy;
+    const int step = format == i444 ? 1 : 2;
     const DType dtype = deep ? DType::u16 : DType::u8;
-    const Shape half{(shape.height + 1) / 2, (shape.width + 1) / 2, format == YuvFormat::i420 ? 1 : 2, shape.batch};
-    std::vector<Array> planes{
-        random.array(dtype, {shape.height, shape.width, format == YuvFormat::yuyv ? 2 : 1, shape.batch})};
-    for (int i = 0; format != YuvFormat::yuyv && i < 2; i += half.channels) {
+    const Shape half{(shape.height + step - 1) / step, (shape.width + step - 1) / step,
+                     format == nv12 || format == nv21 || format == p010 ? 2 : 1, shape.batch};
+    std::vector<Array> planes{random.array(dtype, {shape.height, shape.width, packed ? 2 : 1, shape.batch})};
+    for (int i = 0; !packed && i < 2; i += half.channels) {
         planes.push_back(random.array(dtype, half));
     }
     std::vector<Expr> exprs;
@@ -44,13 +47,18 @@ Term random_yuv(const Upload& upload, Random& random, YuvFormat format, YuvMatri
     }
     shape.channels = 3;
     Array want = make_array(dtype, shape, [&](Index at) {
+        const int luma_place = format == uyvy ? 1 : 0;
         const auto chroma = [&](int i) {
-            return format == YuvFormat::yuyv ? planes[0][{at.y, at.x / 2 * 2 + i, 1, at.item}]
-                                             : planes[1 + i / half.channels][{at.y / 2, at.x / 2, i, at.item}];
+            i = format == nv21 || format == yv12 ? 1 - i : i;
+            return packed ? planes[0][{at.y, at.x / 2 * 2 + i, 1 - luma_place, at.item}]
+                          : planes[1 + i / half.channels][{at.y / step, at.x / step, i, at.item}];
         };
-        const auto bits = [&](const Sample& sample) { return deep ? std::floor(sample.low / 64) : sample.low; };
-        const Number exact = rgb_of({bits(planes[0][{at.y, at.x, 0, at.item}]), bits(chroma(0)), bits(chroma(1))},
-                                    at.channel, matrix, range, deep ? 1023 : 255);
+        const auto bits = [&](const Sample& sample) {
+            return format == p010 ? std::floor(sample.low / 64) : std::fmod(sample.low, 1024);
+        };
+        const Number exact =
+            rgb_of({bits(planes[0][{at.y, at.x, luma_place, at.item}]), bits(chroma(0)), bits(chroma(1))}, at.channel,
+                   matrix, range, deep ? 1023 : 255);
         return Sample(std::abs(std::round(exact - 0.003)), std::round(exact + 0.003));
     });
     want.range = {0, deep ? 1023.0L : 255.0L};

@@ -13,13 +13,14 @@ enum class Family : std::uint8_t {
     feedback,    ///< Statistics that feed pixels and other statistics.
     sweeps,      ///< Rows, columns, histograms and integrals.
     windows,     ///< Blurs, local deviations and SSIM, under any of the above.
+    filters,     ///< Chains of filters with every border, likewise.
     resamples,   ///< Resizes and tensors, likewise. It has no empty size.
     cameras,     ///< Camera frames, likewise. It has no empty size.
     regions,     ///< Statistics and histograms of boxes.
 };
 
 inline constexpr std::array all_families{Family::pointwise, Family::layout,  Family::statistics,
-                                         Family::feedback,  Family::sweeps,  Family::windows,
+                                         Family::feedback,  Family::sweeps,  Family::windows, Family::filters,
                                          Family::resamples, Family::cameras, Family::regions};
 
 enum class CaseSize : std::uint8_t {

@@ -44,6 +44,7 @@ Term channels_of(const Term& x, int channels) {
 
 Term RandomSources::make(Family family, Shape shape, int depth) {
     return family == Family::windows     ? window(shape, depth)
+           : family == Family::filters ? filter(shape, depth)
            : family == Family::resamples ? resample(shape, depth)
                                          : camera(shape);
 }
@@ -164,10 +165,10 @@ Term RandomSources::camera(Shape shape) {
         frame = random_packed(upload_rows_, data_, choice_.pick({PackedFormat::mono12p, PackedFormat::mono12_packed}),
                               whole);
     } else {
-        const auto format = static_cast<YuvFormat>(choice_.between(0, 3));
+        const auto format = static_cast<YuvFormat>(choice_.between(0, static_cast<int>(YuvFormat::i010)));
         const auto matrix = static_cast<YuvMatrix>(choice_.between(0, 2));
         const auto range = static_cast<YuvRange>(choice_.between(0, 1));
-        whole.width += format == YuvFormat::yuyv ? whole.width % 2 : 0;
+        whole.width += format == YuvFormat::yuyv || format == YuvFormat::uyvy ? whole.width % 2 : 0;
         frame = pinned(random_yuv(upload_, data_, format, matrix, range, whole));
     }
     return channels_of(crop(frame, box), shape.channels);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The parts of random expressions that are more than pixel for pixel: windows, resamples, camera frames and boxes.
+// The parts of random expressions that are more than pixel for pixel: windows, filters, resamples, camera frames and boxes.
 
 #include "support/terms/camera.hpp"
 #include "support/terms/random_case.hpp"
@@ -27,6 +27,8 @@ public:
 private:
     Term window(Shape shape, int depth);
     Term similarity(Shape shape);
+    Term filter(Shape shape, int depth);
+    Term reshaping_filter(Shape shape, int depth);
     Term resample(Shape shape, int depth);
     Term tensor(Shape shape, Shape from);
     Term camera(Shape shape);
@@ -34,6 +36,11 @@ private:
     /// What a window or a resample reads. Its values are finite.
     Term source(Shape shape, int depth);
     Term image(Shape shape);
+
+    /// What a filter reads: most often another filter, or arithmetic on some.
+    Term filter_source(Shape shape, int depth);
+    BorderOptions border_for(const Term& x);
+    std::vector<double> weights(int count);
 
     /// Checks a term whose values do not depend on what it is fused with, and from then on expects those very values.
     [[nodiscard]] Term pinned(const Term& term) const;
