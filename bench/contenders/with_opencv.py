@@ -110,7 +110,8 @@ def magnitude_by_spatial_gradient(x: Array) -> Array:
     integers, floats = scratch((2, *x.shape), np.int16), scratch((2, *x.shape), np.float32)
     cv2.spatialGradient(x, integers[0], integers[1])
     np.copyto(floats, integers)
-    return cv2.magnitude(floats[0], floats[1], floats[0])
+    dx: Array = floats[0]
+    return cv2.magnitude(dx, floats[1], dx)
 
 
 MAGNITUDES = (magnitude_by_sobel, magnitude_by_spatial_gradient)

@@ -57,6 +57,8 @@ class Library:
     fewest_pixels: int = 0
     compiles: bool = False
     """Whether a first call compiles kernels, and several threads may do so at once."""
+    binds: bool = False
+    """Whether its functions only wrap their arguments, untimed, and return the call to time, which takes none."""
 
     def prepare(self, workload: Workload) -> Round | None:
         """Checks each way against the results from C++, and returns the fastest."""
@@ -66,10 +68,15 @@ class Library:
             return None
         frame = self._frame(workload)
         for way in ways:
-            self._check(workload, way(*frame))
+            self._check(workload, way(*frame)() if self.binds else way(*frame))
         frames = [frame] + [[self.arrays.clone(array) for array in frame] for _ in range(workload.copies - 1)]
-        rounds = [round_of(way, frames, self.arrays.wait) for way in ways]
+        rounds = [self._round(way, frames) for way in ways]
         return min(rounds, key=lambda run: min(run(1) for _ in range(5))) if len(rounds) > 1 else rounds[0]
+
+    def _round(self, way: Function, frames: Sequence[Sequence[Any]]) -> Round:
+        if self.binds:
+            return round_of(lambda call: call(), [[way(*frame)] for frame in frames], self.arrays.wait)
+        return round_of(way, frames, self.arrays.wait)
 
     def _frame(self, workload: Workload) -> list[Any]:
         outputs = [] if workload.statistics else [aligned_empty(x.shape, x.dtype) for x in workload.results]
@@ -85,6 +92,7 @@ class Library:
             yield self.arrays.download(results).ravel()
 
     def _check(self, workload: Workload, results: Any) -> None:
+        self.arrays.wait()  # A peer may have worked on a stream of its own.
         theirs = list(self._flatten(results))
         if workload.statistics:
             values = np.concatenate(theirs, dtype=np.float64)

@@ -2,7 +2,7 @@
 
 import importlib.util
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
@@ -74,9 +74,16 @@ def gpu_peers() -> list[Library]:
     from contenders import with_numpy, with_torch
 
     peers = [with_torch.eager("cuda"), with_torch.compiled("cuda")]
-    if importlib.util.find_spec("cupy"):
-        return [*peers, with_numpy.cupy_library()]
-    print("CuPy is left out: it is not installed.")
+    optional: dict[tuple[str, str], Callable[[], Library]] = {
+        ("CuPy", "cupy"): with_numpy.cupy_library,
+        ("CV-CUDA", "cvcuda"): lambda: importlib.import_module("contenders.with_cvcuda").library(),
+        ("kornia-rs", "kornia_rs"): lambda: importlib.import_module("contenders.with_kornia").library(),
+    }
+    for (name, module), library in optional.items():
+        if importlib.util.find_spec(module):
+            peers.append(library())
+        else:
+            print(f"{name} is left out: it is not installed.")
     return peers
 
 

@@ -53,6 +53,19 @@ def test_leeway_allows_only_the_difference_that_it_names(leeway, allowed, refuse
         Library("peer", "", HOST, {"case": lambda *_: refused}, {"case": leeway}).prepare(workload)
 
 
+def test_a_peer_that_binds_wraps_nothing_while_it_is_timed():
+    events = []
+
+    def bind(x, out):
+        events.append("bind")
+        return lambda: events.append("call") or x.T
+
+    run = Library("peer", "", HOST, {"case": bind}, binds=True).prepare(TRANSPOSED)
+    events.clear()
+    run(3)
+    assert events == ["call"] * 3
+
+
 def test_a_wrong_peer_fails_the_run_and_the_others_are_still_timed():
     report = Report()
     peers = [peer(lambda x: (1, 11)), peer(lambda x: [x.min(), (x.max(),)]), peer()]
