@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "plan/builder.hpp"
 #include "plan/passes.hpp"
@@ -42,6 +43,27 @@ std::vector<Dependence> find_dependences(const ir::Stage& stage, const ir::Capab
         found.push_back(starts_anew ? Dependence{static_cast<Value>(found.size()), 0} : next);
     }
     return found;
+}
+
+/// Several multiples of one function, as in a colour matrix, take one lookup and not one each.
+void end_at_shared_values(const ir::Program& program, const std::vector<Dependence>& dependences,
+                          std::span<const Value> wanted, std::vector<bool>& ends) {
+    std::map<Value, std::vector<Value>> multiples;
+    for (Value value = 0; value < std::ssize(program); ++value) {
+        const auto [a, b, none] = program[value].operands;
+        if (ends[value] && program[value].opcode == Opcode::mul && dependences[value].on >= 0 &&
+            dependences[b].on == nothing && std::ranges::count(wanted, value) == 0) {
+            multiples[a].push_back(value);
+        }
+    }
+    for (const auto& [function, products] : multiples) {
+        if (products.size() > 1) {
+            ends[function] = true;
+            for (const Value product : products) {
+                ends[product] = false;
+            }
+        }
+    }
 }
 
 /// The functions of bytes in a program. They are all written as functions of one `entry`, so equal ones become one
@@ -93,6 +115,8 @@ void tabulate(ir::Stage& stage, std::span<Value* const> uses, const ir::Capabili
             }
         }
     }
+
+    end_at_shared_values(program, dependences, wanted, ends);
 
     Functions functions(program, dependences);
     std::vector<Value> tabled;

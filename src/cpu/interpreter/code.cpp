@@ -232,7 +232,7 @@ void CodeBuilder::place_registers(Code& code, std::optional<int> tile) const {
     const int fitting = budget / std::max(pixel_bytes, 1) / least_tile * least_tile;
     // Loops on memory in place gain more from being long than they lose by leaving the cache, and so do the many
     // short steps of chroma. Copies do not.
-    const int shortest = (code.shared_rows != ir::Pairing::none ? 4 : (copied == 0 ? 2 : 1)) * least_tile;
+    const int shortest = (code.shared_rows != ir::Pairing::none ? 8 : (copied == 0 ? 2 : 1)) * least_tile;
     code.tile = tile.value_or(std::clamp(fitting, shortest, code.transposed ? transposed_tile : max_tile));
 
     std::vector<std::size_t> slot_offsets;

@@ -39,6 +39,11 @@ public:
             if (step.loop != nullptr) {
                 add_sum(sum, false);
             }
+            if (!is_float(dtype_)) {
+                // A loop chooses how to add only once for a run of like terms.
+                std::ranges::stable_sort(terms_, {}, [](const Term& term) { return std::pair(term.dtype, term.how); });
+                step.multiplies_all = size_of(dtype_) == 2 && std::ranges::count(terms_, How::multiply_add, &Term::how) > 0;
+            }
         }
         step.width = size_of(dtype_);
         step.terms = std::move(terms_);
@@ -57,7 +62,8 @@ private:
     /// Whether the value is an `opcode` that can be left to this step.
     [[nodiscard]] bool can_take(Value value, Opcode opcode) const {
         const Facts& facts = facts_[value];
-        return is(value, opcode) &&
+        // Each instruction that is taken adds at most one term to the first two.
+        return is(value, opcode) && taken_ + 2 < max_terms &&
                (value == root_ || (facts.readers == 1 && !facts.kept && facts.shared == facts_[root_].shared));
     }
 

@@ -65,10 +65,12 @@ HWY_INLINE hn::Vec<Tag<float>> of_floats(Of<Opcode::cube_root> /*tag*/, hn::Vec<
     const auto part = hn::Mul(hn::ShiftRight<16>(hn::BitCast(du, x)), splat(du, ir::third_of_65536));
     auto r = hn::BitCast(d, hn::Sub(splat(du, ir::cube_root_start), part));
     const auto third = hn::Mul(x, splat(d, -1.0F / 3));
-    for (int i = 0; i < 3; ++i) {
+    for (int i = 0; i < 2; ++i) {
         r = hn::Mul(r, fused(hn::Mul(third, r), hn::Mul(r, r), splat(d, 4.0F / 3)));
     }
-    return hn::Mul(hn::Mul(x, r), r);
+    const auto square = hn::Mul(r, r);
+    const auto root = hn::Mul(x, square);
+    return fused(fused(hn::Mul(root, root), root, hn::Neg(x)), hn::Mul(square, splat(d, -1.0F / 3)), root);
 }
 
 template <Opcode Code>

@@ -50,6 +50,8 @@ inline const std::byte* nothing_ahead(std::byte* const* registers) {
     return reinterpret_cast<const std::byte*>(registers);
 }
 
+inline constexpr int max_terms = 128;
+
 /// One operand of an n-ary step.
 struct Term {
     enum class How : std::uint8_t {
@@ -88,6 +90,8 @@ struct Step {
     int width = 0;
     /// Of an n-ary step, which has no other operands.
     std::vector<Term> terms{};
+    /// Whether a sum of integers takes its plain terms as products too, so that all are of one kind.
+    bool multiplies_all = false;
     Ending ending{};
 };
 

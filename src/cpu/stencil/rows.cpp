@@ -69,7 +69,7 @@ StencilRows::StencilRows(const StencilCode& code, const ir::Arguments& arguments
     const std::int64_t samples = strip_columns_ + 2 * code.padding_ + vector_bytes;
     for (Lines* lines = lines_; const ir::LineBuffer& buffer : code.stencil_.buffers) {
         const int size = size_of(buffer.dtype);
-        *lines = {worker.take(samples * size * (buffer.rows + 1)), samples * size, size};
+        *lines = {worker.take(samples * size * (buffer.rows + 1)), samples * size, size, buffer.rows, 0, 0};
         if (buffer.border == ir::Border::constant) {
             const ir::Instruction& fill = buffer.fill;
             count_samples(fill.opcode == ir::Opcode::scalar ? arguments.scalars[fill.index] : fill.bits, 0, size,
@@ -91,6 +91,11 @@ void StencilRows::advance(std::int64_t y, std::int64_t top) {
         const std::int64_t left = stencil.wraps() ? left_ - margin : std::max<std::int64_t>(left_ - margin, 0);
         const std::int64_t right = stencil.wraps() ? right_ + margin : std::min(right_ + margin, arguments_.width);
         const std::span results(code_.phases_[index].results);
+        for (const StencilCode::Result& result : results) {
+            Lines& lines = lines_[result.buffer];
+            lines.newest_row = row;
+            lines.newest_slot = lines.newest_slot + 1 == lines.rows ? 0 : lines.newest_slot + 1;
+        }
         Interpreter& pixels = phases_[index];
         each_piece(pixels, row, left, right, [&](const Tile& tile, std::int64_t x) {
             for (const auto& [buffer, value, in_place] : results) {

@@ -78,6 +78,9 @@ private:
         std::byte* data;
         std::int64_t pitch;
         int size;
+        int rows;
+        std::int64_t newest_row;
+        std::int64_t newest_slot;
     };
 
     /// Calls `f(tile, x)` for the pieces of columns `left` up to `right` of row `y`, each ready to compute. Where the
@@ -114,8 +117,10 @@ private:
     }
 
     [[nodiscard]] std::int64_t slot_of(int buffer, std::int64_t y) const {
-        return static_cast<std::uint32_t>(y + code_.stencil_.lead()) %
-               static_cast<std::uint32_t>(code_.stencil_.buffers[buffer].rows);
+        // A division would take longer than many a step.
+        const Lines& lines = lines_[buffer];
+        const std::int64_t slot = lines.newest_slot - (lines.newest_row - y);
+        return slot < 0 ? slot + lines.rows : slot;
     }
 
     [[nodiscard]] std::byte* tapped(int buffer, std::int64_t y, std::int64_t x) const {

@@ -133,8 +133,10 @@ template <class R>
 __forceinline__ R cube_root(R x) {
     f32 r = from_bits<f32>(ir::cube_root_start - (to_bits(x) >> 16) * ir::third_of_65536);
     const f32 third = x * (-1.0f / 3);
-    repeat<3>([&](int) PIXFUSE_INLINE { r *= ::fma(third * r, r * r, 4.0f / 3); });
-    return x * r * r;
+    repeat<2>([&](int) PIXFUSE_INLINE { r *= ::fma(third * r, r * r, 4.0f / 3); });
+    const f32 square = r * r;
+    const f32 root = x * square;
+    return ::fma(::fma(root * root, root, -x), square * (-1.0f / 3), root);
 }
 
 template <class R>

@@ -68,8 +68,8 @@ std::string stencil_members(const ir::Stage& stage, const Tuning& tuning) {
     const ir::Stencil& stencil = stage.stencil;
     const std::string buffers = each(stencil.buffers, [&](int i) {
         const ir::LineBuffer& buffer = stencil.buffers[i];
-        return format("        LineBuffer<{}, group, {}, {}, {}, ir::Border({}), {}> buffer{};\n",
-                      name_of(buffer.dtype), buffer.rows, buffer.reach_x * stencil.channels, stencil.channels,
+        return format("        LineBuffer<{}, group, {}, {}, {}, {}, ir::Border({}), {}> buffer{};\n",
+                      name_of(buffer.dtype), buffer.rows, buffer.reach_y, buffer.reach_x * stencil.channels, stencil.channels,
                       static_cast<int>(buffer.border), !tuning.in_pairs.empty() && tuning.in_pairs[i], i);
     });
     const std::string phases = each(stencil.phases, [&](int index) {

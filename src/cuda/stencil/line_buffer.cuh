@@ -32,9 +32,9 @@ __noinline__ void copy_border_rows(Row* rows, int oldest, int height) {
     }
 }
 
-/// `Reach` counts the stage's own pixels, of which `Channels` make a true one. A group of one pixel is of a narrow
+/// `ReachY` counts rows. `Reach` counts the stage's own pixels, of which `Channels` make a true one. A group of one pixel is of a narrow
 /// image, whose row is in one block.
-template <class T, int N, int Rows, int Reach, int Channels, ir::Border Border, bool InPairs>
+template <class T, int N, int Rows, int ReachY, int Reach, int Channels, ir::Border Border, bool InPairs>
 struct LineBuffer {
     using Cell = If<is_float<T> || sizeof(T) == 8, T, If<is_signed<T>, s32, u32>>;
     static constexpr int columns = (InPairs ? N / 2 : N) + 2 * Reach;
@@ -97,8 +97,8 @@ struct LineBuffer {
                 cells[Rows - 1][i] = line[i];
             }
         });
-        if constexpr (Rows > 1 && Border != ir::Border::wrap) {
-            if (__builtin_expect(y < Rows - 1 + inset || y >= place.height - inset, 0)) {
+        if constexpr (ReachY > 0 && Border != ir::Border::wrap) {
+            if (__builtin_expect(y == ReachY || y >= place.height - inset, 0)) {
                 add_border_rows(InPairs ? Cell(u32(fill) * 0x10001) : Cell(fill), y, place.height);
             }
         }
@@ -156,8 +156,27 @@ private:
         });
     }
 
-    /// Registers cannot be indexed, so the rows pass through local memory. Only the first and last few rows come here.
+    /// The rows above the image are set when their sources have all come, and each row below it when it comes.
     __forceinline__ void add_border_rows(Cell fill, int y, int height) {
+        if (height <= ReachY + inset) {
+            return add_rows_of_short_image(fill, y, height);
+        }
+        constexpr int tall = 1024;
+        const auto set_row = [&](bool now, int newest, int row) PIXFUSE_INLINE {
+            const int source = ir::source_index(Border, row, tall);
+            repeat<columns>([&](int i) PIXFUSE_INLINE {
+                const Cell value = source < 0 ? fill : cells[Rows - 1 - (newest - source)][i];
+                const Cell old = cells[Rows - 1 - (newest - row)][i];
+                cells[Rows - 1 - (newest - row)][i] = now ? value : old;
+            });
+        };
+        repeat<ReachY + inset>([&](int i) PIXFUSE_INLINE { set_row(y == ReachY, ReachY, i - ReachY); });
+        repeat<ReachY + inset>(
+            [&](int i) PIXFUSE_INLINE { set_row(y - height == i - inset, tall + i - inset, tall + i - inset); });
+    }
+
+    /// Here a row may be reflected many times. Registers cannot be indexed, so the rows pass through local memory.
+    __forceinline__ void add_rows_of_short_image(Cell fill, int y, int height) {
         using Row = Several<Cell, (columns + 3) / 4 * 4>;
         Row rows[Rows + 1];
         repeat<(Rows + 1) * columns>([&](int i) PIXFUSE_INLINE {

@@ -101,8 +101,9 @@ struct StencilTraversal : WholeImages {
         const int top = column.band * p.band_rows;
         const int rows = p.band_rows;
         const StencilPlace place{column.x, int(p.width), int(p.height)};
-        StencilInputs<Stage> inputs[ahead][phases + 1];
-        typename Stage::Buffers buffers;
+        // CUDA 13.0's assembler may take a value that starts undefined to be the same in all lanes, for good.
+        StencilInputs<Stage> inputs[ahead][phases + 1] = {};
+        typename Stage::Buffers buffers = {};
         const auto fetch = [&](int slot, int step) PIXFUSE_INLINE {
             repeat<phases + 1>([&](int phase) PIXFUSE_INLINE {
                 const int y = top + step + Stage::lead(phase);

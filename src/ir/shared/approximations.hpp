@@ -15,7 +15,8 @@ constexpr float falloff_term(int i) {
 inline constexpr int falloff_terms = 6;
 
 /// `cube_root(x)` is for a positive, normal x. The bits of a first r, near x^(-1/3), are this less a third of those of
-/// x. Newton's step r (4/3 - r^3 x/3) follows three times, and the result is x r^2.
+/// x. Newton's step r (4/3 - r^3 x/3) follows twice. Then y = x r^2 is near the root, and the result is
+/// y - (y^3 - x) r^2 / 3.
 inline constexpr unsigned cube_root_start = 0x54a21d2a;
 inline constexpr unsigned third_of_65536 = 21845;
 

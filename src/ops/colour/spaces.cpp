@@ -149,8 +149,10 @@ Channels lab_from_rgb(const Channels& rgb, DType dtype) {
     std::ranges::transform(rgb, light.begin(), [&](const Expr& x) {
         return rounded(linear_light(x / constant(255.0)) * constant(brightest), 2040);
     });
+    // Just under 2^15, so that a root that f32 has rounded up to a half goes down, as it would have.
+    const Expr scale = constant(0x1.fffffep14);
     std::ranges::transform(to_xyz, curved.begin(), [&](const Row& row) {
-        return rounded(lab_curve(mixed(light, row, 0, 12, DType::u16) * constant(1 / brightest)) * constant(32768.0),
+        return rounded(lab_curve(mixed(light, row, 0, 12, DType::u16) * constant(1 / brightest)) * scale,
                        32800);
     });
     const auto& [x, y, z] = curved;
