@@ -76,7 +76,7 @@ void list_prologue(std::string& text, const Stage& stage, const std::vector<Stor
         list(text, stage.tables[i]);
     }
     for (int i = 0; i < std::ssize(stage.stencil.phases); ++i) {
-        text += fmt::format(" for each pixel, {} rows ahead:\n", stage.stencil.phases[i].lead);
+        text += fmt::format(" for each pixel, with a lead of {}:\n", stage.stencil.phases[i].lead);
         list(text, stage.stencil.phases[i].program);
         for (int index = 0; const LineBuffer& buffer : stage.stencil.buffers) {
             const auto border =

@@ -11,8 +11,7 @@ using enum DType;
 
 class Filters : public Contract {};
 
-INSTANTIATE_TEST_SUITE_P(, Filters, testing::ValuesIn(on_every_target()),
-                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, Filters, testing::ValuesIn(on_every_target()), testing::PrintToStringParamName());
 
 TEST_P(Filters, TakeEachBorderAtEveryWidth) {
     for (const Border border : all_borders) {

@@ -60,7 +60,8 @@ def test_the_extra_admits_only_the_ray_that_is_tested():
 
 
 def examples():
-    for name in ("README.md", "docs/tutorials/python.md", "docs/guides/tensors.md", "docs/guides/inspection.md"):
+    guides = (f"docs/guides/{name}.md" for name in ("tensors", "inspection", "filters"))
+    for name in ("README.md", "docs/tutorials/python.md", *guides):
         page = ROOT / name
         blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S)
         yield from (pytest.param(block, id=f"{page.name}-{index}") for index, block in enumerate(blocks, 1))

@@ -17,7 +17,10 @@ WindowSize read_window(nb::handle object, Argument argument) {
 Matrix read_matrix(nb::handle object, Argument argument) {
     const nb::object rows = nb::hasattr(object, "tolist") ? object.attr("tolist")() : nb::borrow(object);
     const auto refuse = [&] {
-        argument.bad_type("must be a 2-D array, or rows of equally many numbers, but is {}", show(object));
+        argument.bad_type("must be a 2-D array, or rows of equally many numbers, but is {}{}", show(object),
+                          nb::hasattr(object, "shape") && !nb::hasattr(object, "tolist")
+                              ? ": pass its numbers as a list, also to a fused function"
+                              : "");
     };
     if (!is_sequence(rows)) {
         refuse();

@@ -42,7 +42,8 @@ public:
             if (!is_float(dtype_)) {
                 // A loop chooses how to add only once for a run of like terms.
                 std::ranges::stable_sort(terms_, {}, [](const Term& term) { return std::pair(term.dtype, term.how); });
-                step.multiplies_all = size_of(dtype_) == 2 && std::ranges::count(terms_, How::multiply_add, &Term::how) > 0;
+                step.multiplies_all =
+                    size_of(dtype_) == 2 && std::ranges::count(terms_, How::multiply_add, &Term::how) > 0;
             }
         }
         step.width = size_of(dtype_);

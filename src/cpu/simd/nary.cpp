@@ -36,8 +36,8 @@ HWY_INLINE V in_one_register(V v) {
     return v;
 }
 
-/// Clamps the bits of `Count` vectors, as signed integers, to the unsigned `Out`, and stores them. Highway 1.0 narrows vectors one
-/// by one, in up to four times the instructions.
+/// Clamps the bits of `Count` vectors, as signed integers, to the unsigned `Out`, and stores them. Highway 1.0 narrows
+/// vectors one by one, in up to four times the instructions.
 template <class Out, int Count, class Vectors>
 HWY_INLINE void store_clamped(Vectors bits, std::byte* to) {
     using T = hwy::MakeSigned<hn::TFromV<decltype(bits(0))>>;
@@ -154,14 +154,15 @@ public:
 
     template <int Count>
     HWY_INLINE void run(Blocks blocks) const {
-        const auto each_block = [&, start = start_, out = out_, shift = shift_, ending = ending_](auto add) PIXFUSE_LAMBDA {
-            blocks.each<T, Count>([&](std::size_t first) PIXFUSE_LAMBDA {
-                V sums[Count];
-                unroll<Count>([&](int k) PIXFUSE_LAMBDA { sums[k] = splat(D(), start); });
-                add(sums, first);
-                finish<Count>(sums, shift, ending, out + first * ending.size);
-            });
-        };
+        const auto each_block = [&, start = start_, out = out_, shift = shift_, ending = ending_](auto add)
+                                    PIXFUSE_LAMBDA {
+                                        blocks.each<T, Count>([&](std::size_t first) PIXFUSE_LAMBDA {
+                                            V sums[Count];
+                                            unroll<Count>([&](int k) PIXFUSE_LAMBDA { sums[k] = splat(D(), start); });
+                                            add(sums, first);
+                                            finish<Count>(sums, shift, ending, out + first * ending.size);
+                                        });
+                                    };
         if constexpr (Count == long_block && PIXFUSE_SIMD) {
             // Most sums have terms of one kind, which is then chosen only once.
             if (count_ > 0 && addends_[0].run == count_) {
@@ -269,11 +270,12 @@ private:
                     return store_clamped<std::uint16_t, Count>(value, out);
                 }
             }
-            unroll<Count>([&](int k) PIXFUSE_LAMBDA { hn::StoreU(value(k), d, reinterpret_cast<T*>(out) + k * lanes); });
+            unroll<Count>([&](int k)
+                              PIXFUSE_LAMBDA { hn::StoreU(value(k), d, reinterpret_cast<T*>(out) + k * lanes); });
         };
         if (ending.size == sizeof(T) && shift == 0) {
-            return unroll<Count>(
-                [&](int k) PIXFUSE_LAMBDA { hn::StoreU(sums[k], d, reinterpret_cast<T*>(out) + k * lanes); });
+            return unroll<Count>([&](int k)
+                                     PIXFUSE_LAMBDA { hn::StoreU(sums[k], d, reinterpret_cast<T*>(out) + k * lanes); });
         }
         const auto most = static_cast<std::uint32_t>(~std::uint64_t{0} >> (64 - 8 * ending.size));
         if constexpr (std::is_same_v<T, float>) {
@@ -303,7 +305,8 @@ private:
                 store_clamped<std::uint8_t, Count>([&](int k) PIXFUSE_LAMBDA { return with_sign(sums[k]); }, out);
             } else {
                 store_clamped<std::uint8_t, Count>(
-                    [&](int k) PIXFUSE_LAMBDA { return hn::Min(hn::ShiftRightSame(sums[k], shift), splat(d, most)); }, out);
+                    [&](int k) PIXFUSE_LAMBDA { return hn::Min(hn::ShiftRightSame(sums[k], shift), splat(d, most)); },
+                    out);
             }
         }
     }
@@ -364,7 +367,8 @@ HWY_FLATTEN void in_blocks(const Step& step, std::byte* const* registers, std::s
     constexpr std::size_t longest = most * lanes;
     constexpr std::size_t shortest = fewest * lanes;
     const Terms terms(step, registers);
-    const std::size_t done = fewest == most || (count > longest && count % longest > shortest) ? count : count / longest * longest;
+    const std::size_t done =
+        fewest == most || (count > longest && count % longest > shortest) ? count : count / longest * longest;
     ahead = ahead == nothing_ahead(registers) ? nullptr : ahead;
     terms.template run<most>({0, done, std::max(count, longest) - longest, ahead});
     if constexpr (fewest < most) {

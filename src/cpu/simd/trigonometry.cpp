@@ -35,7 +35,8 @@ struct Plain {
 template <Opcode Code>
 HWY_INLINE Doubles quickly(Doubles x) {
     const Tag<double> d;
-    const Doubles result = Code == Opcode::sin ? hn::IfThenElse(hn::Eq(x, hn::Zero(d)), x, hn::Sin(d, x)) : hn::Cos(d, x);
+    const Doubles result =
+        Code == Opcode::sin ? hn::IfThenElse(hn::Eq(x, hn::Zero(d)), x, hn::Sin(d, x)) : hn::Cos(d, x);
     return hn::IfThenElse(hn::Lt(hn::Abs(x), splat(d, 30000)), result, hn::NaN(d));
 }
 

@@ -82,15 +82,20 @@ std::vector<bool> find_whole(const ir::Stage& stage, const ir::Program& program,
         const auto whole_bytes = [&](Value x) {
             return x == no_value || ((whole[x] || paired[x]) && is_byte(program[x]));
         };
-        whole.push_back(instruction.opcode == Opcode::load
-                            ? !is_uniform_load(stage, instruction)
+        whole.push_back(instruction.opcode == Opcode::load ? !is_uniform_load(stage, instruction)
+                        : instruction.opcode == Opcode::tap
+                            ? holds_inner_bytes(stage.stencil, stage.stencil.buffers[instruction.index])
                             : !paired[whole.size()] && bytewise.contains(instruction.opcode) && is_byte(instruction) &&
                                   std::ranges::all_of(instruction.operands, whole_bytes));
     }
     return whole;
 }
 
-std::string whole_expression(const ir::Stage& stage, const Instruction& instruction) {
+std::string whole_expression(const ir::Stage& stage, const Instruction& instruction, int lead) {
+    if (instruction.opcode == Opcode::tap) {
+        return fmt::format("loads.buffers->buffer{}.lanes({})", instruction.index,
+                           age_of(stage.stencil, instruction, lead));
+    }
     if (instruction.opcode == Opcode::load) {
         return fmt::format("loads.in{}.lanes({})", instruction.index, instruction.part);
     }
@@ -168,7 +173,7 @@ GroupCode group_code(const ir::Stage& stage, const ir::Program& program, int lea
         if (as_group[value]) {
             code.statements += fmt::format("        const auto {} = {};\n", group_name(value),
                                            paired[value] ? paired_expression(stage, program, instruction, lead)
-                                                         : whole_expression(stage, instruction));
+                                                         : whole_expression(stage, instruction, lead));
         }
         if (as_group[value] && paired[value] && size_of(instruction.dtype) == 1) {
             code.statements += fmt::format("        [[maybe_unused]] const Lanes<{0}, N> w{1} = h{1};\n", type, value);

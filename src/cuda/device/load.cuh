@@ -107,6 +107,41 @@ struct Load {
     __forceinline__ Lanes<T, N> lanes(int channel) const { return pack(samples[channel]); }
 };
 
+/// Coordinates, which read nothing. `A` says whether they are known to count along the rows, or down the columns.
+template <class A, int X, int Y, bool Backwards, int N, Mode M>
+struct Load<Paired<A, X, Y, int(ir::Packing::coordinate), Backwards>, N, M, false> {
+    using T = typename A::Sample;
+    u32 first, step;
+
+    __forceinline__ void fetch(const Plane& plane, Position at) {
+        using Counter = Paired<A, X, Y, int(ir::Packing::coordinate), Backwards>;
+        first = Counter::template sample<M>(plane, at, 0, 0);
+        step = Counter::template sample<M>(plane, at, 1, 0) - first;
+    }
+
+    __forceinline__ void settle() {}
+
+    __forceinline__ u32 offset(int i) const {
+        constexpr GroupLayout known = A::layout(1);
+        return i * (known.step != 0 ? (M == Mode::spaced ? 32 : 1) : known.channel_step != 0 ? 0 : step);
+    }
+
+    __forceinline__ T get(int i, int /*channel*/) const { return T(first + offset(i)); }
+    __forceinline__ auto piece(int i, int channel) const { return piece_of(get(i, channel)); }
+
+    __forceinline__ Lanes<T, N> lanes(int channel) const {
+        if constexpr (sizeof(T) == 1) {
+            auto row = Lanes<T, N>::from([&](int i) PIXFUSE_INLINE { return Byte{offset(i), 0}; });
+            for (u32& word : row.words) {
+                word = __vadd4(word, __byte_perm(first, 0, 0));
+            }
+            return row;
+        } else {
+            return Lanes<T, N>::from([&](int i) PIXFUSE_INLINE { return piece(i, channel); });
+        }
+    }
+};
+
 /// Reads a chunk that may be the one in which its view ends. Reading past that could not fault, but a memory checker
 /// would object.
 template <int Bytes>

@@ -19,7 +19,7 @@ int arithmetic_of(const ir::Program& program) {
 Cost::Cost(const ir::Stage& stage, std::span<const ir::Store> stores, bool has_tiles)
     : arithmetic(arithmetic_of(stage.prologue)) {
     for (const ir::Access& load : stage.loads) {
-        if (load.pattern != Pattern::uniform) {
+        if (load.pattern != Pattern::uniform && load.sampling.packing != ir::Packing::coordinate) {
             add_access(load, true, has_tiles);
         }
     }

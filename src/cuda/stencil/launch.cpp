@@ -12,17 +12,14 @@ namespace {
 using fmt::format;
 using std::int64_t;
 
-int knob(const char* name, int usual) {
-    const char* text = std::getenv(name);
-    return text != nullptr ? std::atoi(text) : usual;
-}
-
 /// Of a thread's line buffers.
 int registers_for(const ir::Stencil& stencil, const std::vector<bool>& in_pairs, int group) {
     int count = 0;
     for (std::size_t i = 0; i < stencil.buffers.size(); ++i) {
         const ir::LineBuffer& buffer = stencil.buffers[i];
-        const int columns = (in_pairs[i] ? group / 2 : group) + 2 * buffer.reach_x * stencil.channels;
+        const int columns = holds_inner_bytes(stencil, buffer)
+                                ? group / 4
+                                : (in_pairs[i] ? group / 2 : group) + 2 * buffer.reach_x * stencil.channels;
         count += (buffer.rows - 1) * columns * std::max(size_of(buffer.dtype) / 4, 1);
     }
     return count;
@@ -53,13 +50,14 @@ Tuning tune_stencil(const ir::Stage& stage, std::span<const ir::Store> stores, c
     int& group = tuning.group =
         std::min({fit(192, cost.held_bytes, 16), std::max({cost.vector_pixels, cost.word_pixels, 8}),
                   fit(4096, arithmetic, 16), fit(cost.narrow_totals ? 8192 : 2048, cost.total_bytes, 16)});
-    while (group > least && registers_for(stencil, tuning.in_pairs, group) > knob("K_REGS", 72)) {
+    while (group > least && registers_for(stencil, tuning.in_pairs, group) > 72) {
         group /= 2;
     }
-    group = std::max(std::min(group, knob("K_GROUP", 16)), least);
+    group = std::max(group, least);
     tuning.halo_lanes = static_cast<int>(divide_up(stencil.halo(), group));
-    tuning.rows_ahead =
-        knob("K_AHEAD", std::min(fit(96, cost.loaded_bytes * group, 4), fit(6144, arithmetic * group, 4)));
+    // The loop is unrolled as far, and then moves every buffer along. That repays more code only if they are large.
+    const int worth = registers_for(stencil, tuning.in_pairs, group) >= 48 && arithmetic * group < 1200 ? 4 : 2;
+    tuning.rows_ahead = fit(96, cost.loaded_bytes * group, worth);
     tuning.staged_bytes = bytes_to_stage(stage, stores, tuning, 28 * 1024 - table_bytes(stage));
     return tuning;
 }
@@ -68,9 +66,13 @@ std::string stencil_members(const ir::Stage& stage, const Tuning& tuning) {
     const ir::Stencil& stencil = stage.stencil;
     const std::string buffers = each(stencil.buffers, [&](int i) {
         const ir::LineBuffer& buffer = stencil.buffers[i];
+        if (holds_inner_bytes(stencil, buffer) && tuning.group >= 4) {
+            return format("        InnerBytes<u8, group, {}> buffer{};\n", buffer.rows, i);
+        }
         return format("        LineBuffer<{}, group, {}, {}, {}, {}, ir::Border({}), {}> buffer{};\n",
-                      name_of(buffer.dtype), buffer.rows, buffer.reach_y, buffer.reach_x * stencil.channels, stencil.channels,
-                      static_cast<int>(buffer.border), !tuning.in_pairs.empty() && tuning.in_pairs[i], i);
+                      name_of(buffer.dtype), buffer.rows, buffer.reach_y, buffer.reach_x * stencil.channels,
+                      stencil.channels, static_cast<int>(buffer.border), !tuning.in_pairs.empty() && tuning.in_pairs[i],
+                      i);
     });
     const std::string phases = each(stencil.phases, [&](int index) {
         const ir::Phase& phase = stencil.phases[index];
@@ -125,13 +127,13 @@ bool is_too_narrow(const ir::Stencil& stencil, const Tuning& wide, int64_t width
 
 int64_t stencil_threads(const ir::Stencil& stencil, const Tuning& tuning, const gpu::Geometry& geometry,
                         int64_t resident) {
-    // Short bands keep more loads in flight, but each first runs its phases on the rows above it.
+    // Each band first runs its phases on the rows above it, so there are no more than the GPU holds at once.
     const double band = threads_of_band(stencil, tuning, geometry);
     const auto threads_for = [&](int rows) {
         return static_cast<int64_t>(band * static_cast<double>(divide_up(geometry.height, rows))) + 1;
     };
-    const int fewest_rows = knob("K_ROWS", std::max(4, 2 * stencil.lead()));
-    return std::clamp(resident * knob("K_WAVES", 100) / 100, threads_for(16 * fewest_rows), threads_for(fewest_rows));
+    const int fewest_rows = std::max(4, 2 * stencil.lead());
+    return std::clamp(resident, threads_for(16 * fewest_rows), threads_for(fewest_rows));
 }
 
 void cut_into_bands(const ir::Stencil& stencil, const Tuning& tuning, int64_t threads, gpu::Geometry& geometry) {

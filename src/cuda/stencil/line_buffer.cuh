@@ -4,8 +4,8 @@
 // taps reach. Those come from the neighbouring lanes, or from the border.
 
 #include "cuda/device/warp.cuh"
+#include "cuda/stencil/latest_rows.cuh"
 #include "cuda/stencil/pairs.cuh"
-#include "ir/shared/border.hpp"
 
 namespace pixfuse::gpu {
 
@@ -20,28 +20,17 @@ __forceinline__ u64* narrow_row() {
     return row;
 }
 
-/// Gives each of the `Rows` rows that lies outside the image what the border says. The row after them is the fill.
-template <int Rows, ir::Border Border, class Row>
-__noinline__ void copy_border_rows(Row* rows, int oldest, int height) {
-#pragma unroll 1
-    for (int slot = 0; slot < Rows; ++slot) {
-        const int source = ir::source_index(Border, oldest + slot, height);
-        if (source != oldest + slot || source < 0) {
-            rows[slot] = rows[source < 0 ? Rows : ::min(::max(source - oldest, 0), Rows - 1)];
-        }
-    }
-}
+template <class T>
+using CellOf = If<is_float<T> || sizeof(T) == 8, T, If<is_signed<T>, s32, u32>>;
 
-/// `ReachY` counts rows. `Reach` counts the stage's own pixels, of which `Channels` make a true one. A group of one pixel is of a narrow
+/// `Reach` counts the stage's own pixels, of which `Channels` make a true one. A group of one pixel is of a narrow
 /// image, whose row is in one block.
 template <class T, int N, int Rows, int ReachY, int Reach, int Channels, ir::Border Border, bool InPairs>
-struct LineBuffer {
-    using Cell = If<is_float<T> || sizeof(T) == 8, T, If<is_signed<T>, s32, u32>>;
-    static constexpr int columns = (InPairs ? N / 2 : N) + 2 * Reach;
-    static constexpr int inset = Border == ir::Border::inner ? 1 : 0;
-
-    /// The newest row is the last.
-    Cell cells[Rows][columns];
+struct LineBuffer : LatestRows<CellOf<T>, (InPairs ? N / 2 : N) + 2 * Reach, Rows, ReachY, Border> {
+    using Cell = CellOf<T>;
+    using LineBuffer::LatestRows::cells;
+    static constexpr int columns = LineBuffer::LatestRows::columns;
+    static constexpr int inset = LineBuffer::LatestRows::inset;
 
     __forceinline__ T get(int age, int i) const {
         const Cell cell = cells[Rows - 1 - age][Reach + (InPairs && i >= N / 2 ? i - N / 2 : i)];
@@ -55,22 +44,12 @@ struct LineBuffer {
         }
     }
 
+    __forceinline__ Lanes<T, N> lanes(int age) const {
+        return Lanes<T, N>::from([&](int i) PIXFUSE_INLINE { return piece_of(get(age, i)); });
+    }
+
     __forceinline__ Pairs<T, N> pairs(int age, int offset) const {
         return pairs::from<T, N>([&](int i) PIXFUSE_INLINE { return cells[Rows - 1 - age][Reach + offset + i]; });
-    }
-
-    /// Drops the oldest row. In an unrolled loop, that only renames registers.
-    __forceinline__ void advance() {
-        repeat<(Rows - 1) * columns>(
-            [&](int i) PIXFUSE_INLINE { cells[i / columns][i % columns] = cells[i / columns + 1][i % columns]; });
-    }
-
-    /// In place of `set`, for a row that no result depends on. Keeping the old row instead would cost a copy of it in
-    /// every step, and so would a zero that the compiler can move.
-    __forceinline__ void skip() {
-        u32 zero;
-        asm volatile("mov.b32 %0, 0;" : "=r"(zero));
-        repeat<columns>([&](int i) PIXFUSE_INLINE { cells[Rows - 1][i] = from_bits<Cell>(zero); });
     }
 
     /// Sets the newest row, which is row `y` of the image. All the threads of a warp, or of a narrow image's block,
@@ -97,11 +76,7 @@ struct LineBuffer {
                 cells[Rows - 1][i] = line[i];
             }
         });
-        if constexpr (ReachY > 0 && Border != ir::Border::wrap) {
-            if (__builtin_expect(y == ReachY || y >= place.height - inset, 0)) {
-                add_border_rows(InPairs ? Cell(u32(fill) * 0x10001) : Cell(fill), y, place.height);
-            }
-        }
+        this->end_row(InPairs ? Cell(u32(fill) * 0x10001) : Cell(fill), y, place.height);
     }
 
 private:
@@ -155,36 +130,25 @@ private:
             });
         });
     }
+};
 
-    /// The rows above the image are set when their sources have all come, and each row below it when it comes.
-    __forceinline__ void add_border_rows(Cell fill, int y, int height) {
-        if (height <= ReachY + inset) {
-            return add_rows_of_short_image(fill, y, height);
-        }
-        constexpr int tall = 1024;
-        const auto set_row = [&](bool now, int newest, int row) PIXFUSE_INLINE {
-            const int source = ir::source_index(Border, row, tall);
-            repeat<columns>([&](int i) PIXFUSE_INLINE {
-                const Cell value = source < 0 ? fill : cells[Rows - 1 - (newest - source)][i];
-                const Cell old = cells[Rows - 1 - (newest - row)][i];
-                cells[Rows - 1 - (newest - row)][i] = now ? value : old;
-            });
-        };
-        repeat<ReachY + inset>([&](int i) PIXFUSE_INLINE { set_row(y == ReachY, ReachY, i - ReachY); });
-        repeat<ReachY + inset>(
-            [&](int i) PIXFUSE_INLINE { set_row(y - height == i - inset, tall + i - inset, tall + i - inset); });
+/// The bytes of one channel under the `inner` border. That has no taps to either side, so they stay four to a word.
+template <class T, int N, int Rows>
+struct InnerBytes : LatestRows<u32, N / 4, Rows, 1, ir::Border::inner> {
+    __forceinline__ Lanes<T, N> lanes(int age) const {
+        Lanes<T, N> row;
+        repeat<N / 4>([&](int i) PIXFUSE_INLINE { row.words[i] = this->cells[Rows - 1 - age][i]; });
+        return row;
     }
 
-    /// Here a row may be reflected many times. Registers cannot be indexed, so the rows pass through local memory.
-    __forceinline__ void add_rows_of_short_image(Cell fill, int y, int height) {
-        using Row = Several<Cell, (columns + 3) / 4 * 4>;
-        Row rows[Rows + 1];
-        repeat<(Rows + 1) * columns>([&](int i) PIXFUSE_INLINE {
-            rows[i / columns].at[i % columns] = i < Rows * columns ? cells[i / columns % Rows][i % columns] : fill;
-        });
-        copy_border_rows<Rows, Border>(rows, y - (Rows - 1), height);
-        repeat<Rows * columns>(
-            [&](int i) PIXFUSE_INLINE { cells[i / columns][i % columns] = rows[i / columns].at[i % columns]; });
+    __forceinline__ T get(int age, int i) const { return lanes(age)[i]; }
+
+    __forceinline__ void set(const Lanes<T, N>& values, T /*fill*/, StencilPlace place, int y) {
+        u32* const row = this->cells[Rows - 1];
+        repeat<N / 4>([&](int i) PIXFUSE_INLINE { row[i] = values.words[i]; });
+        row[0] = __byte_perm(row[0], 0, place.x == 0 ? 0x3211 : 0x3210);
+        row[N / 4 - 1] = __byte_perm(row[N / 4 - 1], 0, place.x + N == place.width ? 0x2210 : 0x3210);
+        this->end_row(0, y, place.height);
     }
 };
 

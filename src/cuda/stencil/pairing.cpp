@@ -68,7 +68,8 @@ std::vector<bool> buffers_in_pairs(const ir::Stage& stage) {
     }
     look_at(stage.prologue);
     for (std::size_t i = 0; i < buffers.size(); ++i) {
-        in_pairs[i] = in_pairs[i] || (buffers[i].border == ir::Border::inner && fits_a_half(buffers[i].dtype));
+        in_pairs[i] = !holds_inner_bytes(stage.stencil, buffers[i]) &&
+                      (in_pairs[i] || (buffers[i].border == ir::Border::inner && fits_a_half(buffers[i].dtype)));
     }
     return in_pairs;
 }

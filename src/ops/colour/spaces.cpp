@@ -152,8 +152,7 @@ Channels lab_from_rgb(const Channels& rgb, DType dtype) {
     // Just under 2^15, so that a root that f32 has rounded up to a half goes down, as it would have.
     const Expr scale = constant(0x1.fffffep14);
     std::ranges::transform(to_xyz, curved.begin(), [&](const Row& row) {
-        return rounded(lab_curve(mixed(light, row, 0, 12, DType::u16) * constant(1 / brightest)) * scale,
-                       32800);
+        return rounded(lab_curve(mixed(light, row, 0, 12, DType::u16) * constant(1 / brightest)) * scale, 32800);
     });
     const auto& [x, y, z] = curved;
     const auto of = [](const Expr& sum, std::int64_t offset) {

@@ -54,7 +54,9 @@ std::vector<Expr> to_yuv(const Expr& rgb, YuvFormat format, YuvMatrix matrix, Yu
     const ops::YuvLevels levels("to_yuv", matrix, range, layout.bits);
     const graph::Node& node = graph::image_operand("to_yuv", rgb);
     if (node.form.dtype != layout.dtype() || (node.shape.channels != 3 && node.shape.channels != 4)) {
-        fail("to_yuv", "this format needs 3 or 4 channels of {} from 0 to {}, but the image has {} of {}",
+        fail("to_yuv",
+             "this format needs 3 or 4 channels of {} from 0 to {}, but the image has {} of {}: `cast` changes the "
+             "dtype",
              name_of(layout.dtype()), levels.white, node.shape.channels, name_of(node.form.dtype));
     }
     if (layout.planes == 1 && node.shape.width % 2 != 0) {

@@ -21,9 +21,16 @@ using ops::Weights;
 constexpr std::string_view name = "gaussian_blur";
 
 /// A GPU thread then holds all the rows of all channels in registers.
-bool suits_a_stencil(const graph::Node& node, WindowSize window) {
+bool fits_a_stencil(const graph::Node& node, WindowSize window) {
     return std::max(window.height, window.width) <= 17 &&
            (window.height - 1) * node.shape.channels * size_of(graph::float_type({&node})) <= 192;
+}
+
+/// Each band of a stencil reads the rows above it again, so a tall one loses to the window stage unless pixels are
+/// small.
+bool suits_a_stencil(const graph::Node& node, WindowSize window) {
+    return fits_a_stencil(node, window) &&
+           (std::max(window.height, window.width) <= 9 || node.shape.channels * size_of(node.form.dtype) == 1);
 }
 
 /// A line of `reach` taps each way, for an axis of `length`. Taps that always fall on the same pixel are added
@@ -61,7 +68,7 @@ Line long_line(double sigma, double reach, std::int64_t length, ir::Border borde
 }
 
 Expr of_opencv_bytes(const Expr& x, double sigma, WindowSize window, Outside outside) {
-    if (!suits_a_stencil(*x.node(), window)) {
+    if (!fits_a_stencil(*x.node(), window)) {
         // Every partial sum is a whole number of 65,536ths under 256, which f32 holds.
         const Expr mean = ops::windowed(name, x, {window, ir::Weighting::samples, sigma, true}, outside);
         return cast(floor(mean + graph::constant(0.5)), DType::u8);

@@ -19,9 +19,9 @@ enum class Family : std::uint8_t {
     regions,     ///< Statistics and histograms of boxes.
 };
 
-inline constexpr std::array all_families{Family::pointwise, Family::layout,  Family::statistics,
-                                         Family::feedback,  Family::sweeps,  Family::windows, Family::filters,
-                                         Family::resamples, Family::cameras, Family::regions};
+inline constexpr std::array all_families{Family::pointwise, Family::layout,  Family::statistics, Family::feedback,
+                                         Family::sweeps,    Family::windows, Family::filters,    Family::resamples,
+                                         Family::cameras,   Family::regions};
 
 enum class CaseSize : std::uint8_t {
     small,   ///< Sides from 2 to around a few vectors.

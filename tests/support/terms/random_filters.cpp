@@ -90,7 +90,9 @@ Term RandomSources::reshaping_filter(Shape shape, int depth) {
                         static_cast<BayerPattern>(choice_.between(0, 3)));
     }
     if (kind == 1) {
-        const auto margin = [&](std::int64_t length) { return data_.between(0, std::clamp<int>((length - 1) / 2, 0, 9)); };
+        const auto margin = [&](std::int64_t length) {
+            return data_.between(0, std::clamp<int>((length - 1) / 2, 0, 9));
+        };
         const Margins margins{margin(shape.height), margin(shape.height), margin(shape.width), margin(shape.width)};
         const Term x = of_size(shape.height - margins.top - margins.bottom, shape.width - margins.left - margins.right);
         return pad(x, margins, shape.samples() == 0 ? BorderOptions{Border::constant} : border_for(x));

@@ -44,7 +44,7 @@ Term channels_of(const Term& x, int channels) {
 
 Term RandomSources::make(Family family, Shape shape, int depth) {
     return family == Family::windows     ? window(shape, depth)
-           : family == Family::filters ? filter(shape, depth)
+           : family == Family::filters   ? filter(shape, depth)
            : family == Family::resamples ? resample(shape, depth)
                                          : camera(shape);
 }

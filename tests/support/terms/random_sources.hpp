@@ -1,6 +1,7 @@
 #pragma once
 
-// The parts of random expressions that are more than pixel for pixel: windows, filters, resamples, camera frames and boxes.
+// The parts of random expressions that are more than pixel for pixel: windows, filters, resamples, camera frames and
+// boxes.
 
 #include "support/terms/camera.hpp"
 #include "support/terms/random_case.hpp"
