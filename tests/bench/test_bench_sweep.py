@@ -8,7 +8,9 @@ from harness.draws import Draw
 from harness.replay import FUNCTIONS, call_of, on_cpu
 from harness.sweep import print_ranking
 
-OPERATIONS = Path(__file__).parents[2] / "bench/native/sweep/operations.cpp"
+OPERATIONS = "".join(
+    path.read_text() for path in (Path(__file__).parents[2] / "bench/native/sweep").glob("*operations.cpp")
+)
 MIRRORED = {"dtype": "u16", "shape": [1, 40, 50, 3], "strides": [0, 300, -6, 2], "offset": 294, "bytes": 12288}
 
 
@@ -20,7 +22,7 @@ def draw(**fields):
 
 
 def test_every_function_on_images_is_drawn():
-    drawn = set(re.findall(r'"(\w+)"', OPERATIONS.read_text()))
+    drawn = set(re.findall(r'"(\w+)"', OPERATIONS))
     on_images = {name for name in px.__all__ if " out:" in (getattr(px, name).__doc__ or "").split("\n")[0]}
     assert len(on_images) > 40
     assert on_images - drawn == {"eval", "channel", "pow"}  # The last two are drawn as "split" and "gamma".

@@ -1,6 +1,8 @@
 // Filters at the sizes where their code changes its ways. tests/python compares them with OpenCV and SciPy.
 
 #include "support/terms/filters.hpp"
+#include <algorithm>
+
 #include "support/contract.hpp"
 #include "support/random.hpp"
 
@@ -42,6 +44,13 @@ TEST_P(Filters, ErodeByRectanglesOfEverySide) {
         ASSERT_TRUE(no_faults(check(stream, {erode(x, {side, 1})})));
         ASSERT_TRUE(no_faults(check(stream, {dilate(transpose(x), {2, side})})));
     }
+}
+
+TEST_P(Filters, TakeHundredsOfTaps) {
+    const Term x = noise(u8, {9, 300});
+    Matrix kernel(17, 19, std::vector<double>(std::size_t{17} * 19));
+    std::ranges::generate(kernel.values, [&] { return random.between(0, 7); });
+    EXPECT_TRUE(agree({filter2d(x, kernel, {Border::symmetric}), erode(x, kernel)}));
 }
 
 TEST_P(Filters, SpoilOnlyTheWindowsThatHoldANan) {

@@ -64,9 +64,13 @@ TEST(Limits, OnBinsAndWindows) {
             EXPECT_REFUSED(box_blur(x, past), "255");
             EXPECT_REFUSED(local_mean_std(x, {3, past}), "255");
             EXPECT_REFUSED(sauvola(x, past), "255");
-            EXPECT_REFUSED(gaussian_blur(x, past), "255");
+            EXPECT_REFUSED(gaussian_blur(x, 1, {past}), "255");
+            EXPECT_REFUSED(erode(x, {3, past}), "255");
+            EXPECT_REFUSED(median_blur(x, past), "15");
+            EXPECT_REFUSED(gaussian_blur(x, past, {.like = Like::opencv}), "255");
         }
-        EXPECT_REFUSED(gaussian_blur(x, 1e300), "255");
+        // A Gaussian's sigma has no limit, since its taps are folded onto the image.
+        EXPECT_NO_THROW(static_cast<void>(gaussian_blur(x, 1e300)));
     });
 }
 

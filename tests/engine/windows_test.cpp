@@ -154,7 +154,7 @@ TEST_P(Windows, AreRefusedIfEvenEmptyOrTooLarge) {
         EXPECT_REFUSED(sauvola(x, side), "sauvola", "odd");
         EXPECT_REFUSED(gaussian_blur(x, 1, {side}), "gaussian_blur", "odd");
     }
-    for (const double sigma : {0.0, -1.0, nan, inf, 32.0, 1e300}) {
+    for (const double sigma : {0.0, -1.0, nan, inf}) {
         EXPECT_REFUSED(gaussian_blur(x, sigma), "gaussian_blur", "sigma");
     }
     EXPECT_REFUSED(sauvola(x, 3, nan), "sauvola", "k must");

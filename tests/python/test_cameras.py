@@ -89,7 +89,7 @@ Y, UV = noise((8, 8)), noise((4, 4, 2))
         ([[], "nv12", "bt601", "full"], "2 planes"),
         ([Y, "nv12", "bt601", "full"], "3 H / 2 x W"),
         ([[Y, UV], "p010", "bt601", "full"], "must be uint16"),
-        ([[Y, UV], "nv21", "bt601", "full"], "format is 'nv21'"),
+        ([[Y, UV], "nv61", "bt601", "full"], "format is 'nv61'"),
         ([[Y, UV], "nv12", "srgb", "full"], "matrix is 'srgb'; use \"bt601\""),
         ([[Y, UV], "nv12", "bt601", "tv"], "range is 'tv'"),
         ([[px.lazy(Y) + 1, UV], "nv12", "bt601", "full"], "not an expression"),

@@ -165,7 +165,7 @@ Draw draw_any(const px::Stream& stream, Random& random, const DrawLimits& limits
     std::string options = operation.keywords;
     std::erase(options, '"');
     const std::string title =
-        fmt::format("{}({}) {} x {}, {}{}{}, {}x{}{}", operation.name, options, px::name_of(first.dtype), channels,
+        fmt::format("{}({:.120}) {} x {}, {}{}{}, {}x{}{}", operation.name, options, px::name_of(first.dtype), channels,
                     layout, masked ? ", masked" : "", box_side != 0 ? fmt::format(", boxes of {}", box_side) : "",
                     width, height, batch > 1 ? fmt::format(", batch of {}", batch) : "");
     return {test, workload, title,

@@ -14,24 +14,8 @@ using px::DType;
 using px::Expr;
 using Chosen = const px::Selection&;
 
-/// One of several options, with its name in Python.
-template <class T>
-using Named = std::pair<const char*, T>;
-
 double data_range(DType dtype) {
     return px::is_float(dtype) || dtype == DType::boolean ? 1 : std::ldexp(1, 8 * px::size_of(dtype)) - 1;
-}
-
-/// A function of `count` images that gives one.
-template <class F>
-Operation image_function(std::string name, const Picture& x, int count, F function, std::string keywords = "") {
-    return {std::move(name), std::move(keywords), std::vector(count, x),
-            [=](Views v, Chosen) { return Exprs{function(v)}; }};
-}
-
-Operation with_arithmetic(Operation operation) {
-    operation.memory_bound = false;
-    return operation;
 }
 
 Operation pointwise(Random& random, const Picture& x) {
@@ -61,6 +45,17 @@ Operation pointwise(Random& random, const Picture& x) {
         of("maximum", 2, [](Views v) { return px::maximum(v[0], v[1]); }),
         of("clamp", 1, [](Views v) { return px::clamp(v[0], 0, 100); }),
         of("isfinite", 1, [](Views v) { return px::isfinite(v[0]); }),
+        of("isnan", 1, [](Views v) { return px::isnan(v[0]); }),
+        of("floor", 1, [](Views v) { return px::floor(v[0]); }),
+        of("ceil", 1, [](Views v) { return px::ceil(v[0]); }),
+        of("round", 1, [](Views v) { return px::round(v[0]); }),
+        of("sign", 1, [](Views v) { return px::sign(v[0]); }),
+        with_arithmetic(of("sin", 1, [](Views v) { return px::sin(v[0]); })),
+        with_arithmetic(of("cos", 1, [](Views v) { return px::cos(v[0]); })),
+        with_arithmetic(of("atan2", 2, [](Views v) { return px::atan2(v[0], v[1]); })),
+        with_arithmetic(of("hypot", 2, [](Views v) { return px::hypot(v[0], v[1]); })),
+        with_arithmetic(of("floor_divide", 2, [](Views v) { return px::floor_divide(v[0], v[1]); })),
+        with_arithmetic(of("remainder", 2, [](Views v) { return Expr(v[0]) % v[1]; })),
         of("blend", 2, [](Views v) { return px::cast(Expr(v[0]) * 0.25 + Expr(v[1]) * 0.75, v[0].dtype); }),
         choose,
         image_function(
@@ -80,6 +75,17 @@ Operation rearrangement(Random& random, const Picture& x) {
         image_function(
             "flip", x, 1, [=](Views v) { return px::flip(v[0], side.second); },
             format(R"("direction":"{}")", side.first)),
+        image_function(
+            "subsample", x, 1, [](Views v) { return px::subsample(v[0], {2, 2}); }, R"("step":[2,2])"),
+        image_function(
+            "pad", x, 1, [](Views v) { return px::pad(v[0], {8, 8, 8, 8}); }, R"("margins":8)"),
+        Operation{"coordinates",
+                  "",
+                  {x},
+                  [](Views v, Chosen) {
+                      const auto [column, row] = px::coordinates(v[0]);
+                      return Exprs{column, row};
+                  }},
         image_function("transpose", x, 1, [](Views v) { return px::transpose(v[0]); }),
         image_function("merge", plane, x.shape.channels, [](Views v) { return px::merge(Exprs(v.begin(), v.end())); }),
         image_function("gray", {x.dtype, {x.shape.height, x.shape.width, random.between(3, 4), x.shape.batch}}, 1,
@@ -98,14 +104,6 @@ Operation rearrangement(Random& random, const Picture& x) {
 
 Named<px::Norm> any_norm(Random& random) {
     return random.pick<Named<px::Norm>>({{"inf", px::Norm::inf}, {"l1", px::Norm::l1}, {"l2", px::Norm::l2}});
-}
-
-/// The results of a group such as `MeanStd`.
-template <class Group>
-Exprs listed(const Group& group) {
-    Exprs results;
-    group.map([&](const Expr& result) { return results.push_back(result), 0; });
-    return results;
 }
 
 Operation statistic(Random& random, const Picture& x) {
@@ -295,9 +293,11 @@ Operation camera(Random& random, const Picture& x) {
 }  // namespace
 
 Operation draw_operation(Random& random, const Picture& x) {
-    return random.pick({pointwise, pointwise, pointwise, pointwise, rearrangement, rearrangement, statistic, statistic,
-                        statistic, statistic, histogram, projection, rescaling, table, window, window, resampling,
-                        resampling, camera})(random, x);
+    return random.pick(
+        {pointwise,  pointwise, pointwise,  pointwise,  rearrangement, rearrangement,      statistic,
+         statistic,  statistic, statistic,  histogram,  projection,    rescaling,          table,
+         window,     window,    resampling, resampling, camera,        draw_linear_filter, draw_nonlinear_filter,
+         draw_colour})(random, x);
 }
 
 }  // namespace bench

@@ -33,6 +33,34 @@ struct Operation {
     int passes = 1;
 };
 
+/// One of several options, with its name in Python.
+template <class T>
+using Named = std::pair<const char*, T>;
+
+/// A function of `count` images that gives one.
+template <class F>
+Operation image_function(std::string name, const Picture& x, int count, F function, std::string keywords = "") {
+    return {std::move(name), std::move(keywords), std::vector(count, x),
+            [=](Views v, const px::Selection&) { return Exprs{function(v)}; }};
+}
+
+inline Operation with_arithmetic(Operation operation) {
+    operation.memory_bound = false;
+    return operation;
+}
+
+/// The results of a group such as `MeanStd`.
+template <class Group>
+Exprs listed(const Group& group) {
+    Exprs results;
+    group.map([&](const px::Expr& result) { return results.push_back(result), 0; });
+    return results;
+}
+
+Operation draw_linear_filter(Random& random, const Picture& x);
+Operation draw_nonlinear_filter(Random& random, const Picture& x);
+Operation draw_colour(Random& random, const Picture& x);
+
 /// An operation on images like `x`. It may refuse their dtype or channels when it is built.
 Operation draw_operation(Random& random, const Picture& x);
 

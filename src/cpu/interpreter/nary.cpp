@@ -63,8 +63,7 @@ private:
     /// Whether the value is an `opcode` that can be left to this step.
     [[nodiscard]] bool can_take(Value value, Opcode opcode) const {
         const Facts& facts = facts_[value];
-        // Each instruction that is taken adds at most one term to the first two.
-        return is(value, opcode) && taken_ + 2 < max_terms &&
+        return is(value, opcode) &&
                (value == root_ || (facts.readers == 1 && !facts.kept && facts.shared == facts_[root_].shared));
     }
 

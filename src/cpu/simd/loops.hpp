@@ -50,8 +50,6 @@ inline const std::byte* nothing_ahead(std::byte* const* registers) {
     return reinterpret_cast<const std::byte*>(registers);
 }
 
-inline constexpr int max_terms = 128;
-
 /// One operand of an n-ary step.
 struct Term {
     enum class How : std::uint8_t {

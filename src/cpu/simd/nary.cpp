@@ -4,6 +4,8 @@
 #define HWY_TARGET_INCLUDE "cpu/simd/nary.cpp"
 #include "cpu/simd/each_target.hpp"
 
+#include <memory>
+
 #include "cpu/simd/common-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -104,6 +106,21 @@ struct Blocks {
     }
 };
 
+/// Room for something of each term. Only a large footprint has too many for the stack, and it repays the heap.
+template <class T>
+class TermRoom {
+public:
+    explicit TermRoom(const Step& step)
+        : many_(step.terms.size() > few ? std::make_unique_for_overwrite<T[]>(step.terms.size()) : nullptr) {}
+
+    T* data() { return many_ ? many_.get() : few_.data(); }
+
+private:
+    static constexpr std::size_t few = 128;
+    std::array<T, few> few_;
+    std::unique_ptr<T[]> many_;
+};
+
 /// Long blocks hide the choice of each term.
 constexpr int long_block = 8;
 
@@ -117,7 +134,7 @@ public:
     using Sample = T;
 
     Sum(const Step& step, std::byte* const* registers)
-        : out_(registers[step.result]), shift_(step.shift), ending_(step.ending) {
+        : out_(registers[step.result]), shift_(step.shift), ending_(step.ending), room_(step) {
         for (const Term& term : step.terms) {
             const auto first_of = [&](int index, bool negates) {
                 const T value = *reinterpret_cast<const T*>(registers[index]);
@@ -191,7 +208,7 @@ private:
         DType dtype;
         Way way;
         /// How many terms from this one on have its dtype and its way.
-        std::uint8_t run;
+        int run;
     };
 
     /// Calls `f` with the function that adds a run of terms to a block.
@@ -317,7 +334,8 @@ private:
     /// Adding to -0 changes no float.
     T start_ = is_real<T> ? T(-0.0) : T(0);
     int count_ = 0;
-    Addend addends_[max_terms];
+    TermRoom<Addend> room_;
+    Addend* addends_ = room_.data();
 };
 
 template <class T, bool Largest>
@@ -326,7 +344,7 @@ public:
     using Sample = T;
 
     Extreme(const Step& step, std::byte* const* registers)
-        : out_(reinterpret_cast<T*>(registers[step.result])), count_(step.terms.size()) {
+        : out_(reinterpret_cast<T*>(registers[step.result])), count_(step.terms.size()), room_(step) {
         std::ranges::transform(step.terms, samples_,
                                [&](const Term& term) { return reinterpret_cast<const T*>(registers[term.samples]); });
     }
@@ -355,7 +373,8 @@ private:
 
     T* out_;
     std::size_t count_;
-    const T* samples_[max_terms];
+    TermRoom<const T*> room_;
+    const T** samples_ = room_.data();
 };
 
 /// What long blocks leave is in blocks that any register has room for.

@@ -54,10 +54,10 @@ Term RandomSources::filter(Shape shape, int depth) {
             return choice_.one_in(2) ? moved : x - moved;
         }
         case 1:
-            return filter2d(x, {size.height, size.width, weights(size.height * size.width)}, border);
+            return pinned(filter2d(x, {size.height, size.width, weights(size.height * size.width)}, border));
         case 2: {
             const std::vector<double> row = weights(size.width);
-            return separable_filter(x, row, weights(size.height), border);
+            return pinned(separable_filter(x, row, weights(size.height), border));
         }
         case 3: {
             const std::vector<Term> both = sobel(x, border);
