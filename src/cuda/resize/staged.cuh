@@ -25,7 +25,7 @@ struct StagedTiles {
     static constexpr int stagers = resize_threads / staged_rows;
 
     /// The cells that one output reads. Columns count from the frame's edge, and rows from the region's. Padding has
-    /// none. A vertical pass that comes first reads global memory, so its runs count rows, and not cells.
+    /// none.
     struct alignas(8) Run {
         int first, count;
     };
@@ -91,16 +91,14 @@ struct StagedTiles {
         if (i == length - 1 || line.index == line.axis.output - 1) {
             spans[vertical].end = first + taps.count;
         }
-        const bool in_rows = Item<Config>::may_go_vertical_first && vertical && axes.vertical_first;
-        const int before = in_rows ? 0 : first % per;
-        const int cells = (before + taps.count + per - 1) / per;
-        shared.runs[threadIdx.x] = in_rows ? Run{int(first), taps.count} : Run{int(first / per), cells};
+        const int cells = (first % per + taps.count + per - 1) / per;
+        shared.runs[threadIdx.x] = {int(first / per), cells};
         Weights* weights =
             vertical ? shared.row_weights + i * layout.row_cells : shared.column_weights + i * layout.column_cells;
 #pragma unroll 1
         for (int cell = 0; cell < cells; ++cell) {
             weights[cell] = Horizontal::weights([&](int sample) PIXFUSE_INLINE {
-                const int k = cell * per + sample - before;
+                const int k = cell * per + sample - int(first % per);
                 return Passes::horizontal(axes.rounding).weight(k >= 0 && k < taps.count ? taps.weight(k) : 0);
             });
         }
@@ -159,17 +157,15 @@ struct StagedTiles {
         constexpr int n = Policy::pixels;
         Sums<ir::PillowPass, n * planes> sums({});
 #pragma unroll 1
-        for (u32 cell = 0; cell * per < run.count; ++cell) {
+        for (u32 cell = 0; cell < run.count; ++cell) {
             // All the loads of a cell's taps are in flight together.
             Group<Input, Policy> rows[per];
 #pragma unroll
             for (int k = 0; k < per; ++k) {
-                if (k == 0 || cell * per + k < run.count) {
-                    rows[k].fetch(item.frame, {0, item.row(run.first + cell * per + k), x});
-                }
+                rows[k].fetch(item.frame, {0, item.row((run.first + cell) * per + k), x});
             }
 #pragma unroll
-            for (int k = 0; k < per && (k == 0 || cell * per + k < run.count); ++k) {
+            for (int k = 0; k < per; ++k) {
                 Samples<Sample, n * planes> samples;
                 Config::each_plane(rows[k].compute(context), [&](const auto& lanes, int plane) PIXFUSE_INLINE {
 #pragma unroll
