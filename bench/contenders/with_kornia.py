@@ -43,7 +43,7 @@ CASES: dict[str, Function] = {
     "erode 3 x 3, u8": erode(3),
     "erode 5 x 5, u8": erode(5),
     "erode 15 x 15, u8": erode(15),
-    "erode 51 x 51, u8": erode(51),
+    # It refuses an erosion of 51 x 51, since that has more than 1,024 taps.
     "median 3 x 3, u8": lambda x, _: imgproc.median_blur(x, 3),
     "median 5 x 5, u8": lambda x, _: imgproc.median_blur(x, 5),
     "bilateral 5 x 5, u8": lambda x, _: imgproc.bilateral_filter(x, *BILATERAL),

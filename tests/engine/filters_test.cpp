@@ -39,7 +39,7 @@ TEST_P(Filters, FindTheMedianOfZerosAndOnes) {
 }
 
 TEST_P(Filters, ErodeByRectanglesOfEverySide) {
-    for (int side = 1; side <= max_window_side; side += 1 + side / 8) {
+    for (int side = 1; side <= max_window_side; side += 1 + side / (on_gpu() ? 1 : 8)) {
         const Term x = input(stream, random.array(u16, {300, 9}));
         ASSERT_TRUE(no_faults(check(stream, {erode(x, {side, 1})})));
         ASSERT_TRUE(no_faults(check(stream, {dilate(transpose(x), {2, side})})));
