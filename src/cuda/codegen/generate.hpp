@@ -12,8 +12,8 @@ namespace pixfuse::cuda {
 /// What the struct `Stage` is written from.
 struct StageText {
     template <class Kind>
-    StageText(const Kind& kind, const Tuning& shape)
-        : stage(kind), results(ir::prologue_results(kind)), tuning(shape) {}
+    StageText(const Kind& kind, Tuning shape)
+        : stage(kind), results(ir::prologue_results(kind)), tuning(std::move(shape)) {}
 
     const ir::Stage& stage;
     std::vector<ir::Value> results;

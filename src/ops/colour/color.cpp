@@ -36,8 +36,8 @@ ops::Channels rgb_of(const Expr& x, ColorSpace source) {
     if (source == ColorSpace::gray) {
         return {x, x, x};
     }
-    const ops::Channels given{channel(x, is_reversed(source) ? 2 : 0), channel(x, 1),
-                              channel(x, is_reversed(source) ? 0 : 2)};
+    ops::Channels given{channel(x, is_reversed(source) ? 2 : 0), channel(x, 1),
+                        channel(x, is_reversed(source) ? 0 : 2)};
     if (source < ColorSpace::gray) {
         return given;
     }

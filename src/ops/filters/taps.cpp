@@ -25,7 +25,6 @@ Matrix::Matrix(std::initializer_list<std::initializer_list<double>> given)
 namespace ops {
 namespace {
 
-using graph::Kind;
 using graph::Node;
 using graph::Range;
 
