@@ -86,7 +86,8 @@ Matrix product(const std::vector<double>& row, const std::vector<double>& column
 
 /// The sample that is `share` of the way through the sorted window.
 Term ranked(const Expr& expr, const Term& x, const Footprint& window, double share, const BorderOptions& border) {
-    const auto [height, width] = window.size;
+    const int height = window.size.height;
+    const int width = window.size.width;
     const std::string name = fmt::format("rank {}{}", share, window.selected ? " in part of" : "");
     return term_of(expr, x.want().shape, describe(name, height, width, border), x, [&](Index at) {
         std::vector<Number> lows;
