@@ -8,11 +8,8 @@ namespace bench {
 namespace {
 
 using px::DType;
+using namespace usual_inputs;
 
-constexpr Input u8{DType::u8, Fill::noise};
-constexpr Input rgb{DType::u8, Fill::noise, 3};
-constexpr Input u16{DType::u16, Fill::noise};
-constexpr Input f32{DType::f32, Fill::real};
 constexpr Input mask{DType::u8, Fill::mask};
 constexpr Input flat{DType::u8, Fill::flat};
 

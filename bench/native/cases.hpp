@@ -33,6 +33,13 @@ struct Input {
     int channels = 1;
 };
 
+namespace usual_inputs {
+inline constexpr Input u8{px::DType::u8, Fill::noise};
+inline constexpr Input rgb{px::DType::u8, Fill::noise, 3};
+inline constexpr Input u16{px::DType::u16, Fill::noise};
+inline constexpr Input f32{px::DType::f32, Fill::real};
+}  // namespace usual_inputs
+
 using Views = std::span<const px::AnyView>;
 using Exprs = std::vector<px::Expr>;
 

@@ -9,11 +9,7 @@ namespace bench {
 namespace {
 
 using px::DType;
-
-constexpr Input u8{DType::u8, Fill::noise};
-constexpr Input rgb{DType::u8, Fill::noise, 3};
-constexpr Input u16{DType::u16, Fill::noise};
-constexpr Input f32{DType::f32, Fill::real};
+using namespace usual_inputs;
 
 px::Expr as_bytes(const px::Expr& x) { return px::cast(x, DType::u8); }
 
